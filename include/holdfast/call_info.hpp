@@ -5,6 +5,10 @@
 
 namespace holdfast {
 
+namespace detail {
+class function_mark;
+}
+
 /// Valid until the operation ends. Any thread may use it.
 class call_info {
  public:
@@ -16,9 +20,13 @@ class call_info {
         attempt_(attempt) {}
 
   /// For an operation that runs elsewhere, and may outlive its call.
-  call_info(std::stop_token token, const environment& env, time_point deadline,
-            int attempt) noexcept
-      : token_(std::move(token)), env_(&env), deadline_(deadline), attempt_(attempt) {}
+  call_info(std::stop_token token, const environment& env, time_point deadline, int attempt,
+            const detail::outer_deadline* tightest = nullptr) noexcept
+      : token_(std::move(token)),
+        env_(&env),
+        deadline_(deadline),
+        tightest_(tightest),
+        attempt_(attempt) {}
 
   std::stop_token stop_token() const { return ctx_ != nullptr ? ctx_->stop_token() : token_; }
 
@@ -31,13 +39,23 @@ class call_info {
   int attempt() const noexcept { return attempt_; }
 
   /// The time left until the tightest deadline: zero once it has passed, `forever` with none.
-  std::chrono::nanoseconds remaining() const noexcept { return env_->time_until(deadline_); }
+  std::chrono::nanoseconds remaining() const noexcept {
+    if (ctx_ != nullptr) return ctx_->remaining();
+    return tightest_ != nullptr ? tightest_->left() : env_->time_until(deadline_);
+  }
 
  private:
+  friend detail::function_mark;
+
+  detail::outer_deadline tightest_deadline() const {
+    return ctx_ != nullptr ? ctx_->scope().tightest_deadline() : *tightest_;
+  }
+
   context* ctx_ = nullptr;
   std::stop_token token_;
   const environment* env_;
   time_point deadline_;
+  const detail::outer_deadline* tightest_ = nullptr;
   int attempt_;
 };
 

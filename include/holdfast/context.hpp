@@ -28,16 +28,39 @@ class work_keeper : pinned {
   ~work_keeper() = default;
 };
 
+class upstream_link : pinned {
+ public:
+  virtual void on_reached(const context& ctx) const noexcept = 0;
+
+  const upstream_link* outer = nullptr;
+
+ protected:
+  ~upstream_link() = default;
+};
+
 /// What a policy has set up for all that is inside it. Child contexts start with a copy.
 struct surroundings {
   const observer_link* observers = nullptr;
   const work_keeper* keepers = nullptr;
+  const upstream_link* upstream = nullptr;
   bool may_overlap = false;
+  bool is_spare = false;
 };
+
+struct shielding {};
 
 struct batch_workers;
 class run_seat;
 class run_table;
+
+/// How likely a waiting call is to have time for what it waits for. With equal deadlines, or none,
+/// the caller that came later is the later to hang up.
+struct prospects {
+  friend auto operator<=>(const prospects&, const prospects&) = default;
+
+  time_point deadline{};
+  time_point came{};
+};
 
 /// Calls share a run only within one group of one table.
 struct run_group {
@@ -53,6 +76,7 @@ struct call_state {
   std::atomic<int> attempts{0};
   bool keeps_source = false;  ///< It only hands on what its operation gives, as a batch does.
   std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.
+  std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
   std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
 };
 
@@ -71,9 +95,10 @@ class context : detail::pinned {
   int attempt() const noexcept { return call_.attempts.load(std::memory_order_relaxed) + 1; }
 
   /// The time left until the tightest deadline: zero once it has passed, `forever` with none.
-  std::chrono::nanoseconds remaining() const noexcept {
-    return scope_.env().time_until(scope_.deadline());
-  }
+  std::chrono::nanoseconds remaining() const noexcept { return env().time_until(deadline()); }
+
+  /// The tightest deadline, or `time_point::max()`.
+  time_point deadline() const noexcept { return scope_.expected_end(); }
 
   /// Whether this context or one around it was stopped, or has reached its deadline.
   HOLDFAST_HOT bool stop_requested() const noexcept { return scope_.stop_requested(); }
@@ -129,12 +154,33 @@ class context : detail::pinned {
   /// thread. Call it before it has children.
   void allow_overlap() noexcept { around_.may_overlap = true; }
 
+  /// Says that the call can do without the attempts in this context, as it can without a hedge, so
+  /// that they join no line behind others. Call it before it has children.
+  void make_spare() noexcept { around_.is_spare = true; }
+  bool is_spare() const noexcept { return around_.is_spare; }
+
+  /// Says that the call is past every queue, so that the time from now on is the upstream's. Each
+  /// attempt does; so should a policy that stands in for the upstream.
+  HOLDFAST_HOT void reach_upstream() const noexcept {
+    for (const auto* each = around_.upstream; each != nullptr; each = each->outer)
+      each->on_reached(*this);
+  }
+
   // The rest is for the library's own hosts and steps.
 
   /// The root of a host's tasks.
   context(detail::host& where, const environment& env, detail::call_state& call,
-          detail::lineage* inside) noexcept
-      : scope_(where, env), call_(call), lineage_(inside) {}
+          detail::lineage* inside, const detail::outer_deadline* outer) noexcept
+      : scope_(where, env, outer), call_(call), lineage_(inside) {}
+
+  /// Like `outer`, but out of reach of its stop requests and deadlines.
+  context(context& outer, detail::shielding) noexcept
+      : scope_(outer.scope_.where(), outer.env()),
+        call_(outer.call_),
+        parent_in_call_(&outer),
+        lineage_(outer.lineage_),
+        around_(outer.around_),
+        seat_(outer.seat_) {}
 
   /// The start of a call. A real `env` gives way to the clock that surrounds the call.
   HOLDFAST_HOT context(context& outer, const environment& env, detail::call_state& call)
@@ -142,15 +188,27 @@ class context : detail::pinned {
         call_(call),
         lineage_(outer.lineage_),
         around_(outer.around_) {
-    if (&call != &outer.call_) around_.observers = nullptr;
+    if (&call == &outer.call_) {
+      parent_in_call_ = &outer;
+      seat_ = outer.seat_;
+    } else {
+      around_.observers = nullptr;
+      around_.upstream = nullptr;
+    }
     if (env.simulation() != nullptr) scope_.where().adopt(env);
   }
 
-  /// The inside of a shared run.
-  context(context& parent, detail::run_seat& seat, detail::lineage& run) noexcept
+  /// The inside of a hold: on a permit, or on the shared run that `seat` leads.
+  context(context& parent, detail::lineage& hold, detail::run_seat* seat = nullptr) noexcept
       : context(parent, time_limit{}) {
-    seat_ = &seat;
-    lineage_ = &run;
+    if (seat != nullptr) seat_ = seat;
+    lineage_ = &hold;
+  }
+
+  /// For a call that has come to a line.
+  detail::prospects prospects() const noexcept {
+    if (call_.first_wait.load() == time_point::min()) call_.first_wait = now();
+    return {deadline(), call_.first_wait};
   }
 
   detail::stop_scope& scope() noexcept { return scope_; }
@@ -184,6 +242,7 @@ class context : detail::pinned {
     const failure* recorded = call_.last_failure ? &*call_.last_failure : nullptr;
     if (latest == nullptr) return recorded;
     const bool timed_out = latest->code() == errc::timeout || latest->code() == errc::total_timeout;
+    if (is_rejection(*latest) && latest->cause() != nullptr) return latest->cause();
     if (!timed_out && latest->code() != std::errc::operation_canceled) return latest;
     if (latest->cause() != nullptr) return latest->cause();
     if (recorded != nullptr) return recorded;

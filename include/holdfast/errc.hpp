@@ -13,7 +13,7 @@ enum class errc {
   total_timeout,         ///< The whole call ran out of time.
   cancelled,             ///< The caller asked the call to stop.
   operation_failed,      ///< The operation failed with something that has no code of its own.
-  reentrant,             ///< An operation called for the key that it is loading.
+  reentrant,             ///< The run that a call would join is waiting for that call.
   overloaded,            ///< Every worker thread is busy.
   mailbox_full,          ///< An actor has no room for a message.
   actor_stopped,         ///< An actor has stopped, or is stopping.
@@ -41,7 +41,8 @@ class error_category final : public std::error_category {
       case errc::total_timeout: return "call timed out";
       case errc::cancelled: return "cancelled";
       case errc::operation_failed: return "operation failed";
-      case errc::reentrant: return "reentrant call: the operation asked for its own key";
+      case errc::reentrant:
+        return "reentrant call: the operation asked for its own key, or for one that needs it";
       case errc::overloaded: return "overloaded: every worker is busy (see set_max_workers)";
       case errc::mailbox_full: return "the actor's mailbox is full";
       case errc::actor_stopped: return "the actor has stopped";

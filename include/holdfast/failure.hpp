@@ -47,8 +47,17 @@ class failure {
   /// How long an open breaker or a rate limit will go on refusing; else zero.
   std::chrono::nanoseconds retry_after() const noexcept { return retry_after_; }
 
-  /// The last real failure behind a timeout or a cancellation, else null.
+  /// The last real failure behind a timeout, a cancellation or a refused retry, else null.
   const failure* cause() const noexcept { return details_ ? details_->cause.get() : nullptr; }
+
+  /// The same failure, with a copy of `behind` as its cause.
+  failure with_cause(const failure& behind) const {
+    auto described = details_ ? std::make_shared<details>(*details_) : std::make_shared<details>();
+    described->cause = std::make_shared<failure>(behind);
+    failure changed = *this;
+    changed.details_ = std::move(described);
+    return changed;
+  }
 
   /// One line for a log.
   std::string message() const {
@@ -82,7 +91,7 @@ class failure {
     std::shared_ptr<const failure> cause;
     std::string text;
     std::exception_ptr thrown;
-    std::unique_ptr<const detail::error_object> object;
+    std::shared_ptr<const detail::error_object> object;
   };
 
   template <class E>
@@ -130,7 +139,7 @@ failure fail(E error) {
     return failure::from_exception(error);
   } else {
     auto described = failure::describe(error);
-    described->object = std::make_unique<detail::error_object_of<E>>(std::move(error));
+    described->object = std::make_shared<detail::error_object_of<E>>(std::move(error));
     return failure(std::move(described));
   }
 }
@@ -157,7 +166,7 @@ inline failure failure::from_exception(const std::exception_ptr& thrown) {
     described = describe(error);
   } catch (const char* error) {
     described = describe(error);
-    described->object = std::make_unique<detail::error_object_of<const char*>>(error);
+    described->object = std::make_shared<detail::error_object_of<const char*>>(error);
   } catch (...) {
     described = std::make_shared<details>();
   }

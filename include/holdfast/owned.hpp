@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/call_info.hpp>
+#include <holdfast/detail/awaited_temporary.hpp>
 
 #include <functional>
 #include <memory>
@@ -83,12 +84,13 @@ class owned_operation {
 /// An operation that calls `fn(args...)` on copies of `args`. If `fn` needs a `std::stop_token`
 /// or a `call_info` as well, last or first, it gets one. `fn` may be a coroutine.
 template <class Fn, class... Args>
-auto owned(Fn fn, Args... args) {
-  static_assert(detail::has_no_captures<Fn> && !(detail::is_view<Args> || ...),
+detail::made_from<owned_operation<Fn, std::decay_t<Args>...>, Args...> owned(Fn fn,
+                                                                             Args&&... args) {
+  static_assert(detail::has_no_captures<Fn> && !(detail::is_view<std::decay_t<Args>> || ...),
                 "holdfast: owned(fn, args...) may outlive its call, so it holds everything by "
                 "value: give fn no captures, and pass a string, vector or shared_ptr in place of "
                 "a reference_wrapper, string_view or span");
-  return owned_operation<Fn, Args...>(std::move(fn), std::move(args)...);
+  return owned_operation<Fn, std::decay_t<Args>...>(std::move(fn), std::forward<Args>(args)...);
 }
 
 }  // namespace holdfast

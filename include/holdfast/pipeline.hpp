@@ -42,8 +42,12 @@ class pipeline {
   /// A handle that shares this one's store, runs and policies, except that those whose options are
   /// given are made anew.
   template <class... Args>
-  pipeline with(const Args&... args) const {
-    using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
+  detail::made_from<pipeline, Args...> with(Args&&... args) const {
+    using found =
+        typename detail::constructor_of<store_type,
+                                        Policies...>::template given<std::remove_cvref_t<Args>...>;
+    [[maybe_unused]] const std::tuple<detail::single_owner<std::remove_cvref_t<Args>>...> owners(
+        args...);
     pipeline changed = *this;
     if constexpr (is_valid && mistake::report<typename found::as_changes>) {
       changed.chain_ =
@@ -75,36 +79,64 @@ class pipeline {
   /// An Asio operation with the signature `void(result<T>)`, on the token's executor.
   /// It obeys `stop`, and terminal or partial per-operation cancellation.
   template <class Op, class Token = default_token>
-  auto async_run(std::string_view key, Op&& op, std::stop_token stop, Token&& token = {}) const {
+  auto async_run(std::string_view key, Op&& op, std::stop_token stop, Token&& token = {}) const& {
     require_key(key);
     return start<true>(key, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
   }
 
   template <class Op, detail::not_a_stop_token Token = default_token>
-  auto async_run(std::string_view key, Op&& op, Token&& token = {}) const {
+  auto async_run(std::string_view key, Op&& op, Token&& token = {}) const& {
     return async_run(key, std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
   }
 
   template <detail::not_a_key Op, class Token = default_token>
-  auto async_run(Op&& op, std::stop_token stop, Token&& token = {}) const {
+  auto async_run(Op&& op, std::stop_token stop, Token&& token = {}) const& {
     return start<false>({}, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
   }
 
   template <detail::not_a_key Op, detail::not_a_stop_token Token = default_token>
-  auto async_run(Op&& op, Token&& token = {}) const {
+  auto async_run(Op&& op, Token&& token = {}) const& {
     return async_run(std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
   }
 
   /// A `task<result<T>>`, which has the stop requests and deadline of the task that awaits it.
   template <class Op>
-  auto as_task(std::string_view key, Op&& op) const {
+  auto as_task(std::string_view key, Op&& op) const& {
     require_key(key);
     return defer<true, true>(key, std::forward<Op>(op));
   }
 
   template <detail::not_a_key Op>
-  auto as_task(Op&& op) const {
+  auto as_task(Op&& op) const& {
     return defer<false, true>({}, std::forward<Op>(op));
+  }
+
+  // The same on a temporary handle. One that is const is `made_from` temporary options.
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto async_run(Args&&... args) && {
+    return async_run(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto as_task(Args&&... args) && {
+    return as_task(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto async_run(Args&&... args) const&& {
+    refuse_if_awaited<decltype(async_run(std::forward<Args>(args)...))>();
+    return async_run(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto as_task(Args&&... args) const&& {
+    refuse_if_awaited<decltype(as_task(std::forward<Args>(args)...))>();
+    return as_task(std::forward<Args>(args)...);
   }
 
   /// Removes a value and detaches its runs in flight, which then store nothing. Says whether
@@ -137,6 +169,7 @@ class pipeline {
   template <class... Args>
   static std::shared_ptr<chain> build(const Args&... args) {
     using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
+    [[maybe_unused]] const std::tuple<detail::single_owner<Args>...> owners(args...);
     if constexpr (is_valid && mistake::report<mistake::when<is_valid, typename found::type>>) {
       environment env;
       std::shared_ptr<store_type> store;
@@ -155,6 +188,12 @@ class pipeline {
     } else {
       return nullptr;
     }
+  }
+
+  template <class Initiated>
+  static void refuse_if_awaited() noexcept {
+    static_cast<void>(mistake::report<mistake::when<detail::is_for_co_await<Initiated>,
+                                                    mistake::awaited_temporary<pipeline>>>);
   }
 
   template <bool is_keyed, class Op>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/context.hpp>
+#include <holdfast/detail/awaited_temporary.hpp>
 #include <holdfast/require.hpp>
 #include <holdfast/surroundings.hpp>
 #include <holdfast/task.hpp>

@@ -13,6 +13,9 @@ class dropping : pinned {
   explicit dropping(const failure& why) noexcept : outer_(std::exchange(current(), &why)) {}
   ~dropping() { current() = outer_; }
 
+  /// Null if there is none.
+  static const failure* why() noexcept { return current(); }
+
   static failure reason() noexcept {
     return current() != nullptr ? *current() : failure(errc::no_reply);
   }
@@ -36,7 +39,14 @@ struct reply_slot {
     changed.notify_all();
   }
 
+  /// A copy of the reply has gone down with a crash or a refusal. It need not be the last to go.
+  void blame(const failure& why) {
+    const std::lock_guard lock(changed);
+    if (!culprit) culprit = why;
+  }
+
   task_condition changed;
+  std::optional<failure> culprit;
   std::optional<result<T>> outcome;
   bool is_open = true;
 };
@@ -55,8 +65,25 @@ class reply {
 
   explicit reply(const std::shared_ptr<detail::reply_slot<T>>& slot)
       : slot_(
-            slot.get(), [slot](auto*) { slot->fill(detail::dropping::reason()); },
+            slot.get(),
+            [slot](auto*) { slot->fill(slot->culprit.value_or(detail::dropping::reason())); },
             detail::frame_allocator<char>()) {}
+
+  reply(const reply&) = default;
+  reply(reply&&) noexcept = default;
+  reply& operator=(const reply&) = default;
+  reply& operator=(reply&&) noexcept = default;
+
+  ~reply() {
+    if (slot_ && detail::dropping::why() != nullptr) slot_->blame(*detail::dropping::why());
+  }
+
+  /// False once it is answered, or the asker has given up: work for it alone can then be skipped.
+  bool is_awaited() const {
+    if (!slot_) return false;
+    const std::lock_guard lock(slot_->changed);
+    return slot_->is_open;
+  }
 
   void operator()(result<T> outcome) const {
     if (slot_) slot_->fill(std::move(outcome));

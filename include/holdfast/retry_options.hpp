@@ -1,6 +1,7 @@
 // When to call again after a failure: for the retry policy, and for batches.
 #pragma once
 
+#include <holdfast/detail/awaited_temporary.hpp>
 #include <holdfast/retry_budget.hpp>
 
 #include <functional>
@@ -19,6 +20,7 @@ struct retry_options {
   /// The server's own delay, as a floor. One beyond `max_delay` or the deadline ends the call.
   std::function<std::optional<time_span>(const failure&)> retry_after{};
   std::shared_ptr<retry_budget> budget{};
+  detail::twin_witness witness{};
 };
 
 inline retry_options checked(retry_options given) {
@@ -26,6 +28,14 @@ inline retry_options checked(retry_options given) {
   require_not_negative("retry_options.delay", given.delay);
   require_not_negative("retry_options.max_delay", given.max_delay);
   return given;
+}
+
+/// `error`, which ended the attempt after the one that `previous` ended. A refusal says nothing of
+/// the upstream, so it gets the last real failure as its cause.
+inline failure after_failure(const failure& previous, const failure& error) {
+  const failure* const real = is_rejection(previous) ? previous.cause() : &previous;
+  const bool lacks_cause = is_rejection(error) && error.cause() == nullptr;
+  return lacks_cause && real != nullptr ? error.with_cause(*real) : error;
 }
 
 /// The floor for the delay after `error`. Nothing if the call ends with it, as it does when either

@@ -1,6 +1,8 @@
 // Lets concurrent calls with one key share one run of whatever is inside a policy.
 #pragma once
 
+#include <holdfast/detail/inside_hold.hpp>
+#include <holdfast/detail/mistakes.hpp>
 #include <holdfast/detail/run_table.hpp>
 #include <holdfast/policy.hpp>
 
@@ -9,12 +11,13 @@ namespace holdfast {
 /// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
 /// `join`, and if that makes this call the leader, `lead` and then `finish`.
 /// Calls share a run if they have the same pipeline, key, `T` and `Purpose`.
-/// A leader that is stopped or destroyed hands over to a joiner, which runs its own operation.
+/// A leader that is stopped or destroyed hands over to the joiner with the most time left, which
+/// runs its own operation.
 template <class T, class Purpose>
 class shared_run : detail::pinned {
  public:
-  explicit shared_run(context& ctx) noexcept
-      : ctx_(ctx), table_(*ctx.call().runs.table), seat_(ctx, typeid(shared_run)) {}
+  explicit shared_run(context& ctx)
+      : ctx_(ctx), table_(table_of(ctx)), seat_(ctx, typeid(shared_run)) {}
 
   ~shared_run() {
     leader_watch_.reset();
@@ -35,6 +38,7 @@ class shared_run : detail::pinned {
       if (is_stopped) table_.leave(seat_);
       if (seat_.outcome) co_return take_outcome();
       if (is_stopped) co_return ctx_.stop_failure();
+      if (table_.is_refused(seat_)) co_return failure(errc::reentrant);
     }
     start_leading();
     co_return std::nullopt;
@@ -50,9 +54,10 @@ class shared_run : detail::pinned {
   /// Awaits `next` as this run.
   template <class Next>
   task<result<T>> lead(Next next) {
-    context inside(ctx_, seat_, *seat_.identity);
-    task<result<T>> work = next(inside);
-    co_return co_await starter{work, inside};
+    constexpr bool is_undeclared = requires { requires !Next::has_run_table; };
+    static_cast<void>(
+        mistake::report<mistake::when<is_undeclared, mistake::undeclared_shared_run<Next>>>);
+    return detail::inside_hold<result<T>>(ctx_, *seat_.identity, &seat_, std::move(next));
   }
 
   /// Whether the run has been invalidated or overtaken, so that it will store nothing.
@@ -81,21 +86,13 @@ class shared_run : detail::pinned {
   }
 
  private:
-  // Marks this thread as inside the run until the work first suspends; its events do so after.
-  struct starter {
-    static bool await_ready() noexcept { return false; }
-
-    template <class Promise>
-    bool await_suspend(std::coroutine_handle<Promise> parent) {
-      const detail::lineage::thread_mark mark(inside.lineage());
-      return work.await_suspend(parent);
+  // The compiler cannot tell if `lead` is given something that wraps the policy's `next`.
+  static detail::run_table& table_of(const context& ctx) {
+    if (ctx.call().runs.table == nullptr) {
+      detail::refuse("shares_runs", "true in a policy that uses shared_run", "not");
     }
-
-    result<T> await_resume() { return work.await_resume(); }
-
-    task<result<T>>& work;
-    context& inside;
-  };
+    return *ctx.call().runs.table;
+  }
 
   void start_leading() {
     attempts_before_ = ctx_.attempt() - 1;

@@ -15,6 +15,21 @@ class observation : detail::pinned {
   const detail::observer_link link_;
 };
 
+/// A local variable of a policy, beside a new child context: `on_reached(ctx)` is called whenever
+/// an attempt there has passed every queue. That may be on any thread, and under a lock.
+template <std::invocable<const context&> OnReached>
+class upstream_watch final : detail::upstream_link {
+ public:
+  upstream_watch(context& child, OnReached on_reached) noexcept : tell_(std::move(on_reached)) {
+    outer = std::exchange(child.around().upstream, static_cast<upstream_link*>(this));
+  }
+
+ private:
+  void on_reached(const context& ctx) const noexcept override { tell_(ctx); }
+
+  OnReached tell_;
+};
+
 /// A local variable of a policy, beside a new child context. Before work that may be left behind
 /// starts there, `make()` is called, once; what it gives lives until all such work has ended too.
 template <std::invocable Make>

@@ -17,9 +17,9 @@ concept coroutine_of =
 /// Runs `work` on the clock and the generator of `env`.
 template <class T>
 task<T> with_environment(environment env, task<T> work) {
-  context& outer = co_await current_context();
+  context& outer = work.context_or(co_await current_context());
   context inner(outer, env, outer.call());
-  work.run_in(inner);
+  work.move_to(inner);
   co_return co_await std::move(work);
 }
 
@@ -27,9 +27,8 @@ task<T> with_environment(environment env, task<T> work) {
 /// a stop. The call waits for it, so it should be brief or have a limit of its own.
 template <class T>
 task<T> shielded(task<T> work) {
-  context& outer = co_await current_context();
-  context inner(outer.scope().where(), outer.scope().env(), outer.call(), outer.lineage());
-  work.run_in(inner);
+  context inner(work.context_or(co_await current_context()), detail::shielding());
+  work.move_to(inner);
   co_return co_await std::move(work);
 }
 

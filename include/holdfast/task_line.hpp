@@ -19,7 +19,7 @@ class task_line : detail::pinned {
 
     ~place() {
       const std::lock_guard lock(guard_);
-      if (is_listed_) line_.places_.erase(line_.places_.iterator_to(*this));
+      leave();
     }
 
     void join() noexcept {
@@ -27,8 +27,18 @@ class task_line : detail::pinned {
       is_listed_ = true;
     }
 
-    /// Until it is served or the task is stopped. The item tells which, once the place is gone.
-    task<void> wait() {
+    void leave() noexcept {
+      if (std::exchange(is_listed_, false)) line_.places_.erase(line_.places_.iterator_to(*this));
+    }
+
+    /// Until it is served, the task is stopped or `until` comes. The item tells which, once the
+    /// place is gone.
+    task<void> wait(time_point until = time_point::max()) {
+      std::optional<detail::timer> alarm;
+      if (until != time_point::max()) {
+        alarm.emplace(ctx_.scope().where().timers(ctx_.env()), until, detail::timer_kind::sleep,
+                      served_.setter());
+      }
       const detail::stop_watch watch(ctx_.scope(), served_.setter());
       co_await served_.wait();
     }
@@ -48,12 +58,13 @@ class task_line : detail::pinned {
   std::size_t size() const noexcept { return places_.size(); }
 
   /// Wakes the first in line. Its item is valid until the mutex is unlocked.
-  Item& serve() noexcept {
-    place& first = places_.front();
-    places_.pop_front();
-    first.is_listed_ = false;
-    first.served_.set();
-    return first.item_;
+  Item& serve() noexcept { return serve(places_.front()); }
+
+  /// The same, out of turn.
+  Item& serve(place& chosen) noexcept {
+    chosen.leave();
+    chosen.served_.set();
+    return chosen.item_;
   }
 
  private:

@@ -35,6 +35,7 @@ template <policy Policy>
 class optional_policy {
  public:
   using options = std::optional<Policy>;
+  static constexpr bool shares_runs = detail::shares_runs<Policy>;
 
   explicit optional_policy(options chosen) : policy_(std::move(chosen)) {}
 

@@ -1,4 +1,4 @@
-// Limits how much work runs at once. The rest waits in a fair queue, or is refused. A permit is
+// Limits how much work runs at once. The rest waits in a queue, or is refused. A permit is
 // held for as long as its work runs, even if a deadline has left that behind.
 #pragma once
 
@@ -13,6 +13,7 @@ struct bulkhead_options {
   int max_queued = 0;
   partition_function partition{};
   std::size_t max_partitions = 10'000;
+  detail::twin_witness witness{};
 };
 
 /// A cheap handle: copies share state, also in other pipelines.
@@ -25,13 +26,16 @@ class bulkhead {
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
   explicit bulkhead(const options& given)
-      : pools_(pools_for(given)), max_concurrent_(given.max_concurrent) {}
+      : pools_(pools_for(given)),
+        max_concurrent_(given.max_concurrent),
+        has_queue_(given.max_queued != 0) {}
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     const std::shared_ptr<permit_pool> pool = pools_->of(ctx);
     permit_pool::permit permit = pool->try_acquire();
-    if (!permit) {
+    const bool waits = !permit;
+    if (waits) {
       result<permit_pool::permit> granted = co_await pool->acquire();
       if (!granted && is_rejection(granted.error())) co_return reject(ctx, granted.error());
       if (!granted) co_return granted.error();
@@ -40,7 +44,10 @@ class bulkhead {
     context inside = ctx.child();
     const kept_for_work kept(
         inside, [&] { return std::make_shared<held>(pools_, pool, std::move(permit)); });
-    co_return co_await next(inside);
+    step<Next> work = has_queue_ ? permit_pool::holding(permit, inside, next) : next(inside);
+    result<value_t<Next>> outcome = co_await std::move(work);
+    if (waits) pool->record(!outcome && ctx.stop_requested());
+    co_return outcome;
   }
 
   /// The permits that are free.
@@ -77,6 +84,7 @@ class bulkhead {
 
   pools_ptr pools_;
   int max_concurrent_;
+  bool has_queue_;  // With none, no call waits, so none waits for itself.
 };
 
 }  // namespace holdfast

@@ -12,6 +12,7 @@ struct chaos_options {
   std::optional<std::uint64_t> seed{};  ///< If empty, it draws from the pipeline's environment.
   failure error{errc::injected};
   bool enabled = true;
+  detail::twin_witness witness{};
 };
 
 struct chaos_event {
@@ -67,6 +68,7 @@ class chaos {
 
   template <class Next>
   step<Next> inject(context& ctx, Next next, bool delays, bool fails) const {
+    ctx.reach_upstream();
     if (delays) {
       ctx.emit(chaos_event{false});
       co_await try_sleep_for(shared_->given.latency);

@@ -49,6 +49,7 @@ class substitute {
 template <class T>
 struct fallback_options {
   substitute<T> value{};  ///< Required.
+  detail::twin_witness witness{};
 };
 
 struct fallback_event {

@@ -12,6 +12,7 @@ struct hedge_options {
   time_span delay = std::chrono::seconds(1);  ///< From each start to the next.
   int max_hedges = 1;                         ///< Not counting the first attempt.
   std::shared_ptr<retry_budget> budget{};
+  detail::twin_witness witness{};
 };
 
 struct hedge_event {
@@ -35,31 +36,48 @@ class hedge {
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    using outcome = result<value_t<Next>>;
-    context racing = ctx.child();
-    racing.allow_overlap();
-    task_race<outcome> race(racing);
-    std::optional<outcome> best = race.start(next(racing));
+    task_race<result<value_t<Next>>> race(ctx);
+    race.inside().allow_overlap();
+    bool had_losers = false;
+    result<value_t<Next>> best =
+        co_await race.supervise(first_success(ctx, next, race, had_losers));
+    if (had_losers && ctx.stop_requested()) ctx.keep_late_value();  // The losers were late.
+    if (best && options_.budget) options_.budget->record_success(ctx);
+    co_return best;
+  }
 
+ private:
+  template <class Next, class Outcome>
+  step<Next> first_success(context& ctx, Next next, task_race<Outcome>& race,
+                           bool& leaves_losers) const {
+    std::optional<Outcome> best = race.start(next(race.inside()));
     int hedges = 0;
-    for (time_point due = race.empty() ? time_point() : next_due(ctx, 0); !race.empty();) {
-      std::optional<outcome> ended = co_await race.next(due);
+    time_point due = race.empty() ? time_point() : next_due(ctx, 0);
+    while (!race.empty() && !(best && *best)) {
+      std::optional<Outcome> ended = co_await race.next(due);
       if (ended) {
         keep_better(best, std::move(ended));
       } else if (may_hedge(ctx)) {
         ctx.emit(hedge_event{++hedges});
         due = next_due(ctx, hedges);
-        keep_better(best, race.start(next(racing)));
+        keep_better(best, race.start(as_spare(next)));
       } else {
         due = time_point::max();
       }
-      if (best && *best) co_await stop_the_rest(ctx, racing, race);
     }
-    if (*best && options_.budget) options_.budget->record_success(ctx);
+    leaves_losers = !race.empty();
     co_return std::move(*best);
   }
 
- private:
+  // Behind other calls in a line, a hedge would only take a place from one that needs it.
+  template <class Next>
+  static step<Next> as_spare(Next next) {
+    context& racing = co_await current_context();
+    context spare = racing.child();
+    spare.make_spare();
+    co_return co_await next(spare);
+  }
+
   time_point next_due(const context& ctx, int hedges) const noexcept {
     return hedges < options_.max_hedges ? later(ctx.now(), options_.delay) : time_point::max();
   }
@@ -76,14 +94,6 @@ class hedge {
   static void keep_better(std::optional<result<T>>& best, std::optional<result<T>>&& ended) {
     if (ended && (!best || *ended || !is_rejection(ended->error())))
       best.emplace(std::move(*ended));
-  }
-
-  template <class Outcome>
-  static task<void> stop_the_rest(context& ctx, context& racing, task_race<Outcome>& race) {
-    if (race.empty()) co_return;
-    racing.request_stop();
-    while (!race.empty()) co_await race.next();
-    if (ctx.stop_requested()) ctx.keep_late_value();  // The losers were late, not the winner.
   }
 
   options options_;

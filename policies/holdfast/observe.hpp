@@ -29,6 +29,7 @@ event_observer on_events(Handlers... handlers) {
 
 struct observe_options {
   event_observer observer{};  ///< Required.
+  detail::twin_witness witness{};
 };
 
 class observe {

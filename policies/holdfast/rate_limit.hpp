@@ -2,6 +2,7 @@
 // one, waits its turn for one, or is refused with the time that it would have waited.
 #pragma once
 
+#include <holdfast/detail/reserved_tokens.hpp>
 #include <holdfast/detail/token_bucket.hpp>
 #include <holdfast/partitions.hpp>
 #include <holdfast/policy.hpp>
@@ -21,6 +22,7 @@ struct rate_limit_options {
 
   /// This process's own limit while `fleet` fails: `calls` unless set. Zero refuses every call.
   std::optional<int> calls_without_fleet{};
+  detail::twin_witness witness{};
 };
 
 /// A cheap handle: copies share state, also in other pipelines.
@@ -38,21 +40,30 @@ class rate_limit {
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     const bool may_go = !shared_->given.fleet && !ctx.stop_requested() &&
-                        shared_->buckets.of(ctx)->try_take(ctx.now());
+                        shared_->limits.of(ctx)->bucket.try_take(ctx.now());
     return may_go ? next(ctx) : after_waiting(ctx, next);
   }
 
  private:
+  struct limit {
+    limit(time_span interval, time_span capacity)
+        : bucket(interval, capacity), reserved(interval) {}
+    bool is_at_rest(time_point now) const noexcept { return bucket.is_at_rest(now); }
+
+    detail::token_bucket bucket;
+    detail::reserved_tokens reserved;
+    std::atomic<time_span> last_took{};  ///< The latest success with a fleet's token.
+  };
+
   struct shared {
     explicit shared(const options& chosen)
-        : given(chosen), buckets(given.partition, given.max_partitions, [this](const auto&) {
+        : given(chosen), limits(given.partition, given.max_partitions, [this](const auto&) {
             const int calls = std::max(given.calls_without_fleet.value_or(given.calls), 1);
-            return std::make_shared<detail::token_bucket>(given.per / calls,
-                                                          given.per / calls * calls);
+            return std::make_shared<limit>(given.per / calls, given.per / calls * calls);
           }) {}
 
     const options given;
-    partitions<detail::token_bucket> buckets;
+    partitions<limit> limits;
   };
 
   static options checked(options given) {
@@ -72,38 +83,51 @@ class rate_limit {
 
   template <class Next>
   step<Next> after_waiting(context& ctx, Next next) const {
-    const result<void> token = co_await take(ctx);
-    if (token) co_return co_await next(ctx);
-    co_return is_rejection(token.error()) ? reject(ctx, token.error()) : token.error();
+    if (ctx.stop_requested()) co_return ctx.stop_failure();
+    const std::shared_ptr<limit> own = shared_->limits.of(ctx);
+    const result<detail::token_line*> line = co_await take(ctx, *own);
+    if (!line) co_return is_rejection(line.error()) ? reject(ctx, line.error()) : line.error();
+    const time_point began = ctx.now();
+    result<value_t<Next>> outcome = co_await next(ctx);
+    (*line)->record(!outcome && ctx.stop_requested());
+    if (outcome && shared_->given.fleet) own->last_took = ctx.now() - began;
+    co_return outcome;
   }
 
   /// A token that comes at the deadline is of no use.
-  time_span patience(const context& ctx) const noexcept {
-    const time_span left = ctx.remaining() - std::chrono::nanoseconds(1);
-    return std::clamp(left, {}, shared_->given.max_wait);
+  time_span patience(const context& ctx, time_span margin = {}) const noexcept {
+    const time_span left = ctx.remaining();
+    const time_span useful =
+        left - std::min<time_span>(margin, left / 2) - std::chrono::nanoseconds(1);
+    return std::clamp(useful, {}, shared_->given.max_wait);
   }
 
-  task<result<void>> take(context& ctx) const {
+  /// Gives the line that the token came through.
+  task<result<detail::token_line*>> take(context& ctx, limit& own) const {
     const options& given = shared_->given;
-    if (ctx.stop_requested()) co_return ctx.stop_failure();
-    if (given.fleet) {
-      const std::optional<token_grant> grant = co_await ask_fleet(ctx);
+    detail::reserved_tokens::claim claim =
+        given.fleet ? own.reserved.claim_spare(ctx.now()) : nullptr;
+    if (given.fleet && !claim) {
+      // This process may have no other caller for a token that comes too late for this one.
+      const std::optional<token_grant> grant =
+          co_await ask_fleet(ctx, patience(ctx, 2 * own.last_took.load()));
       if (grant && !grant->is_granted) co_return failure(errc::rate_limited, grant->wait);
-      if (grant && grant->wait.count() != 0) co_await try_sleep_for(grant->wait);
+      if (grant) claim = own.reserved.add(later(ctx.now(), grant->wait));
       if (ctx.stop_requested()) co_return ctx.stop_failure();
-      if (grant) co_return result<void>::success();
-      if (given.calls_without_fleet == 0)
+      if (!grant && given.calls_without_fleet == 0)
         co_return failure(errc::rate_limited, given.per / given.calls);
     }
-    const std::shared_ptr<detail::token_bucket> bucket = shared_->buckets.of(ctx);
-    co_return co_await bucket->take(ctx, patience(ctx));
+    detail::token_line& line = claim ? own.reserved : static_cast<detail::token_line&>(own.bucket);
+    const result<void> token = co_await line.take(ctx, patience(ctx), given.max_wait);
+    if (!token) co_return token.error();
+    co_return &line;
   }
 
-  task<std::optional<token_grant>> ask_fleet(context& ctx) const {
+  task<std::optional<token_grant>> ask_fleet(context& ctx, time_span max_wait) const {
     const options& given = shared_->given;
     const std::string partition = given.partition ? given.partition(ctx.key()) : std::string();
     const time_span interval = given.per / given.calls;
-    const token_request request{partition, interval, interval * given.calls, patience(ctx)};
+    const token_request request{partition, interval, interval * given.calls, max_wait};
     try {
       co_return co_await given.fleet->reserve(request);
     } catch (...) {

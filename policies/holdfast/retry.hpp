@@ -1,4 +1,4 @@
-// Calls again after a failure, with a growing and randomised delay. Gives the last error unchanged.
+// Calls again after a failure, with a growing and randomised delay. Gives the last error.
 #pragma once
 
 #include <holdfast/delay_schedule.hpp>
@@ -21,10 +21,13 @@ class retry {
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     delay_schedule<Backoff, Jitter> schedule = schedule_;
+    std::optional<failure> previous;
     for (int attempt = 1;; ++attempt) {
       result<value_t<Next>> outcome = co_await next(ctx);
       if (outcome && options_.budget) options_.budget->record_success(ctx);
       if (outcome) co_return outcome;
+      if (previous) outcome.set_error(after_failure(*previous, outcome.error()));
+      previous = outcome.error();
 
       const std::optional<time_span> floor = least_delay(options_, ctx, outcome.error(), attempt);
       if (!floor) co_return outcome;

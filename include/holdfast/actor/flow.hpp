@@ -60,9 +60,10 @@ bool open(const producer<T>& from, const std::type_identity_t<consumer<T>>& to) 
 /// Asks for one item.
 inline bool next(const link& from) { return dispatch(from, demand{}); }
 
-/// Ends the stream from the consumer's side. `until_stopped(from)` then gives the error.
+/// Ends the stream from the consumer's side. The consumer then gets `closed` with this error, and
+/// `until_stopped(from)` gives it too.
 inline bool close(const link& from, std::optional<failure> error = {}) {
-  return dispatch(from, closed{from, std::move(error)});
+  return !detail::deliver(from, closed{from, std::move(error)}, true);
 }
 
 }  // namespace holdfast::flow
@@ -105,7 +106,8 @@ struct flow_source {
   flow::consumer<T> to;
   actor_ref<flow::demand> puller;
   std::atomic<std::size_t> wanted{1};  // Items asked for, and one more while `serve` is due.
-  std::atomic<bool> is_closed{false};  // Whether the consumer knows.
+  std::optional<failure> ending{errc::actor_stopped};  // What the consumer is told at a stop.
+  std::atomic<bool> is_closed{false};                  // Whether the consumer knows.
   bool has_shaken_hands = false;
 };
 
@@ -147,7 +149,7 @@ producer<T> from_stream(const actor_parent& parent, stream<T> items, std::string
     if (before == 0) dispatch(source->puller, demand{});
   };
   const auto on_closed = [source](std::monostate, const closed& last, const auto& ctx) {
-    source->is_closed = true;
+    source->ending = last.error;
     last.error ? stop(ctx.self(), *last.error) : stop(ctx.self());
   };
 
@@ -155,8 +157,7 @@ producer<T> from_stream(const actor_parent& parent, stream<T> items, std::string
   options.after_stop = [source](const any_value&, const actor_context<>& ctx) {
     source->items.stop();
     if (source->is_closed) return;
-    detail::deliver(source->to,
-                    closed{ctx.self().as<demand, closed>(), failure(errc::actor_stopped)}, true);
+    detail::deliver(source->to, closed{ctx.self().as<demand, closed>(), source->ending}, true);
   };
   return spawn<opening<T>, demand, closed>(
       parent, std::monostate{}, overloaded{on_opening, on_demand, on_closed}, std::move(options));

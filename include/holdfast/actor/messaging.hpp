@@ -54,9 +54,8 @@ task<result<void>> deliver_when_room(actor_ref<Message> actor, Message message) 
 template <bool is_awaited, class Given, class... Messages>
 task<result<void>> start_send(const actor_ref<Messages...>& actor, Given&& message) {
   // A move-only message must come as an rvalue, and a moved name looks just like a temporary.
-  constexpr bool can_be_named = std::is_aggregate_v<Given> && std::is_copy_constructible_v<Given>;
   using found = first_mistake<message_mistake<Given, Messages...>,
-                              temporary_mistake<Given, is_awaited && can_be_named>>;
+                              temporary_mistake<Given, is_awaited && risky_aggregate<Given>>>;
   if constexpr (mistake::report<found>) {
     return as_step(
         deliver_when_room<message_for<Given, Messages...>>(actor, std::forward<Given>(message)));

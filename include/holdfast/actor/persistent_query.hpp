@@ -38,7 +38,13 @@ class persistent_query {
     const result<permit_pool::permit> turn = co_await self->one_reader.acquire();
     if (!turn) co_return turn.error();
     const std::function<void(const failure&)> ignore = [](const failure&) {};
-    co_await self->view.catch_up(self->view.source().snapshot_every != 0, ignore);
+    const auto catch_up = [&] {
+      return self->view.catch_up(self->view.source().snapshot_every != 0, ignore);
+    };
+    const result<void> caught_up = co_await detail::awaited_outcome_of(catch_up);
+    const context& ctx = co_await current_context();
+    self->one_reader.record(!caught_up && ctx.stop_requested());
+    if (!caught_up) co_return caught_up.error();
     co_return self->view.state();
   }
 

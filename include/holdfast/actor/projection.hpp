@@ -23,10 +23,14 @@ class projection {
 
   /// Folds in what is new. It never writes.
   task<void> catch_up(bool uses_snapshots, const warning& warn) {
+    // Before the head, which another writer moves before it saves a snapshot.
+    std::optional<journal_record> snapshot;
+    if (sequence_ == 0) snapshot = co_await snapshot_up_to(newest);
     const auto ask_last = [this] { return journal_->last_sequence(source_.key); };
     const std::uint64_t last = co_await call_journal(ask_last);
     if (last < sequence_) throw corrupt(last + 1, "it is missing");
-    if (uses_snapshots && sequence_ == 0) co_await jump_to_snapshot(last, warn);
+    co_await require_events_of(snapshot, last, warn);
+    if (uses_snapshots) co_await jump_to(std::move(snapshot), warn);
 
     const auto ask_page = [this] {
       return journal_->read(source_.key, sequence_, source_.page_size);
@@ -36,7 +40,10 @@ class projection {
       const bool has_gap = page.empty() ? sequence_ < last : page.front().sequence != sequence_ + 1;
       if (has_gap) {  // Which is right only if a snapshot stands for what was trimmed.
         const std::uint64_t before = sequence_;
-        if (uses_snapshots) co_await jump_to_snapshot(newest, warn);
+        if (uses_snapshots) {
+          std::optional<journal_record> since = co_await snapshot_up_to(newest);
+          co_await jump_to(std::move(since), warn);
+        }
         if (sequence_ == before) throw corrupt(sequence_ + 1, "it is missing");
         continue;
       }
@@ -79,7 +86,8 @@ class projection {
         return journal_->save_snapshot(source_.key, sealed(sequence_, to_stored_bytes(state_)));
       };
       const result<void> saved = co_await awaited_outcome_of(write);
-      if (saved || saved.error().code() == std::errc::operation_canceled) co_return;
+      const context& ctx = co_await current_context();
+      if (saved || ctx.stop_requested()) co_return;
       warn(fail(error(errc::journal_failed, "snapshot", sequence_, saved.error().message())));
     }
     co_return;
@@ -136,22 +144,44 @@ class projection {
     throw corrupt(record.sequence, "it cannot be read: " + why);
   }
 
-  /// Moves on to the newest snapshot up to `limit` that can be read, if there is one.
-  task<void> jump_to_snapshot(std::uint64_t limit, const warning& warn) {
+  task<std::optional<journal_record>> snapshot_up_to(std::uint64_t limit) const {
+    if (limit <= sequence_) co_return std::nullopt;
+    const auto load = [&] { return journal_->load_snapshot(source_.key, limit); };
+    std::optional<journal_record> found = co_await call_journal(load);
+    if (found && (found->sequence <= sequence_ || found->sequence > limit)) found.reset();
+    co_return found;
+  }
+
+  task<void> pass_over(std::optional<journal_record>& snapshot, const warning& warn) const {
+    warn(fail(error(errc::journal_corrupt, "snapshot", snapshot->sequence,
+                    "it cannot be read, and is passed over")));
+    snapshot = co_await snapshot_up_to(snapshot->sequence - 1);
+  }
+
+  /// A sound snapshot beyond the head shows that events are lost. Their numbers must not be used
+  /// again: a later recovery would take it for the fold of the new ones.
+  task<void> require_events_of(std::optional<journal_record>& snapshot, std::uint64_t last,
+                               const warning& warn) const {
+    while (snapshot && snapshot->sequence > last) {
+      if (snapshot->checksum == snapshot->right_checksum()) {
+        throw corrupt(last + 1, "it is missing, though there is a snapshot after event " +
+                                    std::to_string(snapshot->sequence));
+      }
+      co_await pass_over(snapshot, warn);
+    }
+  }
+
+  /// Moves on to `snapshot`, or else to the newest before it that can be read, if there is one.
+  task<void> jump_to([[maybe_unused]] std::optional<journal_record> snapshot, const warning& warn) {
     if constexpr (encodable<State>) {
-      const auto load = [&] { return journal_->load_snapshot(source_.key, limit); };
-      while (limit > sequence_) {
-        const std::optional<journal_record> found = co_await call_journal(load);
-        if (!found || found->sequence <= sequence_ || found->sequence > limit) break;
-        auto state = outcome_of([&] { return from_stored_bytes<State>(found->data); });
-        if (found->checksum == found->right_checksum() && state && *state) {
+      while (snapshot) {
+        auto state = outcome_of([&] { return from_stored_bytes<State>(snapshot->data); });
+        if (snapshot->checksum == snapshot->right_checksum() && state && *state) {
           state_ = std::move(**state);
-          snapshot_ = sequence_ = found->sequence;
+          snapshot_ = sequence_ = snapshot->sequence;
           break;
         }
-        warn(fail(error(errc::journal_corrupt, "snapshot", found->sequence,
-                        "it cannot be read, and is passed over")));
-        limit = found->sequence - 1;
+        co_await pass_over(snapshot, warn);
       }
     }
     co_return;

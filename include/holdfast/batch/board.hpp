@@ -2,8 +2,11 @@
 #pragma once
 
 #include <holdfast/batch/options.hpp>
+#include <holdfast/retry_options.hpp>
 #include <holdfast/task.hpp>
 #include <holdfast/task_condition.hpp>
+
+#include <unordered_map>
 
 namespace holdfast::detail {
 
@@ -44,6 +47,9 @@ struct batch_board : pinned {
     const bool is_last = outcome.ok() || !may_retry || is_stopped;
     is_running_[index] = false;
     if (outcome) ++succeeded_;
+    if (!outcome && results[index].attempts() > 0) {
+      outcome.set_error(after_failure(results[index].error(), outcome.error()));
+    }
     results[index] = std::move(outcome);
     if (is_last) settle_locked(index);
   }
@@ -61,6 +67,15 @@ struct batch_board : pinned {
     const std::lock_guard lock(changed);
     if (states[index] != status::open) return std::nullopt;
     return results[index].error();
+  }
+
+  /// False if the task is stopped first. Each has its own waiters, so that an end wakes no others.
+  task<bool> until_settled(std::size_t index) {
+    const std::lock_guard lock(changed);
+    const auto [entry, is_new] = watched_.try_emplace(index);
+    watch& own = entry->second;
+    if (is_new) own.is_settled = states[index] != status::open;
+    return own.changed.wait([&own] { return own.is_settled; });
   }
 
   std::size_t successes() const noexcept { return succeeded_; }
@@ -121,14 +136,24 @@ struct batch_board : pinned {
   bool is_finished = false;
 
  private:
+  struct watch {
+    task_condition changed;
+    bool is_settled = false;
+  };
+
   void settle_locked(std::size_t index) {
     states[index] = status::settled;
-    --open_;
-    changed.notify_all();
+    if (--open_ == 0) changed.notify_all();
+    const auto entry = watched_.find(index);
+    if (entry == watched_.end()) return;
+    const std::lock_guard lock(entry->second.changed);
+    entry->second.is_settled = true;
+    entry->second.changed.notify_all();
   }
 
-  std::vector<bool> is_running_;  // Guarded by `changed`, like the next.
+  std::vector<bool> is_running_;  // Guarded by `changed`, like the next two.
   std::size_t open_;
+  std::unordered_map<std::size_t, watch> watched_;
 
   std::atomic<std::size_t> succeeded_{0};
 

@@ -26,6 +26,7 @@ struct background_batch : pinned {
     if (!has_ended) const std::lock_guard none_runs(board->workers->running);
   }
 
+  std::optional<left_behind> counted;  // First, so that `drain` waits for the rest to go.
   const std::shared_ptr<batch_board<T>> board;
   const bool borrows;
   background_task work;
@@ -63,6 +64,21 @@ class pending {
   }
 
   void stop(std::size_t index) { board_of(index)->stop(index); }
+
+  /// Lets the operations finish by themselves, and empties this handle. Their callbacks and the
+  /// batch's stop token stay in force, and `drain` waits for them. Throws `std::invalid_argument`
+  /// unless they are owned.
+  void detach() {
+    if (!batch_) return;
+    if (batch_->borrows) {
+      throw std::invalid_argument(
+          "holdfast: a detached batch outlives whatever its operations borrow: make them "
+          "owned(fn, args...), or keep the pending handle");
+    }
+    batch_->counted.emplace();
+    detail::background_task& work = batch_->work;
+    work.keep_until_ended(std::move(batch_));
+  }
 
   /// The final results, in input order. A stop ends only the wait, with those that are ready.
   std::vector<indexed<result<T>>> wait(const std::stop_token& stop = {}) {
@@ -118,8 +134,7 @@ class pending {
 
   static task<result<T>> take(board_ptr board, std::size_t index) {
     const context& ctx = co_await current_context();
-    const bool has_ended =
-        co_await board->changed.wait([&] { return board->states[index] != status::open; });
+    const bool has_ended = co_await board->until_settled(index);
     if (!has_ended) co_return ctx.stop_failure();
     const std::lock_guard lock(board->changed);
     if (std::exchange(board->states[index], status::taken) == status::taken) {

@@ -23,12 +23,7 @@ class batch_runner : pinned {
     context& ctx = co_await current_context();
     round current{indices, attempt, may_retry};
     task_group lanes(ctx);
-    const std::size_t most = std::min(lane_limit_, indices.size());
-    for (std::size_t count = 0; count < most && !current.is_handed_out(); ++count) {
-      if (ctx.stop_requested()) break;
-      lanes.start(lane(ctx, current));
-    }
-    co_await lanes.join();
+    co_await lanes.supervise(run_lanes(lanes, current));
     while (const std::optional<std::size_t> index = current.take()) {
       const std::optional<failure> last = attempt > 1 ? board->open_failure(*index) : std::nullopt;
       board->settle(*index, ctx.stop_failure(last ? &*last : nullptr));
@@ -83,6 +78,15 @@ class batch_runner : pinned {
   }
 
  private:
+  task<void> run_lanes(task_group& lanes, round& current) {
+    const std::size_t most = std::min(lane_limit_, current.indices.size());
+    for (std::size_t count = 0; count < most && !current.is_handed_out(); ++count) {
+      if (lanes.inside().stop_requested()) break;
+      lanes.start(lane(lanes.inside(), current));
+    }
+    co_await lanes.join();
+  }
+
   const std::size_t lane_limit_;
 };
 

@@ -34,12 +34,12 @@ using first_mistake = first_other_than<mistake::none, Mistakes...>;
 template <class T>
 concept not_a_stop_token = !std::same_as<std::remove_cvref_t<T>, std::stop_token>;
 
-/// `Argument` is as a forwarding reference deduces it. `owned` is safe: it has a constructor.
+/// `Argument` is as a forwarding reference deduces it. `owned` has a constructor, so it is safe
+/// unless it is marked as `made_from` a temporary.
 template <class Argument, bool is_awaited>
 using temporary_mistake =
     mistake::when<destroys_awaited_temporaries_twice && is_awaited && std::is_class_v<Argument> &&
-                      !std::is_trivially_destructible_v<Argument> &&
-                      !is_owned_operation<std::remove_cv_t<Argument>>,
+                      !std::is_trivially_destructible_v<Argument> && !is_owned_operation<Argument>,
                   mistake::awaited_temporary<Argument>>;
 
 template <class Argument, bool is_awaited>
@@ -49,7 +49,7 @@ using passing_mistake =
                                 mistake::operation_not_copyable<std::decay_t<Argument>>>>;
 
 template <class Initiated>
-concept is_for_co_await = is_awaitable<Initiated> || asio::is_async_operation<Initiated>::value;
+concept is_for_co_await = coroutine<Initiated> || asio::is_async_operation<Initiated>::value;
 
 /// Whether `Token` makes a call's initiation something that a coroutine awaits.
 template <class Token, class T>

@@ -8,12 +8,21 @@
 #include <holdfast/detail/event.hpp>
 #include <holdfast/detail/root_context.hpp>
 
+#include <boost/asio/strand.hpp>
+
 namespace holdfast::detail {
 
 /// Queues `work` on `executor`, never running it in place.
 template <std::invocable Work>
 void post_to(const asio::any_io_executor& executor, Work work) {
   asio::require(executor, asio::execution::blocking.never).execute(std::move(work));
+}
+
+// A strand over the concrete executor fits inside any_io_executor, so using it allocates nothing.
+inline asio::any_io_executor strand_over(const asio::any_io_executor& executor) {
+  using io_executor = asio::io_context::executor_type;
+  if (executor.target_type() != typeid(io_executor)) return asio::make_strand(executor);
+  return asio::make_strand(*executor.target<io_executor>());
 }
 
 class async_host : public host,
@@ -24,7 +33,6 @@ class async_host : public host,
 
   /// Starts the task on the executor: in place if this thread is running it.
   void launch(asio::cancellation_slot slot) {
-    callers_slot = slot;
     // The slot is never cleared, as its owner may emit or destroy it at any time: hence weak.
     if (slot.is_connected()) slot.emplace<on_cancellation>(weak_from_this());
     if (!registry_.add(*this)) return;
@@ -34,22 +42,39 @@ class async_host : public host,
   void request_stop() noexcept { root_.get().request_stop(); }
 
   void post(event& ready) noexcept override {
-    post_to(executor_, [this, &ready] { resume(ready); });
+    const std::lock_guard lock(post_mutex_);
+    if (!is_closed_) post_to(tasks_executor(), [this, &ready] { resume(ready); });
   }
 
+  /// Whether its execution context is being destroyed, so that no task of it will go on.
+  bool is_closed() noexcept {
+    const std::lock_guard lock(post_mutex_);
+    return is_closed_;
+  }
+
+  /// From now on its tasks, and what they start, run through `way`. Only the one task that it has
+  /// may call this, and only once.
+  void take_detour(asio::any_io_executor way) {
+    detour_ = std::move(way);
+    strand.reset();
+  }
+
+  /// Null if there is none.
+  const asio::any_io_executor& detour() const noexcept { return detour_; }
+  const asio::any_io_executor& home() const noexcept { return executor_; }
+
   void post_chore(const environment&, job chore) override { post_to(executor_, std::move(chore)); }
-  asio::any_io_executor executor(const environment&) override { return executor_; }
+  asio::any_io_executor executor(const environment&) override { return tasks_executor(); }
   std::shared_ptr<void> keep_alive() noexcept override { return weak_from_this().lock(); }
   void adopt(const environment&) override {}
 
  protected:
-  async_host(asio::any_io_executor executor, const std::stop_token& stop, lineage_ptr inside)
+  async_host(asio::any_io_executor executor, const std::stop_token& stop, inheritance inherited)
       : host(false, stop.stop_possible()),
         executor_(std::move(executor)),
         work_(asio::prefer(executor_, asio::execution::outstanding_work.tracked)),
-        registry_(asio::use_service<registry>(asio::query(executor_, asio::execution::context))),
-        inside_(std::move(inside)),
-        root_(*this, stop, inside_.get()) {}
+        registry_(registry::of(executor_)),
+        root_(*this, stop, std::move(inherited)) {}
 
   /// As `task::start`.
   virtual bool start_task(context& root, callback continuation) noexcept = 0;
@@ -77,6 +102,14 @@ class async_host : public host,
 
     explicit registry(asio::execution_context& owner) : service(owner) {}
 
+    // Services shut down newest first. The strands must go after the calls have been closed, as
+    // until then another thread may be posting to one.
+    static registry& of(const asio::any_io_executor& executor) {
+      asio::execution_context& owner = asio::query(executor, asio::execution::context);
+      if (!asio::has_service<registry>(owner)) strand_over(executor);
+      return asio::use_service<registry>(owner);
+    }
+
     bool add(async_host& call) {
       const std::lock_guard lock(mutex_);
       if (is_shut_down_) return false;
@@ -99,7 +132,7 @@ class async_host : public host,
         const std::lock_guard lock(mutex_);
         is_shut_down_ = true;
       }
-      for (async_host& call : calls_) call.request_stop();
+      for (async_host& call : calls_) call.close();
       while (!calls_.empty()) remove(calls_.front());
     }
 
@@ -108,10 +141,23 @@ class async_host : public host,
     bool is_shut_down_ = false;
   };
 
+  // Each half waits for a thread that is in the middle of the same, and leaves none anything to do.
+  void close() noexcept {
+    {
+      const std::lock_guard lock(post_mutex_);
+      is_closed_ = true;
+    }
+    request_stop();
+  }
+
+  const asio::any_io_executor& tasks_executor() const noexcept {
+    return detour_ ? detour_ : executor_;
+  }
+
   timer_queue& real_timers() override { return timer_service::of(executor_); }
 
   void start() {
-    const lineage::thread_mark inside(inside_.get());
+    const lineage::thread_mark inside(root_.get().lineage());
     // Hides the outer host, which may be gone: this one could have its address.
     async_host* const outer = std::exchange(resuming(), nullptr);
     if (start_task(root_.get(), callback::to<&async_host::finish>(*this))) finish();
@@ -152,7 +198,9 @@ class async_host : public host,
   asio::any_io_executor work_;
   registry& registry_;
   std::shared_ptr<async_host> self_;
-  lineage_ptr inside_;
+  asio::any_io_executor detour_;
+  std::mutex post_mutex_;
+  bool is_closed_ = false;
   root_context root_;
 };
 
@@ -160,9 +208,9 @@ class async_host : public host,
 template <class T, std::invocable<task<T>> Done>
 class async_host_of final : public async_host {
  public:
-  async_host_of(asio::any_io_executor executor, const std::stop_token& stop, lineage_ptr inside,
+  async_host_of(asio::any_io_executor executor, const std::stop_token& stop, inheritance inherited,
                 task<T> work, Done done)
-      : async_host(std::move(executor), stop, std::move(inside)),
+      : async_host(std::move(executor), stop, std::move(inherited)),
         done_(std::move(done)),
         work_(std::move(work)) {}
 

@@ -80,7 +80,8 @@ struct initiate_task {
         auto arguments = Completion::arguments(std::move(ended));
         std::apply(std::move(deliver), std::move(arguments));
       };
-      make_recycled<async_host_of<T, decltype(done)>>(std::move(home), stop, nullptr,
+      make_recycled<async_host_of<T, decltype(done)>>(std::move(home), stop,
+                                                      awaitable_mark::inherited_by(slot, stop),
                                                       std::move(work), std::move(done))
           ->launch(slot);
     };

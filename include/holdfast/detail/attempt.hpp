@@ -62,9 +62,12 @@ template <operation Op>
 task<result<value_of_t<Op>>> attempt_in_place(context& ctx, Op& op) {
   using outcome_type = result<value_of_t<Op>>;
   if (ctx.stop_requested()) co_return ctx.stop_failure();
-  const parameter<Op> argument(call_info(ctx, count_attempt(ctx)));
+  const call_info info(ctx, count_attempt(ctx));
+  const parameter<Op> argument(info);
+  ctx.reach_upstream();
   if constexpr (plain_function<Op>) {
     outcome_type outcome = outcome_of([&] {
+      const function_mark mark(info);
       std::conditional_t<is_owned<Op>, Op, Op&> callee = op;
       return argument.pass_to(callee);
     });

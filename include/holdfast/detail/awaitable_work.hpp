@@ -5,7 +5,6 @@
 #include <holdfast/detail/remote_work.hpp>
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/strand.hpp>
 #include <boost/asio/this_coro.hpp>
 
 namespace holdfast::detail {
@@ -34,13 +33,6 @@ class awaitable_work : public remote_work {
     std::shared_ptr<void> borrowed_from;
     std::shared_ptr<awaitable_work> self;
   };
-
-  // A strand over the concrete executor fits inside any_io_executor, so using it allocates nothing.
-  static asio::any_io_executor strand_over(const asio::any_io_executor& executor) {
-    using io_executor = asio::io_context::executor_type;
-    if (executor.target_type() != typeid(io_executor)) return asio::make_strand(executor);
-    return asio::make_strand(*executor.target<io_executor>());
-  }
 
   bool launch(context& ctx) override {
     host& where = ctx.scope().where();
@@ -82,7 +74,7 @@ class awaitable_work_of : public awaitable_work {
     const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
     if (begin()) {
       try {
-        const lineage::slot_mark inside(inside_.get(), state.slot());
+        const awaitable_mark mark(state.slot(), passed_on_);
         if constexpr (std::is_void_v<T>) {
           co_await call();
           succeed({});

@@ -33,6 +33,11 @@ inline constexpr bool is_awaitable = false;
 template <class T, class Executor>
 inline constexpr bool is_awaitable<asio::awaitable<T, Executor>> = true;
 
+template <class T>
+struct step_maker {
+  task<T> (*make)(const step_maker& self, context& ctx);
+};
+
 /// Defined in awaitable_work.hpp.
 template <class T>
 task<T> bridge(asio::awaitable<T> awaitable);
@@ -143,9 +148,12 @@ class [[nodiscard]] task {
   using promise_type = detail::promise<T>;
 
   explicit task(promise_type& promise) noexcept : frame_(handle::from_promise(promise)) {}
-  task(task&& other) noexcept : frame_(std::exchange(other.frame_, {})) {}
+  task(task&& other) noexcept
+      : frame_(std::exchange(other.frame_, {})), ctx_(other.ctx_), maker_(other.maker_) {}
   task& operator=(task other) noexcept {
     std::swap(frame_, other.frame_);
+    ctx_ = other.ctx_;
+    maker_ = other.maker_;
     return *this;
   }
   ~task() {
@@ -179,24 +187,47 @@ class [[nodiscard]] task {
 
   // The rest is for the library's own hosts and steps.
 
+  /// A step that `maker` makes only when it starts, so that it can still get another context.
+  task(const detail::step_maker<T>& maker, context& ctx) noexcept : ctx_(&ctx), maker_(&maker) {}
+
   /// Runs until the task ends (true), or suspends: then `continuation` is called at its end.
-  bool start(context& ctx, detail::callback continuation) noexcept {
+  HOLDFAST_HOT bool start(context& ctx, detail::callback continuation) noexcept {
+    if (!frame_) make();
     promise_type& promise = frame_.promise();
-    if (promise.ctx == nullptr) promise.ctx = &ctx;
+    promise.ctx = &context_or(ctx);
     return promise.resume(frame_, continuation);
   }
 
+  context& context_or(context& other) const noexcept { return ctx_ != nullptr ? *ctx_ : other; }
+
   /// Gives the task a context of its own, unless it has one.
-  void run_in(context& ctx) noexcept {
-    if (frame_.promise().ctx == nullptr) frame_.promise().ctx = &ctx;
-  }
+  void run_in(context& ctx) noexcept { ctx_ = &context_or(ctx); }
+
+  /// Gives it another, which derives from the one that it has.
+  void move_to(context& ctx) noexcept { ctx_ = &ctx; }
 
   /// Makes an exception that leaves the task its failure.
-  void make_step() noexcept { frame_.promise().is_step = true; }
+  void make_step() noexcept {
+    if (frame_) frame_.promise().is_step = true;
+  }
 
  private:
   using handle = std::coroutine_handle<promise_type>;
+
+  // A policy that is no coroutine may give its own `next(ctx)`, which is then still to be made.
+  HOLDFAST_HOT void make() noexcept {
+    do {
+      task made = maker_->make(*maker_, *ctx_);
+      frame_ = std::exchange(made.frame_, {});
+      ctx_ = &made.context_or(*ctx_);
+      maker_ = made.maker_;
+    } while (!frame_);
+    make_step();
+  }
+
   handle frame_;
+  context* ctx_ = nullptr;
+  const detail::step_maker<T>* maker_ = nullptr;
 };
 
 inline task<void> detail::promise<void>::get_return_object() noexcept { return task<void>(*this); }
@@ -209,6 +240,21 @@ task<result<T>> as_step(task<result<T>> work) noexcept {
   work.make_step();
   return work;
 }
+
+/// Awaits `work`, and leaves its value or exception in it.
+template <class T>
+struct until_ended {
+  static bool await_ready() noexcept { return false; }
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> parent) noexcept {
+    return work.await_suspend(parent);
+  }
+
+  static void await_resume() noexcept {}
+
+  task<T>& work;
+};
 
 }  // namespace detail
 

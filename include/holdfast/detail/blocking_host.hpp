@@ -14,12 +14,23 @@ namespace detail {
 class blocking_host final : public host {
  public:
   explicit blocking_host(const std::stop_token& stop)
-      : host(true, stop.stop_possible()), root_(*this, stop, lineage::of_this_thread()) {}
+      : host(true, stop.stop_possible()),
+        root_(*this, stop,
+              {lineage::hold(lineage::of_this_thread()), function_mark::deadline_for(stop)}) {}
 
   template <class T>
   T run(task<T> work) {
-    if (!work.start(root_.get(), callback::to<&blocking_host::finish>(*this))) serve();
+    if (!work.start(root_.get(), callback::to<&blocking_host::finish>(*this))) {
+      serve_until([this] { return is_finished_; });
+    }
     return work.await_resume();
+  }
+
+  /// Resumes the tasks that are ready until `is_done()`, which it calls under its lock.
+  template <std::predicate IsDone>
+  void serve_until(IsDone is_done) {
+    std::unique_lock lock(mutex_);
+    while (!is_done()) serve_one(lock);
   }
 
   void post(event& ready) noexcept override {
@@ -56,24 +67,21 @@ class blocking_host final : public host {
     changed_.notify_one();
   }
 
-  void serve() {
+  void serve_one(std::unique_lock<std::mutex>& lock) {
     const auto has_news = [this] { return is_finished_ || !ready_.empty(); };
-    std::unique_lock lock(mutex_);
-    while (!is_finished_) {
-      if (!ready_.empty()) {
-        event& next = ready_.front();
-        ready_.pop_front();
-        lock.unlock();
-        next.resume();
-        lock.lock();
-      } else if (simulation* simulated = driven_.simulation()) {
-        lock.unlock();
-        const bool progressed = simulated->step();
-        lock.lock();
-        if (!progressed) changed_.wait_for(lock, simulation_poll, has_news);
-      } else {
-        changed_.wait(lock, has_news);
-      }
+    if (!ready_.empty()) {
+      event& next = ready_.front();
+      ready_.pop_front();
+      lock.unlock();
+      next.resume();
+      lock.lock();
+    } else if (simulation* simulated = driven_.simulation()) {
+      lock.unlock();
+      const bool progressed = simulated->step();
+      lock.lock();
+      if (!progressed) changed_.wait_for(lock, simulation_poll, has_news);
+    } else {
+      changed_.wait(lock, has_news);
     }
   }
 

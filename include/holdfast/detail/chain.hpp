@@ -107,15 +107,11 @@ class chain : pinned {
   template <class T, std::size_t Index>
   struct next {
     using value_type = T;
+    static constexpr bool has_run_table = shares_values;
 
-    task<result<T>> operator()(context& ctx) const {
-      task<result<T>> work = path->template enter<Index>(ctx);
-      work.run_in(ctx);
-      work.make_step();
-      return work;
-    }
+    task<result<T>> operator()(context& ctx) const noexcept { return {*entry, ctx}; }
 
-    const route<T>* path;
+    const step_maker<result<T>>* entry;
   };
 
   /// One call's way through the policies. It holds every `next`, so that a policy's coroutine
@@ -124,9 +120,24 @@ class chain : pinned {
   class route<T, std::index_sequence<Index...>> : pinned {
    public:
     route(chain& policies, operation_ref<T> op) noexcept
-        : chain_(policies), op_(op), nexts_(next<T, Index>{this}...) {}
+        : chain_(policies), op_(op), stages_(stage<Index>(*this)...) {
+      ((hana::at_c<Index>(stages_).onward.entry = &hana::at_c<Index>(stages_)), ...);
+    }
 
-    task<result<T>> start(context& ctx) const { return hana::at_c<0>(nexts_)(ctx); }
+    task<result<T>> start(context& ctx) const { return hana::at_c<0>(stages_).onward(ctx); }
+
+   private:
+    template <std::size_t At>
+    struct stage : step_maker<result<T>> {
+      explicit stage(const route& of) noexcept : step_maker<result<T>>{&begin}, path(&of) {}
+
+      static task<result<T>> begin(const step_maker<result<T>>& self, context& ctx) {
+        return static_cast<const stage&>(self).path->template enter<At>(ctx);
+      }
+
+      const route* path;
+      next<T, At> onward{};
+    };
 
     template <std::size_t At>
     task<result<T>> enter(context& ctx) const {
@@ -134,17 +145,16 @@ class chain : pinned {
         if constexpr (At == sizeof...(Policies)) {
           return op_(ctx);
         } else {
-          return chain_.template at<At>()(ctx, hana::at_c<At + 1>(nexts_));
+          return chain_.template at<At>()(ctx, hana::at_c<At + 1>(stages_).onward);
         }
       } catch (...) {  // From a policy that is no coroutine.
         return throwing<result<T>>(std::current_exception());
       }
     }
 
-   private:
     chain& chain_;
     operation_ref<T> op_;
-    hana::basic_tuple<next<T, Index>...> nexts_;
+    hana::basic_tuple<stage<Index>...> stages_;
   };
 
  private:

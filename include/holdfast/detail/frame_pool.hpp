@@ -23,7 +23,7 @@ class frame_pool {
   HOLDFAST_HOT static void deallocate(void* frame, std::size_t size) noexcept {
     if (is_recycled(size)) {
       shelf& to = shelves()[size / step];
-      if (to.room > 0 || open(to)) {
+      if (to.room > 0 || open(to, size)) {
         --to.room;
         to.top = new (frame) block{to.top};
         return;
@@ -35,7 +35,7 @@ class frame_pool {
  private:
   static constexpr std::size_t step = 64;
   static constexpr std::size_t shelf_count = 64;
-  static constexpr int shelf_room = 128;
+  static constexpr std::size_t shelf_bytes = std::size_t{32} * 1024;
 
   struct block {
     block* next;
@@ -67,10 +67,10 @@ class frame_pool {
     return all;
   }
 
-  [[gnu::noinline]] static bool open(shelf& unused) noexcept {
+  [[gnu::noinline]] static bool open(shelf& unused, std::size_t size) noexcept {
     if (unused.opened) return false;
     thread_local const closer at_thread_exit;
-    unused = {nullptr, shelf_room, true};
+    unused = {nullptr, static_cast<int>(shelf_bytes / ((size / step + 1) * step)), true};
     return true;
   }
 };

@@ -3,8 +3,6 @@
 
 #include <holdfast/environment.hpp>
 
-#include <boost/asio/cancellation_signal.hpp>
-
 #include <optional>
 
 namespace holdfast::detail {
@@ -34,7 +32,6 @@ class host : pinned {
 
   const bool is_blocking;
   const bool has_stop_token;
-  asio::cancellation_slot callers_slot;  ///< Compared, never used: see lineage.
 
   std::mutex stop_mutex;  ///< Guards the links between stop scopes and their watches.
   std::mutex lazy_mutex;  ///< Guards what is made on first use: stop tokens, and the strand.

@@ -8,7 +8,8 @@ namespace holdfast::detail {
 
 class hosted_work : public remote_work {
  protected:
-  hosted_work(context& ctx, traits kind) : remote_work(ctx, {kind.is_owned, true}) {}
+  hosted_work(context& ctx, traits kind)
+      : remote_work(ctx, {kind.is_owned, true, kind.is_attempt}) {}
   virtual task<void> perform() = 0;
 
  private:
@@ -26,7 +27,7 @@ class hosted_work : public remote_work {
     executor_ = ctx.scope().where().executor(env_);
     if (ctx.call().batch != nullptr) batch_ = *ctx.call().batch;
     auto done = [self = share(this)](task<void>) { self->end(); };
-    make_recycled<async_host_of<void, decltype(done)>>(executor_, stop_.get_token(), inside_,
+    make_recycled<async_host_of<void, decltype(done)>>(executor_, stop_.get_token(), passed_on_,
                                                        drive(), std::move(done))
         ->launch({});
     return true;

@@ -38,7 +38,7 @@ class joinable_loop : pinned {
       done();
     };
     make_recycled<async_host_of<void, decltype(on_end)>>(
-        drainable_, stop, nullptr, with_environment(env_, std::move(work)), std::move(on_end))
+        drainable_, stop, inheritance(), with_environment(env_, std::move(work)), std::move(on_end))
         ->launch({});
   }
 
@@ -93,7 +93,7 @@ class joinable_loop : pinned {
       asio::execution_context& owner = asio::query(executor, asio::execution::context);
       if (!asio::has_service<shutdown_notice>(owner)) {
         timer_service::of(executor);
-        asio::make_strand(executor);
+        strand_over(executor);
       }
       return asio::use_service<shutdown_notice>(owner);
     }

@@ -37,7 +37,7 @@ struct out_of_order {
   static_assert(allowed<Outer>,
                 "holdfast: two policies are out of order: swap Outer and Inner. This order "
                 "always works: observe, fallback, total_timeout, cache, dedupe, retry, hedge, "
-                "circuit_breaker, rate_limit, bulkhead, timeout, chaos");
+                "circuit_breaker, bulkhead, rate_limit, timeout, chaos");
 };
 
 template <class Policy, class Store>
@@ -45,6 +45,13 @@ struct needs_sync_store {
   static_assert(allowed<Policy>,
                 "holdfast: this policy cannot be used with an async store: remove it (cache "
                 "alone already shares runs), or use a sync store");
+};
+
+template <class Next>
+struct undeclared_shared_run {
+  static_assert(allowed<Next>,
+                "holdfast: a policy that uses shared_run must say so: give it `static constexpr "
+                "bool shares_runs = true`");
 };
 
 template <class Argument>

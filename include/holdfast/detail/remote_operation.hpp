@@ -15,10 +15,11 @@ class operation_work : public Work {
   using outcome_type = result<value_of_t<Op>>;
 
   operation_work(context& ctx, Op& op, int attempt)
-      : Work(ctx, {is_owned<Op>, !takes_nothing<Op>}),
+      : Work(ctx, {is_owned<Op>, !takes_nothing<Op>, true}),
         op_(op),
-        argument_(call_info(this->stop_.get_token(), this->env_, ctx.scope().deadline(), attempt)) {
-  }
+        info_(this->stop_.get_token(), this->env_, ctx.scope().deadline(), attempt,
+              &this->passed_on_.deadline),
+        argument_(info_) {}
 
   /// Leaves nothing of the user's for another thread to destroy later.
   outcome_type take_outcome() {
@@ -29,6 +30,7 @@ class operation_work : public Work {
 
  protected:
   Op& op() noexcept { return *op_; }
+  const call_info& info() const noexcept { return info_; }
   const parameter<Op>& argument() const noexcept { return argument_; }
   auto invoke() { return argument_.pass_to(op()); }
 
@@ -39,6 +41,7 @@ class operation_work : public Work {
 
  private:
   std::optional<std::conditional_t<is_owned<Op>, Op, std::reference_wrapper<Op>>> op_;
+  call_info info_;
   parameter<Op> argument_;
   std::optional<outcome_type> outcome_;
 };
@@ -51,6 +54,7 @@ class remote_operation<Op> final : public operation_work<worker_work, Op> {
   using operation_work<worker_work, Op>::operation_work;
 
   void perform() noexcept override {
+    const function_mark mark(this->info());
     this->keep(outcome_of([this] { return this->invoke(); }));
   }
 };

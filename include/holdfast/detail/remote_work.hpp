@@ -3,6 +3,7 @@
 
 #include <holdfast/detail/basic_task.hpp>
 #include <holdfast/detail/event.hpp>
+#include <holdfast/detail/nesting.hpp>
 #include <holdfast/workers.hpp>
 
 #include <condition_variable>
@@ -15,6 +16,7 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   struct traits {
     bool is_owned = false;     ///< It borrows nothing, so a stop leaves it behind.
     bool wants_token = false;  ///< It needs a std::stop_token, which costs an allocation.
+    bool is_attempt = false;   ///< It is an operation, not something that a task awaits.
   };
 
   enum class ending : unsigned char { ended, left_behind, never_began, refused };
@@ -40,7 +42,7 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   remote_work(context& ctx, traits kind)
       : kind_(kind),
         env_(ctx.scope().env()),
-        inside_(lineage::hold(ctx.lineage())),
+        passed_on_(inheritance::of(ctx)),
         stop_(kind.wants_token ? std::stop_source() : std::stop_source(std::nostopstate)) {
     if (!kind.is_owned || ctx.around().keepers == nullptr) return;
     const std::lock_guard lock(ctx.scope().where().lazy_mutex);
@@ -63,6 +65,7 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   bool begin() noexcept {
     const std::lock_guard lock(mutex_);
     has_begun_ = ctx_ != nullptr && !ctx_->stop_requested();
+    if (has_begun_ && kind_.is_attempt) ctx_->reach_upstream();
     return has_begun_;
   }
 
@@ -94,7 +97,7 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
  protected:
   const traits kind_;
   const environment env_;
-  const lineage_ptr inside_;
+  const inheritance passed_on_;
   std::stop_source stop_;
 
  private:

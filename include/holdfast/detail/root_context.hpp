@@ -1,14 +1,15 @@
 // The outermost context of a host, which the caller's stop token stops.
 #pragma once
 
-#include <holdfast/context.hpp>
+#include <holdfast/detail/nesting.hpp>
 
 namespace holdfast::detail {
 
 class root_context : pinned {
  public:
-  root_context(host& where, const std::stop_token& stop, lineage* inside)
-      : ctx_(where, real_, no_call_, inside),
+  root_context(host& where, const std::stop_token& stop, inheritance inherited)
+      : inherited_(std::move(inherited)),
+        ctx_(where, real_, no_call_, inherited_.inside.get(), if_pending(inherited_.deadline)),
         link_(stop, callback::to<&context::request_stop>(ctx_)) {}
 
   context& get() noexcept { return ctx_; }
@@ -20,6 +21,12 @@ class root_context : pinned {
   }
 
  private:
+  // A call that begins after the deadline is cleaning up, and has all the time that it needs.
+  static const outer_deadline* if_pending(const outer_deadline& deadline) noexcept {
+    return deadline.at == time_point::max() || deadline.has_passed() ? nullptr : &deadline;
+  }
+
+  const inheritance inherited_;
   environment real_;
   call_state no_call_;
   context ctx_;

@@ -1,10 +1,13 @@
 // The runs in flight for one store, and who waits for them.
 //
 // Every caller of a shared run has a seat in its own coroutine frame. A leader's seat is listed
-// under its key and holds its joiners' seats, so leadership changes hands in constant time.
+// under its key and holds its joiners' seats, in the order of the time that they have left.
 #pragma once
 
+#include <holdfast/detail/nested_wait.hpp>
 #include <holdfast/task_condition.hpp>
+
+#include <boost/intrusive/set.hpp>
 
 #include <algorithm>
 #include <string>
@@ -14,12 +17,16 @@
 
 namespace holdfast::detail {
 
+using joiner_hook =
+    boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
 /// The table's mutex guards everything here.
-class run_seat : public plain_list_hook, pinned {
+class run_seat : public plain_list_hook, public joiner_hook, pinned {
  public:
   enum class status : unsigned char {
     none,
     joined,    ///< In a leader's `joiners`.
+    refused,   ///< The run that it was to join is waiting for it.
     leading,   ///< In the table.
     writing,   ///< In the table, storing its value: too late to detach.
     detached,  ///< Leads those it has, but is out of the table and stores nothing.
@@ -28,27 +35,34 @@ class run_seat : public plain_list_hook, pinned {
   run_seat(context& caller, std::type_index of_kind) noexcept
       : ctx(caller), kind(of_kind), woken(caller) {}
 
+  friend bool operator<(const run_seat& a, const run_seat& b) noexcept { return a.rank < b.rank; }
+
   context& ctx;
   const std::type_index kind;  ///< Only seats of one kind share a run.
   event woken;
   status state = status::none;
   bool is_invalidated = false;  ///< While writing: an invalidation waits for the write to end.
   std::thread::id writer;       ///< Set for a write that holds its thread throughout.
+  prospects rank;               ///< As a joiner.
   time_point started;
   time_point joinable_until = time_point::max();
   lineage_ptr identity;
-  intrusive_list<run_seat> joiners;
+  std::unique_ptr<resource> run;  ///< What the joiners wait for. It passes to the heir.
+  nested_wait waiting;
+  boost::intrusive::multiset<run_seat, boost::intrusive::base_hook<joiner_hook>,
+                             boost::intrusive::constant_time_size<false>>
+      joiners;
   std::shared_ptr<const void> outcome;  ///< What the leader gave a joiner.
 };
 
 class run_table : pinned {
   using status = run_seat::status;
-  using seat_list = decltype(run_seat::joiners);
+  using seat_list = intrusive_list<run_seat>;
 
  public:
   enum class entry : unsigned char { leads, joins, reentrant };
 
-  /// A seat that joins is woken with an outcome, or as the new leader.
+  /// A seat that joins is woken with an outcome, as the new leader, or refused.
   entry enter(run_seat& seat) {
     const std::lock_guard lock(mutex_);
     run_seat* leader = find_leader(seat);
@@ -60,12 +74,8 @@ class run_table : pinned {
       lead(seat);
       return entry::leads;
     }
-    if (leader->identity->encloses(seat.ctx.lineage(), seat.ctx.scope().where().callers_slot)) {
-      return entry::reentrant;
-    }
-    seat.state = status::joined;
-    leader->joiners.push_back(seat);
-    return entry::joins;
+    seat.rank = seat.ctx.prospects();
+    return join(*leader, seat) ? entry::joins : entry::reentrant;
   }
 
   bool try_lead(run_seat& seat) {
@@ -90,6 +100,11 @@ class run_table : pinned {
   void limit_joining(run_seat& leader, time_span age) noexcept {
     const std::lock_guard lock(mutex_);
     leader.joinable_until = later(leader.started, age);
+  }
+
+  bool is_refused(const run_seat& joiner) noexcept {
+    const std::lock_guard lock(mutex_);
+    return joiner.state == status::refused;
   }
 
   bool is_detached(const run_seat& leader) noexcept {
@@ -118,6 +133,7 @@ class run_table : pinned {
     if (leader.state != status::writing && leader.ctx.stop_requested()) hand_over(leader);
     if (leader.state == status::none) return false;
     detach(leader);
+    leader.identity->release();
     return !leader.joiners.empty();
   }
 
@@ -125,6 +141,7 @@ class run_table : pinned {
     const std::lock_guard lock(mutex_);
     leader.joiners.clear_and_dispose([&](run_seat* joiner) {
       joiner->state = status::none;
+      joiner->waiting.end();
       joiner->outcome = outcome;
       joiner->woken.set();
     });
@@ -181,8 +198,16 @@ class run_table : pinned {
     return nullptr;
   }
 
-  void lead(run_seat& seat) {
-    seat.identity = std::make_shared<lineage>(lineage::hold(seat.ctx.lineage()));
+  static bool join(run_seat& leader, run_seat& seat) {
+    const bool may_wait = seat.waiting.begin(seat.ctx.lineage(), *leader.run);
+    seat.state = may_wait ? status::joined : status::refused;
+    if (may_wait) leader.joiners.insert(seat);
+    return may_wait;
+  }
+
+  void lead(run_seat& seat, std::unique_ptr<resource> run = std::make_unique<resource>(1)) {
+    seat.run = std::move(run);
+    seat.identity = make_recycled<lineage>(seat.ctx.lineage(), *seat.run);
     seat.started = seat.ctx.now();
     runs_[std::string(seat.ctx.key())].push_back(seat);
     seat.state = status::leading;
@@ -199,26 +224,39 @@ class run_table : pinned {
 
   void hand_over(run_seat& seat) noexcept {
     if (seat.state == status::joined) {
-      seat_list::node_algorithms::unlink(seat_list::value_traits::to_node_ptr(seat));
-    } else if (seat.state != status::none) {
+      take_out(seat);
+    } else if (seat.state != status::none && seat.state != status::refused) {
       detach(seat);
-      find_heir(seat.joiners);
+      seat.identity->release();
+      find_heir(seat);
     }
     seat.state = status::none;
   }
 
-  // The orphans go to a newer run if there is one, else the first that is not stopped leads them.
-  void find_heir(seat_list& orphans) noexcept {
-    if (orphans.empty()) return;
-    run_seat* heir = find_leader(orphans.front());
-    while (heir == nullptr && !orphans.empty()) {
-      run_seat& next = orphans.front();
-      orphans.pop_front();
-      next.state = status::none;
-      if (!next.ctx.stop_requested()) lead(*(heir = &next));
-      next.woken.set();
+  static run_seat& take_out(run_seat& joiner) noexcept {
+    joiner.joiner_hook::unlink();
+    joiner.waiting.end();
+    joiner.state = status::none;
+    return joiner;
+  }
+
+  // The orphans go to a newer run if there is one, else the one with the most time leads them. The
+  // oldest would have next to none, and nor would its own heir, for as long as calls keep coming.
+  void find_heir(run_seat& leader) noexcept {
+    auto& orphans = leader.joiners;
+    run_seat* const newer = orphans.empty() ? nullptr : find_leader(*orphans.begin());
+    while (newer != nullptr && !orphans.empty()) {
+      run_seat& orphan = take_out(*orphans.begin());
+      if (!join(*newer, orphan)) orphan.woken.set();
     }
-    if (heir != nullptr) heir->joiners.splice(heir->joiners.end(), orphans);
+    while (!orphans.empty()) {
+      run_seat& heir = take_out(*orphans.lower_bound(*orphans.rbegin()));
+      if (!heir.ctx.stop_requested()) {
+        lead(heir, std::move(leader.run));
+        heir.joiners.swap(orphans);
+      }
+      heir.woken.set();
+    }
   }
 
   task_condition mutex_;

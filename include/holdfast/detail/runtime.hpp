@@ -5,7 +5,17 @@
 #include <holdfast/detail/process_wide.hpp>
 #include <holdfast/detail/timer_service.hpp>
 
+#include <boost/asio/io_context.hpp>
+
 namespace holdfast::detail {
+
+/// Queues `work` on `loop`. Every job goes through here, so that Asio is instantiated once.
+inline void post_job(asio::io_context& loop, job work) {
+  asio::require(loop.get_executor(), asio::execution::blocking.never).execute(std::move(work));
+}
+
+/// Makes `loop` run on when it has nothing to do.
+inline void keep_running(asio::io_context& loop) { loop.get_executor().on_work_started(); }
 
 struct loop_thread {
   loop_thread() {

@@ -1,6 +1,7 @@
 // A plain function, run for a task on a worker thread.
 #pragma once
 
+#include <holdfast/detail/nested_wait.hpp>
 #include <holdfast/detail/remote_work.hpp>
 
 #include <shared_mutex>
@@ -35,27 +36,44 @@ class worker_work : public remote_work {
     if (simulation* simulated = env_.simulation()) ++simulated->awaited_workers;
 
     if (has_claim) {
-      workers().post([self = share(this)] { self->work([] { workers().release(); }); });
+      workers().post([self = share(this)] {
+        self->work(self->passed_on_.inside.get());
+        workers().release();  // Before the caller wakes, so that its next attempt finds room.
+        self->end();
+      });
     } else if (!may_queue && ctx.scope().where().is_blocking) {
-      work([] {});
+      work(passed_on_.inside.get());
+      end();
     } else {
-      workers().post_in_turn([self = share(this)] { self->work([] { workers().end_turn(); }); });
+      queued_.begin(passed_on_.inside.get(), workers().turns(),
+                    callback::to<&worker_work::hurry>(*this));
+      workers().post_in_turn(turn_, [self = share(this)] { self->work_in_turn(); });
     }
     return true;
   }
 
-  void work(void (*release)()) noexcept {
-    {
-      std::shared_lock<std::shared_mutex> running;
-      if (batch_) running = std::shared_lock(batch_->running);
-      if (begin()) {
-        const lineage::thread_mark inside(inside_.get());
-        is_this_thread() = env_.simulation() != nullptr;
-        perform();
-      }
+  void hurry() noexcept { workers().hurry(turn_); }
+
+  void work_in_turn() noexcept {
+    queued_.end();
+    if (turn_.is_hurried()) {
+      work(passed_on_.inside.get());
+    } else {
+      const auto held = make_recycled<lineage>(passed_on_.inside.get(), workers().turns());
+      work(held.get());
+      held->release();
     }
-    release();  // Before the caller wakes, so that its next attempt finds room.
+    workers().end_turn(turn_);
     end();
+  }
+
+  void work(lineage* inside) noexcept {
+    std::shared_lock<std::shared_mutex> running;
+    if (batch_) running = std::shared_lock(batch_->running);
+    if (!begin()) return;
+    const lineage::thread_mark mark(inside);
+    is_this_thread() = env_.simulation() != nullptr;
+    perform();
   }
 
   void post_stop() noexcept override {
@@ -71,6 +89,8 @@ class worker_work : public remote_work {
   }
 
   std::shared_ptr<batch_workers> batch_;
+  elastic_pool::turn turn_;
+  nested_wait queued_;
 };
 
 }  // namespace holdfast::detail

@@ -35,16 +35,53 @@ inline constexpr bool is_stream = false;
 template <class T>
 inline constexpr bool is_stream<stream<T>> = true;
 
+/// As for an operation, the call with no token comes first.
+template <class Open>
+  requires std::invocable<Open&> || std::invocable<Open&, const std::stop_token&>
+auto open_with(Open& open, const std::stop_token& stop) {
+  if constexpr (std::invocable<Open&>) {
+    return open();
+  } else {
+    return open(stop);
+  }
+}
+
+template <class Open>
+using opened_t = decltype(open_with(std::declval<Open&>(), std::stop_token()));
+
 }  // namespace detail
 
-/// A function that opens a stream anew each time it is called.
+/// A function that opens a stream anew each time it is called. It may take a `std::stop_token`,
+/// which is stopped when that stream is given up, for whatever reason.
 template <class Open>
-concept stream_opener = std::invocable<Open&> && detail::is_stream<std::invoke_result_t<Open&>>;
+concept stream_opener = detail::is_stream<detail::opened_t<Open>>;
 
 namespace detail {
 
 template <stream_opener Open>
-using item_of_t = typename std::invoke_result_t<Open&>::value_type;
+using item_of_t = typename opened_t<Open>::value_type;
+
+/// One opening of the stream, and its stop token.
+template <stream_opener Open>
+class opened_stream : pinned {
+ public:
+  ~opened_stream() { stop_.request_stop(); }
+
+  /// The first pull opens it.
+  task<std::optional<item_of_t<Open>>> pull(Open& open) {
+    context& ctx = co_await current_context();
+    std::optional<stop_watch> watch;
+    if (token_.stop_possible()) watch.emplace(ctx.scope(), stop_);
+    if (!items_) items_.emplace(open_with(open, token_));
+    co_return co_await items_->next();
+  }
+
+ private:
+  std::stop_source stop_ =
+      std::invocable<Open&> ? std::stop_source(std::nostopstate) : std::stop_source();
+  const std::stop_token token_ = stop_.get_token();  // The stream may refer to it.
+  std::optional<stream<item_of_t<Open>>> items_;
+};
 
 /// Decides what follows the failure of a subscription.
 class reconnect_pacing {
@@ -117,15 +154,15 @@ template <stream_opener Open, std::invocable<item_of_t<Open>, bool> Accept>
 stream<item_of_t<Open>> reconnecting(Open open, subscription_options options, Accept accept) {
   using T = item_of_t<Open>;
   reconnect_pacing pacing(options);
-  std::optional<stream<T>> source;
+  std::optional<opened_stream<Open>> source;
   for (;;) {
     context& ctx = co_await current_context();
     std::optional<T> item;
     std::optional<failure> error;
     try {
       context watched = ctx.child({options.idle_timeout.value_or(forever)});
-      if (!source) source.emplace(open());
-      task<std::optional<T>> pull = source->next();
+      if (!source) source.emplace();
+      task<std::optional<T>> pull = source->pull(open);
       pull.run_in(watched);
       std::optional<T> pulled = co_await std::move(pull);
       if (!pulled) co_return;

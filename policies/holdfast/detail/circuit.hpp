@@ -1,10 +1,9 @@
-// One breaker's decisions: a state machine, and the count of recent calls that drives it.
+// One breaker's decisions: a state machine, driven by what became of recent calls.
 #pragma once
 
-#include <holdfast/environment.hpp>
-
-#include <algorithm>
-#include <array>
+#include <holdfast/context.hpp>
+#include <holdfast/detail/sliding_window.hpp>
+#include <holdfast/detail/timeout_judge.hpp>
 
 namespace holdfast {
 
@@ -30,56 +29,6 @@ struct state_change_event {
 
 namespace detail {
 
-/// Counts in ten slices of time, and forgets one at a time. Its user guards it with a lock.
-class sliding_window {
- public:
-  struct tally {
-    std::uint64_t calls = 0;
-    std::uint64_t failures = 0;
-  };
-
-  explicit sliding_window(time_span length) noexcept
-      : slice_length_(std::max(length / slice_count, std::chrono::nanoseconds(1))) {}
-
-  /// Needs no lock. False, with nothing counted, if the slice has ended.
-  bool try_add_success(const environment& env) noexcept {
-    if (env.passed(slice_end_.load(std::memory_order_relaxed))) return false;
-    successes_.fetch_add(1, std::memory_order_relaxed);
-    return true;
-  }
-
-  /// Gives the totals.
-  tally add(bool is_failure, time_point now) noexcept {
-    slices_.back().calls += successes_.exchange(0);
-    slide_to(now);
-    ++slices_.back().calls;
-    slices_.back().failures += is_failure ? 1 : 0;
-    tally total;
-    for (const tally& each : slices_)
-      total = {total.calls + each.calls, total.failures + each.failures};
-    return total;
-  }
-
-  void clear() noexcept { slice_end_ = time_point::min(); }
-
- private:
-  static constexpr int slice_count = 10;
-
-  void slide_to(time_point now) noexcept {
-    time_point end = slice_end_;
-    for (int slid = 0; end <= now && slid < slice_count; ++slid, end = later(end, slice_length_)) {
-      std::shift_left(slices_.begin(), slices_.end(), 1);
-      slices_.back() = {};
-    }
-    slice_end_ = end > now ? end : later(now, slice_length_);
-  }
-
-  const time_span slice_length_;
-  std::array<tally, slice_count> slices_{};  // The newest is last.
-  std::atomic<time_point> slice_end_{time_point::min()};
-  std::atomic<std::uint64_t> successes_{0};  // Of the newest slice, and not yet in it.
-};
-
 /// Each change of state starts an era, and a call's result counts only in the era that let it in.
 class circuit {
  public:
@@ -96,10 +45,39 @@ class circuit {
     time_span wait{};         ///< Until a refused call could be a probe.
   };
 
+  /// A call's time with the upstream. Hedges further in may write it at once.
+  struct visit {
+    bool has_begun() const noexcept { return began.load(relaxed) != time_point::min(); }
+    bool is_timed() const noexcept { return has_begun() && began.load(relaxed) != untimed; }
+
+    time_span allowed() const noexcept {
+      const time_point end = deadline.load(relaxed);
+      return end == time_point::max() ? forever : time_span(end - began.load(relaxed));
+    }
+
+    time_span took(time_point now) const noexcept {
+      return std::max<time_span>(std::min(now, deadline.load(relaxed)) - began.load(relaxed), {});
+    }
+
+    std::atomic<time_point> began{time_point::min()};
+    std::atomic<time_point> deadline{time_point::max()};
+  };
+
+  enum class verdict : unsigned char {
+    nothing,
+    success,
+    failure,
+    timeout,          ///< At a deadline further in.
+    callers_timeout,  ///< At a deadline further out, which the breaker sees as a call comes in.
+  };
+
   circuit(const rules& given, std::string name)
-      : rules_(given), name_(std::move(name)), window_(given.window) {}
+      : rules_(given), name_(std::move(name)), window_(given.window), judge_(given.window) {}
 
   bool is_forced() const noexcept { return is_forced_; }
+
+  /// Whether an order for this partition came after the one that forces all.
+  std::atomic<bool> is_exempt{false};
 
   circuit_state state() const {
     const std::lock_guard lock(mutex_);
@@ -109,57 +87,111 @@ class circuit {
 
   bool is_at_rest(time_point now) const {
     const std::lock_guard lock(mutex_);
-    return !is_forced_ && (state_ == circuit_state::closed || next_probe_ <= now);
+    return !is_forced_ && !is_exempt && (state_ == circuit_state::closed || next_probe_ <= now);
   }
 
   // These two need no lock, and serve a closed breaker's successes. If one fails, call the next.
   pass try_admit() const noexcept { return {closed_era_}; }
-  HOLDFAST_HOT bool try_record_success(const pass& given, const environment& env) noexcept {
-    return given.era == closed_era_ && window_.try_add_success(env);
+  HOLDFAST_HOT bool try_record_success(const pass& given, const visit& made,
+                                       const environment& env) noexcept {
+    if (given.era != closed_era_ || judge_.has_doubts()) return false;
+    if (made.is_timed()) {
+      const time_point now = env.now();
+      if (judge_.is_news(made.took(now), now)) return false;
+    }
+    return window_.try_add_success(env);
   }
 
-  /// A probe that hangs keeps out the next for `open_for`.
-  pass admit(const environment& env, state_change_event& change) {
+  /// A probe keeps out the next for `open_for`, unless that has more time than it had.
+  pass admit(const context& ctx, state_change_event& change) {
     const std::lock_guard lock(mutex_);
     if (state_ == circuit_state::closed) return {era_};
-    if (const time_span wait = env.time_until(next_probe_); wait.count() != 0)
+    const time_span wait = ctx.env().time_until(next_probe_);
+    const time_span allowed = ctx.remaining();
+    if (wait.count() != 0 && !timeout_judge::is_longer(allowed, probe_allowed_))
       return {.wait = wait};
     if (state_ == circuit_state::open) change = become(circuit_state::half_open);
-    next_probe_ = later(env.now(), rules_.open_for);
+    next_probe_ = later(ctx.now(), rules_.open_for);
+    probe_allowed_ = allowed;
     return {era_, ++probes_};
   }
 
-  state_change_event record(const pass& given, bool is_failure, const environment& env) {
+  /// The attempt in `ctx` has reached the upstream. With no deadline, a few are timed as samples.
+  HOLDFAST_HOT void begin(visit& made, const context& ctx) noexcept {
+    constexpr std::uint64_t samples = 8;
+    const time_point deadline = ctx.deadline();
+    const bool is_timed = deadline != time_point::max() || window_.streak() < samples;
+    made.deadline.store(deadline, relaxed);
+    made.began.store(is_timed ? ctx.now() : untimed, relaxed);
+    if (!judge_.is_cold()) return;
     const std::lock_guard lock(mutex_);
-    if (given.era != era_ || is_forced_) return {};
-    if (given.probe == 0) {
-      const auto [calls, failures] = window_.add(is_failure, env.now());
-      const double ratio = static_cast<double>(failures) / static_cast<double>(calls);
-      if (!is_failure || calls < rules_.min_calls || ratio < rules_.failure_ratio) return {};
-    }
-    if (!is_failure) return become(circuit_state::closed);
-    env_ = env;
-    next_probe_ = later(env.now(), rules_.open_for);
-    return become(circuit_state::open);
+    judge_.consider_scout(&made, made.allowed());
   }
 
-  /// For a call that showed nothing. If it was the probe, the next call is one.
-  void ignore(const pass& given, const environment& env) {
-    if (given.probe == 0) return;
+  state_change_event record(const pass& given, const visit& made, verdict found,
+                            const environment& env) {
+    if (found == verdict::nothing && given.probe == 0 && !judge_.is_cold()) return {};
     const std::lock_guard lock(mutex_);
-    if (given.era == era_ && given.probe == probes_) next_probe_ = env.now();
+    const time_point now = env.now();
+    const bool was_scout = judge_.dismiss(&made);
+    if (found == verdict::success && made.is_timed()) judge_.learn(made.took(now), now);
+    if (given.era != era_ || is_forced_) return {};
+    if (given.probe != 0) return record_probe(given, made.allowed(), found, env);
+
+    if (found == verdict::nothing) return {};
+    if (found == verdict::success) {
+      judge_.acquit();
+      window_.add({.calls = 1}, now);
+      return {};
+    }
+    std::uint64_t failed = 1;
+    if (found != verdict::failure) {
+      const auto [calls, failures] = window_.add({}, now);
+      failed = judge_.weigh(made.allowed(), was_scout, calls - failures, now);
+    }
+    const auto [calls, failures] = window_.add({failed, failed}, now);
+    if (failed == 0 || calls < rules_.min_calls) return {};
+    const double ratio = static_cast<double>(failures) / static_cast<double>(calls);
+    return ratio < rules_.failure_ratio ? state_change_event() : open(env, forever);
   }
 
   state_change_event set(circuit_state state, bool is_forced) {
     const std::lock_guard lock(mutex_);
     is_forced_ = is_forced;
     next_probe_ = time_point::max();
+    probe_allowed_ = forever;
     return become(state);
   }
 
  private:
+  static constexpr std::memory_order relaxed = std::memory_order_relaxed;
+  static constexpr time_point untimed = time_point::max();
+
+  // A probe that had little time must not keep the breaker open for callers who have more.
+  state_change_event record_probe(const pass& given, time_span allowed, verdict found,
+                                  const environment& env) {
+    const bool is_latest = given.probe == probes_;
+    if (found == verdict::success) return become(circuit_state::closed);
+    if (found == verdict::callers_timeout) {
+      const bool is_outranked = !is_latest && timeout_judge::is_longer(probe_allowed_, allowed);
+      return is_outranked ? state_change_event() : open(env, allowed);
+    }
+    const bool is_in_doubt = found == verdict::timeout && judge_.is_in_doubt(allowed);
+    if (found != verdict::nothing && !is_in_doubt) return open(env, forever);
+    if (is_latest) next_probe_ = env.now();  // It showed nothing, so the next call is a probe.
+    return {};
+  }
+
+  state_change_event open(const environment& env, time_span to_those_with) {
+    env_ = env;
+    next_probe_ = later(env.now(), rules_.open_for);
+    probe_allowed_ = to_those_with;
+    return become(circuit_state::open);
+  }
+
   state_change_event become(circuit_state state) noexcept {
     window_.clear();
+    judge_.acquit();
     ++era_;
     closed_era_ = state == circuit_state::closed ? era_ : 0;
     return {std::exchange(state_, state), state, name_};
@@ -172,11 +204,13 @@ class circuit {
 
   mutable std::mutex mutex_;  // Guards the rest, and changes of those two.
   sliding_window window_;
+  timeout_judge judge_;
   circuit_state state_ = circuit_state::closed;
   std::uint64_t era_ = 1;
   std::uint64_t probes_ = 0;
   time_point next_probe_;
-  environment env_;  // The clock of `next_probe_`, for readers outside a call.
+  time_span probe_allowed_ = forever;  // The time that the latest probe had.
+  environment env_;                    // The clock of `next_probe_`, for readers outside a call.
 };
 
 }  // namespace detail

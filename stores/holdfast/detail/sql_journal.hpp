@@ -11,7 +11,7 @@
 namespace holdfast::detail {
 
 /// It connects on first use, and again after a failure. Its destructor waits for the calls that
-/// are queued: a call that was stopped still takes its turn.
+/// are queued: a write that was stopped still takes its turn, and a read is skipped.
 class sql_journal : pinned {
  public:
   task<void> append(std::string_view key, std::uint64_t after, std::vector<journal_record> events) {
@@ -82,6 +82,7 @@ class sql_journal : pinned {
     awaited_reply<T> answer;
     queue([this, statement, key = std::string(key), ... args = std::move(args),
            done = answer.sender()](std::size_t ticket) {
+      if (!std::is_void_v<T> && !done.is_awaited()) return;
       done(on_connection(ticket, [&] { return (tables_.*statement)(*connection_, key, args...); }));
     });
     co_return co_await await(answer);
