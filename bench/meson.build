@@ -21,7 +21,8 @@ if not has_tests  # The others use the tests' servers.
 endif
 
 sources = [
-  'actors.cpp', 'batches.cpp', 'calls.cpp', 'heap.cpp', 'hits.cpp', 'in_flight.cpp', 'policies.cpp',
+  'actors.cpp', 'batches.cpp', 'calls.cpp', 'growth.cpp', 'heap.cpp', 'hits.cpp', 'in_flight.cpp',
+  'policies.cpp',
 ]
 if 'redis' in part_deps
   sources += 'redis.cpp'

@@ -53,6 +53,11 @@ SCALES = [
     ("hit among 100,000 keys", "hit/100000/", "hit_by_hand/100000/"),
     ("hit among 1,000,000 keys", "hit/1000000/", "hit_by_hand/1000000/"),
 ]
+GROWTHS = [
+    ("a waiter for each operation of a batch", "growth_waiters", 500),
+    ("awaitables batched inside a shared run", "growth_batch_in_run", 10_000),
+    ("levels of a cached `as_task` recursion", "growth_recursion", 500),
+]
 
 
 def row(*cells: object) -> None:
@@ -161,6 +166,14 @@ def scale(build: Path) -> None:
             *(f"{run['bytes_each']:,.0f}" for run in both))
 
 
+def growth(build: Path) -> None:
+    runs = medians(build, "^growth_", 5)
+    table("Growth", "Count", "Time each", "With 8 times as many", "Ratio")
+    for title, name, count in GROWTHS:
+        few, many = (find(runs, f"{name}/{size}")["real_time"] for size in [count, 8 * count])
+        row(title, f"{count:,}", f"{few:,.0f} ns", f"{many:,.0f} ns", f"{many / few:.2f}")
+
+
 def actors(build: Path) -> None:
     runs = medians(build, "^(actor|caf)_(one_way|ping_pong)|^commit_", 9)
     has_caf = any(run["name"].startswith("caf_") for run in runs)
@@ -195,7 +208,7 @@ def main() -> None:
         return folly(build)
     if "folly" in asked:
         sys.exit("folly has a toolchain of its own: run `./dev bench folly` by itself")
-    groups = {group.__name__: group for group in [calls, policies, batches, redis, scale, actors]}
+    groups = {group.__name__: group for group in [calls, policies, batches, redis, scale, growth, actors]}
     traces = {path: Path(path).read_bytes() for path in asked if path not in groups}
     for name in [name for name in asked if name in groups] or list(groups):
         groups[name](build)

@@ -21,10 +21,18 @@ binaries = {
     'breaker': 'breakers',
     'handle': 'handles',
     'hedge': 'hedges',
+    'judgement': 'judgements',
     'limit': 'limits',
+    'nesting': 'nesting',
     'observe': 'observers',
+    'recovery': 'recovery',
     'stale': 'stale_values',
     'substitute': 'substitutes',
+  },
+  'kit': {
+    'policy_parts': 'policy_parts',
+    'scope': 'task_scopes',
+    'waiting': 'waiting',
   },
   'batch': {
     'pending': 'pending_batches',
@@ -42,6 +50,7 @@ binaries = {
   'threads': {
     'deadline': 'deadlines',
     'guard': 'guards',
+    'pool': 'pools',
     'sharing': 'sharing',
     'soak': 'soak',
   },
@@ -91,7 +100,7 @@ foreach name, suites : binaries
   endforeach
   # Several files to a translation unit, since most of the time goes on the templates they share.
   binary = executable(name + '_tests', sources,
-    override_options: ['unity=on', 'unity_size=7'],
+    override_options: ['unity=on', 'unity_size=13'],
     link_whole: test_main,
     dependencies: [holdfast_dep, boost_test, needs.get(name, [])],
   )

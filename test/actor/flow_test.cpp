@@ -77,8 +77,20 @@ BOOST_AUTO_TEST_CASE(the_consumers_error_reaches_the_producer_while_a_pull_hangs
   flow::close(producer, fail("enough"));
   BOOST_TEST(sync_wait(until_stopped(producer)).error().message() == "enough");
   BOOST_TEST(held.use_count() == 1);
-  BOOST_TEST(log == (strings{"handshake", "1"}), each_one);
+  clock.run();
+  BOOST_TEST(log == (strings{"handshake", "1", "enough"}), each_one);
   BOOST_TEST(crashes.empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_consumer_that_closes_gets_closed_once_even_if_the_producer_is_swamped) {
+  const auto producer = flow::from_stream(actors, one_item(true, held));
+  flow::open(producer, logger());
+  pull(producer, 1);
+  while (flow::next(producer)) {
+  }
+  for (int n = 0; n < 2; ++n) BOOST_TEST(flow::close(producer));
+  clock.run();
+  BOOST_TEST(log == (strings{"handshake", "1", "close"}), each_one);
 }
 
 BOOST_AUTO_TEST_CASE(when_either_side_is_stopped_the_other_learns_of_it) {

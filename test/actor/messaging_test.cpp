@@ -166,4 +166,41 @@ BOOST_AUTO_TEST_CASE(a_dead_letter_hook_may_send_to_a_stopped_actor_and_throw) {
   BOOST_TEST(calls == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_crash_is_the_answer_even_if_another_copy_of_the_reply_goes_last) {
+  const counter actor = spawn_counter(actors);
+  reply<int> copy;
+  caller& asked = callers.emplace_back();
+  const auto make = [&](reply<int> to) { return add{-1, 0ms, copy = to}; };
+  async_query(actor, make, 1h, into(asked));
+  clock.advance(0ms);
+  copy = {};
+  clock.advance(0ms);
+  BOOST_TEST(asked.outcome.value().error().message() == "negative");
+}
+
+BOOST_AUTO_TEST_CASE(so_it_is_on_real_threads) {
+  const actor_system system({.threads = 2, .on_crash_report = {}});
+  const counter actor = spawn<add>(system, counter_start(from_zero), handle_add,
+                                   {.on_crash = always(directive::resume)});
+  int unexplained = 0;
+  for (int n = 0; n < 2000; ++n) {
+    const result<int> got = query(actor, [](reply<int> to) { return add{-1, 0ms, to}; }, 1h);
+    unexplained += int{got.error().as<std::range_error>() == nullptr};
+  }
+  BOOST_TEST(unexplained == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_handler_can_skip_what_nobody_awaits_any_more) {
+  const auto handler = [this](int, const add& message) -> task<void> {
+    if (!message.to.is_awaited()) co_return;
+    co_await sleep_for(10ms);
+    message.to(++calls);
+  };
+  const counter actor = spawn<add>(actors, 0, handler);
+  for (int n = 0; n < 100; ++n) start_query(actor, {}, 25ms);
+  const caller& patient = start_query(actor, {});
+  clock.run();
+  BOOST_TEST((patient.value() == 4 && patient.ended_at_ms == 40));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -241,4 +241,22 @@ BOOST_AUTO_TEST_CASE(bad_options_and_bad_tags_are_refused_by_name) {
   BOOST_TEST(refuses([&] { open(); }, "fold"));
 }
 
+BOOST_AUTO_TEST_CASE(a_snapshot_beyond_the_head_is_a_corrupt_journal_unless_it_is_damaged_itself) {
+  for (const int head : {0, 3}) {
+    account.key = "head " + std::to_string(head);
+    write_singly(head);
+    journal_record snapshot{5, to_stored_bytes(500)};
+    sync_wait(events->save_snapshot(account.key, snapshot));
+    BOOST_TEST(count_of(open()).value() == head);
+
+    snapshot.checksum = snapshot.right_checksum();
+    sync_wait(events->save_snapshot(account.key, snapshot));
+    events->writes = 0;
+    BOOST_TEST(!count_of(open(), 1));
+    BOOST_TEST((last_crash.code() == errc::journal_corrupt && events->writes == 0));
+    BOOST_TEST(mentions(last_crash, "event " + std::to_string(head + 1) + ": it is missing"));
+    BOOST_TEST(failed_with(persistent_query(events, account).get(), errc::journal_corrupt));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

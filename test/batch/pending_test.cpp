@@ -186,4 +186,54 @@ BOOST_AUTO_TEST_CASE(the_context_may_be_destroyed_under_a_handle_at_every_step) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_detached_batch_finishes_by_itself_and_drain_waits_for_it) {
+  const auto tries = std::make_shared<int>();
+  const auto op = owned(
+      [](std::shared_ptr<int> count) -> task<int> {
+        if (++*count < 3) throw std::runtime_error("not yet");
+        co_return 1;
+      },
+      tries);
+  const retry_options options{.attempts = 5, .should_retry = [](auto&&...) { return true; }};
+  pending<int> rest = retry_all_in_background(std::vector{op}, options, env).rest;
+  rest.detach();
+  BOOST_TEST((*tries == 1 && rest.indices().empty() && !drain(0s)));
+  clock.run();
+  BOOST_TEST((*tries == 3 && tries.use_count() == 2 && drain(0s)));
+
+  std::stop_source stop;
+  *tries = 0;
+  retry_all_in_background(std::vector{op}, options, env, stop.get_token()).rest.detach();
+  stop.request_stop();
+  clock.run();
+  BOOST_TEST((*tries == 1 && drain(0s)));
+}
+
+BOOST_AUTO_TEST_CASE(one_that_borrows_cannot_be_detached_and_runs_on) {
+  auto race = race_deadline(std::vector{taking(2s, 2)}, 1s, env);
+  BOOST_TEST(refuses([&] { race.rest.detach(); }, "owned(fn, args...)"));
+  BOOST_TEST(*race.rest.wait(0) == 2);
+}
+
+BOOST_AUTO_TEST_CASE(an_operations_end_wakes_only_its_own_waiter) {
+  constexpr std::size_t count = 500;
+  std::vector<int_task> ops;
+  for (std::size_t n = 0; n < count; ++n) ops.push_back(taking(1s + 1ms * n, 1));
+  auto race = race_deadline(ops, 1ms, env);
+  for (std::size_t n = 0; n < count; ++n) race.rest.async_wait(n, into(callers.emplace_back()));
+  std::size_t steps = 0;
+  while (clock.step()) ++steps;
+  BOOST_TEST(std::ranges::count(callers, 1, &caller::value) == std::ptrdiff_t{count});
+  BOOST_TEST(steps < 10 * count);
+}
+
+BOOST_AUTO_TEST_CASE(a_refusal_in_a_later_round_has_the_last_real_failure_as_its_cause) {
+  const int_task op = [](const call_info& info) -> task<int> {
+    if (info.attempt() == 1) throw std::runtime_error("down");
+    failure(errc::bulkhead_full).raise();
+  };
+  BOOST_TEST(retry_all(std::vector{op}, {.attempts = 3}, env).at(0).error().message() ==
+             "the bulkhead is full; last failure: down");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -216,4 +216,37 @@ BOOST_AUTO_TEST_CASE(under_any_changes_and_disconnects_the_copy_equals_the_sourc
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_subscribe_function_may_take_a_token_that_is_stopped_when_it_is_given_up) {
+  std::vector<std::stop_token> tokens;
+  const auto subscribe = [&](const std::stop_token& stop) {
+    tokens.push_back(stop);
+    return play();
+  };
+  const auto stopped = [&] {
+    std::string text;
+    for (const std::stop_token& each : tokens) text += each.stop_requested() ? 'x' : '-';
+    return text;
+  };
+  script = {"1a", "error", "1b", "hang", "1c"};
+  auto feed = subscribe | resubscribe({.idle_timeout = 1s, .env = clock.env()});
+  for (const char* expected : {"-", "x-", "xx-"}) {
+    BOOST_TEST(feed.wait_next().has_value());
+    BOOST_TEST(stopped() == expected);
+  }
+  feed.stop();
+  BOOST_TEST(stopped() == "xxx");
+}
+
+BOOST_AUTO_TEST_CASE(that_token_reaches_a_source_that_is_busy_with_a_pull) {
+  std::stop_source caller_stop;
+  bool has_seen_stop = false;
+  const auto subscribe = [&](const std::stop_token& stop) -> stream<int> {
+    caller_stop.request_stop();
+    has_seen_stop = stop.stop_requested();
+    co_return;
+  };
+  BOOST_CHECK_THROW(retry_stream(subscribe).wait_next(caller_stop.get_token()), failure_error);
+  BOOST_TEST(has_seen_stop);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -23,7 +23,7 @@ BUGS = {
         "include/holdfast/detail/run_table.hpp",
         "if (run->state == status::writing) run->is_invalidated = true;", ""),
     "joiners_are_orphaned": (
-        "include/holdfast/detail/run_table.hpp", "find_heir(seat.joiners);", "seat.joiners.clear();"),
+        "include/holdfast/detail/run_table.hpp", "find_heir(seat);", "seat.joiners.clear();"),
     "a_late_dummy_counts": (
         "include/holdfast/context.hpp",
         "if (!scope_.reason().keep_late_value) outcome.set_error(stop_failure());", ""),
@@ -46,6 +46,18 @@ BUGS = {
         "if (!chosen.events.empty()) co_await store(chosen.events);",
         "if (chosen.then) chosen.then(view.state());"
         "if (!chosen.events.empty()) co_await store(chosen.events);"),
+    "the_oldest_joiner_takes_over": (
+        "include/holdfast/detail/run_table.hpp",
+        "*orphans.lower_bound(*orphans.rbegin())", "*orphans.begin()"),
+    "a_breaker_blames_the_upstream_for_a_hurry": (
+        "policies/holdfast/detail/timeout_judge.hpp",
+        "return allowed < needed - needed / 64;", "return false;"),
+    "a_line_that_is_behind_stays_in_order": (
+        "include/holdfast/triage_line.hpp", "return waste_ > 2 * tolerance;", "return false;"),
+    "a_line_that_is_behind_starves_the_patient": (
+        "include/holdfast/triage_line.hpp", "if (oldest != by_rank_.end()) return *oldest;", ""),
+    "a_cycle_of_waits_is_let_be": (
+        "include/holdfast/detail/nested_wait.hpp", "if (can_end()) return true;", "return true;"),
 }
 
 
@@ -58,10 +70,11 @@ def violation_with(bug: str, build: Path) -> str | None:
     unit, (compiler, *flags) = next(
         each for each in compilers(build).items() if "/simulation.p/" in each[0])
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copytree(ROOT / "include", Path(scratch, "include"))
+        folder = Path(header).parts[0]
+        shutil.copytree(ROOT / folder, Path(scratch, folder))
         Path(scratch, header).write_text(text.replace(sound, broken))
         program = Path(scratch, "simulation")
-        built = run(compiler, f"-I{scratch}/include", *flags, "-w", unit, "-o", program, cwd=build)
+        built = run(compiler, f"-I{scratch}/{folder}", *flags, "-w", unit, "-o", program, cwd=build)
         if built.returncode != 0:
             sys.exit(f"{bug} does not compile:\n{built.stdout}")
         done = run(program, SEEDS)

@@ -161,10 +161,10 @@ shape draw_shape(world& sim) {
                                                              d.for_bulkhead(), env});
     default:
       return d.with(pipeline<observe, fallback<int>, total_timeout, local, dedupe, retry<>, hedge,
-                             circuit_breaker, rate_limit, bulkhead, timeout, chaos>{
+                             circuit_breaker, bulkhead, rate_limit, timeout, chaos>{
           observe_options{[&sim](const any_event& event) { sim.note(event.name()); }},
           fallback_options<int>{-1}, d.for_total(), d.for_cache(), d.for_dedupe(), d.for_retry(),
-          d.for_hedge(), d.for_breaker(), d.for_rate(false), d.for_bulkhead(), d.for_timeout(),
+          d.for_hedge(), d.for_breaker(), d.for_bulkhead(), d.for_rate(false), d.for_timeout(),
           d.for_chaos(), env});
   }
 }

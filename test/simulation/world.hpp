@@ -124,9 +124,8 @@ class world {
   /// Steps to the end, and gives true; or destroys the loop at some step before that. Either way
   /// `before_shutdown` runs while the loop is still there.
   bool run(
-      const std::function<void()>& invariants,
-      const std::function<void()>& before_shutdown = [] {}) {
-    constexpr int most_steps = 100'000;
+      const std::function<void()>& invariants, const std::function<void()>& before_shutdown = [] {},
+      int most_steps = 100'000) {
     const int last_step = one_in(5) ? below(400) : most_steps;
     int step = 0;
     for (; step < last_step && clock_->step(); ++step) invariants();
@@ -155,6 +154,7 @@ class world {
 };
 
 void simulate_pipeline(world& sim);
+void simulate_recovery(world& sim);
 void simulate_batch(world& sim);
 void simulate_subscription(world& sim);
 void simulate_actors(world& sim);

@@ -188,4 +188,18 @@ BOOST_AUTO_TEST_CASE(a_destroyed_leader_hands_over_to_a_joiner_on_another_contex
   BOOST_TEST(joiner.value() == 2);
 }
 
+// GCC 12 destroys each of these options twice, unless the constructor sees to it.
+BOOST_AUTO_TEST_CASE(a_pipeline_may_be_built_from_temporary_options_inside_co_await) {
+  const auto budget = std::make_shared<retry_budget>();
+  const int_task op = taking(1ms, 1);
+  const environment env = clock.env();
+  const auto body = [&]() -> asio::awaitable<void> {
+    const result<int> got =
+        co_await pipeline<steady_retry>(retry_options{.budget = budget}, env).async_run(op);
+    BOOST_TEST(*got == 1);
+  };
+  run(body());
+  BOOST_TEST(budget.use_count() == 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
