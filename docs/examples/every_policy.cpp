@@ -17,7 +17,7 @@ void sdk_get_user(int id, const std::function<void(std::error_code, user)>& call
 }
 
 using user_api = pipeline<observe, fallback<user>, total_timeout, cache<LruStore>, dedupe, retry<>,
-                          hedge, circuit_breaker, rate_limit, bulkhead, timeout, chaos>;
+                          hedge, circuit_breaker, bulkhead, rate_limit, timeout, chaos>;
 
 result<user> get_user(const user_api& api, int id) {
   const auto load = from_callback<user>([id](const reply<user>& done) {
@@ -42,8 +42,8 @@ int main() {
                      retry_options{.attempts = 3, .delay = 10ms, .budget = budget},
                      hedge_options{.delay = 300ms, .budget = budget},
                      breaker,
-                     rate_limit_options{.calls = 100, .per = 1s, .max_wait = 200ms},
                      bulkhead_options{.max_concurrent = 20, .max_queued = 50},
+                     rate_limit_options{.calls = 100, .per = 1s, .max_wait = 200ms},
                      timeout_options{.after = 1s},
                      chaos_options{.failure_rate = 1, .enabled = false}};
 
