@@ -3,8 +3,8 @@
 
 #include <holdfast/cache.hpp>
 #include <holdfast/dedupe.hpp>
-#include <holdfast/lru_store.hpp>
-#include <holdfast/pipeline.hpp>
+#include <holdfast/memory/lru_store.hpp>
+#include <holdfast/pipeline/pipeline.hpp>
 #include <holdfast/retry.hpp>
 #include <holdfast/timeout.hpp>
 #include <holdfast/total_timeout.hpp>

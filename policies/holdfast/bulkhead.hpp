@@ -2,9 +2,9 @@
 // held for as long as its work runs, even if a deadline has left that behind.
 #pragma once
 
-#include <holdfast/partitions.hpp>
-#include <holdfast/permit_pool.hpp>
-#include <holdfast/policy.hpp>
+#include <holdfast/kit/partitions.hpp>
+#include <holdfast/sync/permit_pool.hpp>
+#include <holdfast/kit/policy.hpp>
 
 namespace holdfast {
 

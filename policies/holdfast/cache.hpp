@@ -2,8 +2,8 @@
 // store's failure never fails the call.
 #pragma once
 
-#include <holdfast/cached_values.hpp>
-#include <holdfast/shared_run.hpp>
+#include <holdfast/kit/cached_values.hpp>
+#include <holdfast/kit/shared_run.hpp>
 
 namespace holdfast {
 

@@ -2,9 +2,9 @@
 // whose result closes it or opens it again.
 #pragma once
 
-#include <holdfast/detail/circuit.hpp>
-#include <holdfast/partitions.hpp>
-#include <holdfast/policy.hpp>
+#include <holdfast/circuit_breaker/circuit.hpp>
+#include <holdfast/kit/partitions.hpp>
+#include <holdfast/kit/policy.hpp>
 
 namespace holdfast {
 

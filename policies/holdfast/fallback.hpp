@@ -1,7 +1,7 @@
 // Gives something else in place of a failure. It is never cached, and never hides a stop.
 #pragma once
 
-#include <holdfast/policy.hpp>
+#include <holdfast/kit/policy.hpp>
 
 namespace holdfast {
 

@@ -2,9 +2,9 @@
 // The operation runs concurrently with itself, so it must be idempotent and thread-safe.
 #pragma once
 
-#include <holdfast/policy.hpp>
-#include <holdfast/retry_budget.hpp>
-#include <holdfast/task_race.hpp>
+#include <holdfast/kit/policy.hpp>
+#include <holdfast/kit/retry_budget.hpp>
+#include <holdfast/sync/task_race.hpp>
 
 namespace holdfast {
 

@@ -1,9 +1,9 @@
 // Observers that count events and time calls, and their totals in the Prometheus text format.
 #pragma once
 
-#include <holdfast/codec.hpp>
-#include <holdfast/detail/metric_series.hpp>
-#include <holdfast/require.hpp>
+#include <holdfast/base/codec.hpp>
+#include <holdfast/prometheus_metrics/metric_series.hpp>
+#include <holdfast/base/require.hpp>
 
 #include <boost/locale/encoding_utf.hpp>
 

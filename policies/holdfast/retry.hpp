@@ -1,9 +1,9 @@
 // Calls again after a failure, with a growing and randomised delay. Gives the last error.
 #pragma once
 
-#include <holdfast/delay_schedule.hpp>
-#include <holdfast/policy.hpp>
-#include <holdfast/retry_options.hpp>
+#include <holdfast/base/delay_schedule.hpp>
+#include <holdfast/kit/policy.hpp>
+#include <holdfast/kit/retry_options.hpp>
 
 namespace holdfast {
 

@@ -2,7 +2,7 @@
 // that timed out may still have taken effect.
 #pragma once
 
-#include <holdfast/policy.hpp>
+#include <holdfast/kit/policy.hpp>
 
 namespace holdfast {
 

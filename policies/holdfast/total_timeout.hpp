@@ -2,7 +2,7 @@
 // No attempt starts once it has run out.
 #pragma once
 
-#include <holdfast/policy.hpp>
+#include <holdfast/kit/policy.hpp>
 
 namespace holdfast {
 

@@ -1,5 +1,5 @@
 // Any URL is understood or refused, and its password is in no message. It connects to nothing.
-#include <holdfast/detail/redis_address.hpp>
+#include <holdfast/redis/address.hpp>
 
 #include "target.hpp"
 

@@ -1,7 +1,7 @@
 // Ports on loopback, and a link between two of them that a test can break.
 #pragma once
 
-#include <holdfast/detail/config.hpp>
+#include <holdfast/base/config.hpp>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>

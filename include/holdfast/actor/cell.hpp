@@ -8,8 +8,8 @@
 
 #include <holdfast/actor/mailbox.hpp>
 #include <holdfast/actor/turn_runner.hpp>
-#include <holdfast/delay_schedule.hpp>
-#include <holdfast/reply.hpp>
+#include <holdfast/base/delay_schedule.hpp>
+#include <holdfast/sync/reply.hpp>
 
 #include <list>
 

@@ -1,7 +1,7 @@
 // What a key's events mean, and their stored form.
 #pragma once
 
-#include <holdfast/journal.hpp>
+#include <holdfast/kit/journal.hpp>
 
 #include <functional>
 #include <set>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <holdfast/actor/options.hpp>
-#include <holdfast/task_line.hpp>
+#include <holdfast/sync/task_line.hpp>
 
 #include <boost/mp11/algorithm.hpp>
 

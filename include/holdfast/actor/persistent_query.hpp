@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/projection.hpp>
-#include <holdfast/permit_pool.hpp>
+#include <holdfast/sync/permit_pool.hpp>
 
 namespace holdfast {
 

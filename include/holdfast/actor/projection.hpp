@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/event_source.hpp>
-#include <holdfast/detail/operation.hpp>
+#include <holdfast/core/operation.hpp>
 
 namespace holdfast::detail {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/actor/options.hpp>
-#include <holdfast/detail/joinable_loop.hpp>
-#include <holdfast/detail/operation.hpp>
+#include <holdfast/runtime/joinable_loop.hpp>
+#include <holdfast/core/operation.hpp>
 
 namespace holdfast::detail {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <holdfast/batch/options.hpp>
-#include <holdfast/retry_options.hpp>
-#include <holdfast/task.hpp>
-#include <holdfast/task_condition.hpp>
+#include <holdfast/kit/retry_options.hpp>
+#include <holdfast/runtime/hosts.hpp>
+#include <holdfast/sync/task_condition.hpp>
 
 #include <unordered_map>
 

@@ -1,8 +1,8 @@
 // What a batch function takes after its own arguments, in any order.
 #pragma once
 
-#include <holdfast/detail/checks.hpp>
-#include <holdfast/hook.hpp>
+#include <holdfast/pipeline/checks.hpp>
+#include <holdfast/base/hook.hpp>
 
 namespace holdfast {
 

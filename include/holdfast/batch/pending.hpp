@@ -3,7 +3,7 @@
 
 #include <holdfast/batch/plans.hpp>
 #include <holdfast/batch/views.hpp>
-#include <holdfast/detail/background_task.hpp>
+#include <holdfast/runtime/background_task.hpp>
 
 namespace holdfast {
 

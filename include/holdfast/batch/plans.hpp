@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/batch/runner.hpp>
-#include <holdfast/delay_schedule.hpp>
-#include <holdfast/retry_options.hpp>
+#include <holdfast/base/delay_schedule.hpp>
+#include <holdfast/kit/retry_options.hpp>
 
 #include <numeric>
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <holdfast/batch/board.hpp>
-#include <holdfast/task_group.hpp>
+#include <holdfast/sync/task_group.hpp>
 
 #include <ranges>
 #include <span>

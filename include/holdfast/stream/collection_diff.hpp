@@ -1,7 +1,7 @@
 // Remembers what a consumer has seen of a collection, and turns a new snapshot into a difference.
 #pragma once
 
-#include <holdfast/detail/config.hpp>
+#include <holdfast/base/config.hpp>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,7 +1,7 @@
 // A stream's coroutine, and the state that the stream shares with the pull in flight.
 #pragma once
 
-#include <holdfast/task.hpp>
+#include <holdfast/runtime/hosts.hpp>
 
 namespace holdfast {
 

@@ -1,9 +1,9 @@
 // A simulated clock and a seeded generator, for tests that are quick and repeat exactly.
 #pragma once
 
-#include <holdfast/detail/remote_operation.hpp>
-#include <holdfast/environment.hpp>
-#include <holdfast/require.hpp>
+#include <holdfast/pipeline/remote_operation.hpp>
+#include <holdfast/core/environment.hpp>
+#include <holdfast/base/require.hpp>
 
 #include <thread>
 

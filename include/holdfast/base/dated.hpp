@@ -1,0 +1,56 @@
+// A cached value that knows when it is due for a refresh and when it expires, so that any store can
+// keep it past its TTL.
+#pragma once
+
+#include <holdfast/base/codec.hpp>
+#include <holdfast/base/time_span.hpp>
+
+namespace holdfast {
+
+template <class T>
+struct dated {
+  T value;
+  time_point refresh_at = time_point::max();
+  time_point expires = time_point::max();
+};
+
+/// Part of the stored format: see docs/redis.md.
+template <encodable T>
+struct codec<dated<T>> {
+  static constexpr std::string_view name = "dated";
+
+  static std::string encode(const dated<T>& entry) {
+    return line_of(entry.refresh_at) + line_of(entry.expires) + to_stored_bytes(entry.value);
+  }
+
+  static std::optional<dated<T>> decode(std::string_view bytes) {
+    const std::optional<time_point> refresh_at = take_time(bytes);
+    const std::optional<time_point> expires = take_time(bytes);
+    std::optional<T> value = refresh_at && expires ? from_stored_bytes<T>(bytes) : std::nullopt;
+    if (!value) return std::nullopt;
+    return dated<T>{std::move(*value), *refresh_at, *expires};
+  }
+
+  /// A value with no dates is fresh for as long as its store has it.
+  static std::optional<dated<T>> upgrade(std::string_view stored) {
+    std::optional<T> value = from_stored_bytes<T>(stored);
+    if (!value) return std::nullopt;
+    return dated<T>{std::move(*value)};
+  }
+
+ private:
+  static std::string line_of(time_point time) {
+    return std::to_string(std::chrono::nanoseconds(time.time_since_epoch()).count()) + '\n';
+  }
+
+  static std::optional<time_point> take_time(std::string_view& bytes) {
+    const std::size_t end = bytes.find('\n');
+    if (end == std::string_view::npos) return std::nullopt;
+    const std::optional<std::int64_t> count = codec<std::int64_t>::decode(bytes.substr(0, end));
+    bytes.remove_prefix(end + 1);
+    if (!count) return std::nullopt;
+    return time_point(std::chrono::nanoseconds(*count));
+  }
+};
+
+}  // namespace holdfast

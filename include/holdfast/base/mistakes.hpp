@@ -1,0 +1,165 @@
+// Every compile error that the library gives. A check names a mistake without instantiating it;
+// `report` instantiates the first, so there is one error and the culprits are in its type.
+#pragma once
+
+#include <holdfast/base/config.hpp>
+
+#include <type_traits>
+
+namespace holdfast::mistake {
+
+template <class...>
+inline constexpr bool allowed = false;
+
+struct none {};
+
+template <class Type>
+struct not_a_policy {
+  static_assert(allowed<Type>,
+                "holdfast: this type is not a policy: give it `template <class Next> step<Next> "
+                "operator()(context&, Next)`. Options go to the constructor, a store in cache<>");
+};
+
+template <class Type>
+struct not_a_store {
+  static_assert(allowed<Type>,
+                "holdfast: this type is not a store: give it get, set, erase, contains, clear and "
+                "size, as the sync_store or async_store concept describes");
+};
+
+template <class First, class Second>
+struct policy_repeated {
+  static_assert(allowed<First>, "holdfast: this policy is in the pipeline twice: remove one");
+};
+
+template <class Outer, class Inner>
+struct out_of_order {
+  static_assert(allowed<Outer>,
+                "holdfast: two policies are out of order: swap Outer and Inner. This order "
+                "always works: observe, fallback, total_timeout, cache, dedupe, retry, hedge, "
+                "circuit_breaker, bulkhead, rate_limit, timeout, chaos");
+};
+
+template <class Policy, class Store>
+struct needs_sync_store {
+  static_assert(allowed<Policy>,
+                "holdfast: this policy cannot be used with an async store: remove it (cache "
+                "alone already shares runs), or use a sync store");
+};
+
+template <class Next>
+struct undeclared_shared_run {
+  static_assert(allowed<Next>,
+                "holdfast: a policy that uses shared_run must say so: give it `static constexpr "
+                "bool shares_runs = true`");
+};
+
+template <class Argument>
+struct unused_argument {
+  static_assert(allowed<Argument>,
+                "holdfast: no policy takes this constructor argument: add its policy to the "
+                "pipeline, or remove it");
+};
+
+template <class Argument>
+struct argument_repeated {
+  static_assert(allowed<Argument>,
+                "holdfast: this constructor argument is given twice: remove one");
+};
+
+template <class Policy>
+struct missing_options {
+  static_assert(allowed<Policy>,
+                "holdfast: this policy needs options: pass them to the pipeline's constructor, "
+                "as in timeout_options{.after = 1s}");
+};
+
+template <class Store>
+struct missing_store {
+  static_assert(allowed<Store>,
+                "holdfast: this store has no default constructor: pass a std::shared_ptr to one "
+                "to the pipeline's constructor");
+};
+
+template <class Op>
+struct not_an_operation {
+  static_assert(allowed<Op>,
+                "holdfast: this is not an operation: pass a callable that takes nothing, a "
+                "std::stop_token or a const call_info&");
+};
+
+template <class Op>
+struct missing_key {
+  static_assert(allowed<Op>,
+                "holdfast: a pipeline with cache, dedupe or another keyed policy needs a key: "
+                "pass one before the operation");
+};
+
+template <class Value>
+struct value_not_copyable {
+  static_assert(allowed<Value>,
+                "holdfast: a value that is cached or shared must be copyable: return a "
+                "std::shared_ptr<const T>");
+};
+
+template <class Value>
+struct value_not_encodable {
+  static_assert(allowed<Value>,
+                "holdfast: an async store holds bytes: specialise holdfast::codec for this value "
+                "type, with name, encode and decode");
+};
+
+template <class Op>
+struct unstoppable_operation {
+  static_assert(
+      allowed<Op>,
+      "holdfast: this operation has captures and cannot be stopped at a deadline: take "
+      "a std::stop_token and obey it, or use owned(fn, args...) so it can be left behind");
+};
+
+template <class Argument>
+struct awaited_temporary {
+  static_assert(allowed<Argument>,
+                "holdfast: GCC 12 destroys this temporary twice inside co_await: name it first, "
+                "and pass the variable");
+};
+
+template <class Op>
+struct operation_not_copyable {
+  static_assert(allowed<Op>,
+                "holdfast: a lazy call copies its operation, which is not copyable: move it in, "
+                "or use owned(fn, args...)");
+};
+
+template <class Message, class... Taken>
+struct not_a_message {
+  static_assert(allowed<Message>,
+                "holdfast: this actor does not take this message: send one of the types in its "
+                "actor_ref<...>, or add the type to spawn<...>");
+};
+
+template <class Handler, class Message>
+struct unhandled_message {
+  static_assert(allowed<Message>,
+                "holdfast: the handler cannot handle this message: take the state (unless it is "
+                "stateless, and then be const), the message and optionally the context, and return "
+                "the next state, an effect if it is persistent, or nothing");
+};
+
+template <class State>
+struct state_not_copyable {
+  static_assert(allowed<State>,
+                "holdfast: a reset copies the initial state, which is not copyable: pass a "
+                "function that returns it");
+};
+
+/// `Mistake` if `is_made`.
+template <bool is_made, class Mistake>
+using when = std::conditional_t<is_made, Mistake, none>;
+
+/// True if there is no mistake, and a compile error otherwise. Without `requires`, Clang would give
+/// it no value after the error, and go on to compile the code that it guards.
+template <class Mistake>
+inline constexpr bool report = requires { sizeof(Mistake); } && std::is_same_v<Mistake, none>;
+
+}  // namespace holdfast::mistake

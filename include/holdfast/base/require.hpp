@@ -1,0 +1,75 @@
+// Checks for programmer errors. Each throws std::invalid_argument, naming the option and its value.
+#pragma once
+
+#include <holdfast/base/time_span.hpp>
+
+#include <cstddef>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace holdfast {
+
+inline constexpr std::size_t max_key_size = std::size_t{64} * 1024;
+
+namespace detail {
+
+[[noreturn]] inline void refuse(std::string_view name, std::string_view rule,
+                                std::string_view value) {
+  std::string message = "holdfast: ";
+  message.append(name).append(" must be ").append(rule).append(", but is ").append(value);
+  throw std::invalid_argument(message);
+}
+
+[[noreturn]] inline void refuse_key(std::size_t size) {
+  refuse("the key", "1 to " + std::to_string(max_key_size) + " bytes",
+         size == 0 ? "empty" : std::to_string(size) + " bytes");
+}
+
+}  // namespace detail
+
+inline void require_positive(std::string_view name, time_span value) {
+  if (value.count() <= 0) detail::refuse(name, "positive", detail::to_text(value));
+}
+
+template <std::integral Count>
+void require_positive(std::string_view name, Count value) {
+  if (value < 1) detail::refuse(name, "at least 1", std::to_string(value));
+}
+
+inline void require_not_negative(std::string_view name, time_span value) {
+  if (value.count() < 0) detail::refuse(name, "zero or more", detail::to_text(value));
+}
+
+template <std::signed_integral Count>
+void require_not_negative(std::string_view name, Count value) {
+  if (value < 0) detail::refuse(name, "zero or more", std::to_string(value));
+}
+
+/// Both ends are allowed.
+inline void require_between(std::string_view name, double value, double least, double most) {
+  if (value >= least && value <= most) return;
+  const auto text = [](double number) { return (std::ostringstream() << number).str(); };
+  detail::refuse(name, "from " + text(least) + " to " + text(most), text(value));
+}
+
+inline void require_between(std::string_view name, time_span value, time_span least,
+                            time_span most) {
+  if (value >= least && value <= most) return;
+  detail::refuse(name, "from " + detail::to_text(least) + " to " + detail::to_text(most),
+                 detail::to_text(value));
+}
+
+/// For a pointer or a function.
+template <class Value>
+  requires std::constructible_from<bool, const Value&>
+void require_set(std::string_view name, const Value& value) {
+  if (!value) detail::refuse(name, "set", "empty");
+}
+
+inline void require_key(std::string_view key) {
+  if (key.empty() || key.size() > max_key_size) detail::refuse_key(key.size());
+}
+
+}  // namespace holdfast

@@ -1,0 +1,62 @@
+// What an operation may know about the attempt that it is.
+#pragma once
+
+#include <holdfast/core/context.hpp>
+
+namespace holdfast {
+
+namespace detail {
+class function_mark;
+}
+
+/// Valid until the operation ends. Any thread may use it.
+class call_info {
+ public:
+  /// For an operation that runs inside `ctx`.
+  call_info(context& ctx, int attempt) noexcept
+      : ctx_(&ctx),
+        env_(&ctx.scope().env()),
+        deadline_(ctx.scope().deadline()),
+        attempt_(attempt) {}
+
+  /// For an operation that runs elsewhere, and may outlive its call.
+  call_info(std::stop_token token, const environment& env, time_point deadline, int attempt,
+            const detail::outer_deadline* tightest = nullptr) noexcept
+      : token_(std::move(token)),
+        env_(&env),
+        deadline_(deadline),
+        tightest_(tightest),
+        attempt_(attempt) {}
+
+  std::stop_token stop_token() const { return ctx_ != nullptr ? ctx_->stop_token() : token_; }
+
+  bool stop_requested() const noexcept {
+    if (ctx_ != nullptr) return ctx_->stop_requested();
+    return token_.stop_requested() || env_->passed(deadline_);
+  }
+
+  /// From 1.
+  int attempt() const noexcept { return attempt_; }
+
+  /// The time left until the tightest deadline: zero once it has passed, `forever` with none.
+  std::chrono::nanoseconds remaining() const noexcept {
+    if (ctx_ != nullptr) return ctx_->remaining();
+    return tightest_ != nullptr ? tightest_->left() : env_->time_until(deadline_);
+  }
+
+ private:
+  friend detail::function_mark;
+
+  detail::outer_deadline tightest_deadline() const {
+    return ctx_ != nullptr ? ctx_->scope().tightest_deadline() : *tightest_;
+  }
+
+  context* ctx_ = nullptr;
+  std::stop_token token_;
+  const environment* env_;
+  time_point deadline_;
+  const detail::outer_deadline* tightest_ = nullptr;
+  int attempt_;
+};
+
+}  // namespace holdfast

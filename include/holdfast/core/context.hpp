@@ -1,0 +1,273 @@
+// What a policy knows about the call that it is handling.
+#pragma once
+
+#include <holdfast/core/lineage.hpp>
+#include <holdfast/core/stop_watch.hpp>
+#include <holdfast/base/events.hpp>
+#include <holdfast/base/hook.hpp>
+
+#include <string_view>
+
+namespace holdfast {
+
+namespace detail {
+
+struct observer_link {
+  const event_observer& observer;
+  const observer_link* outer;
+};
+
+class work_keeper : pinned {
+ public:
+  /// Call it under the host's lazy_mutex.
+  virtual std::shared_ptr<void> share() const = 0;
+
+  const work_keeper* outer = nullptr;
+
+ protected:
+  ~work_keeper() = default;
+};
+
+class upstream_link : pinned {
+ public:
+  virtual void on_reached(const context& ctx) const noexcept = 0;
+
+  const upstream_link* outer = nullptr;
+
+ protected:
+  ~upstream_link() = default;
+};
+
+/// What a policy has set up for all that is inside it. Child contexts start with a copy.
+struct surroundings {
+  const observer_link* observers = nullptr;
+  const work_keeper* keepers = nullptr;
+  const upstream_link* upstream = nullptr;
+  bool may_overlap = false;
+  bool is_spare = false;
+};
+
+struct shielding {};
+
+struct batch_workers;
+class run_seat;
+class run_table;
+
+/// How likely a waiting call is to have time for what it waits for. With equal deadlines, or none,
+/// the caller that came later is the later to hang up.
+struct prospects {
+  friend auto operator<=>(const prospects&, const prospects&) = default;
+
+  time_point deadline{};
+  time_point came{};
+};
+
+/// Calls share a run only within one group of one table.
+struct run_group {
+  run_table* table = nullptr;
+  const void* id = nullptr;
+};
+
+/// What all the contexts of one call have in common.
+struct call_state {
+  std::string_view key{};
+  run_group runs{};
+  const std::shared_ptr<batch_workers>* batch = nullptr;  ///< For an operation of a batch.
+  std::atomic<int> attempts{0};
+  bool keeps_source = false;  ///< It only hands on what its operation gives, as a batch does.
+  std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.
+  std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
+  std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
+};
+
+}  // namespace detail
+
+/// Any thread may use a context. It must outlive its children, and the tasks that run in it.
+class context : detail::pinned {
+ public:
+  /// Empty if the call has none.
+  std::string_view key() const noexcept { return call_.key; }
+  const environment& env() const noexcept { return scope_.env(); }
+  time_point now() const noexcept { return scope_.env().now(); }
+  const random_source& random() const noexcept { return scope_.env().random(); }
+
+  /// The number of the coming attempt, from 1.
+  int attempt() const noexcept { return call_.attempts.load(std::memory_order_relaxed) + 1; }
+
+  /// The time left until the tightest deadline: zero once it has passed, `forever` with none.
+  std::chrono::nanoseconds remaining() const noexcept { return env().time_until(deadline()); }
+
+  /// The tightest deadline, or `time_point::max()`.
+  time_point deadline() const noexcept { return scope_.expected_end(); }
+
+  /// Whether this context or one around it was stopped, or has reached its deadline.
+  HOLDFAST_HOT bool stop_requested() const noexcept { return scope_.stop_requested(); }
+
+  /// Allocates on first use.
+  std::stop_token stop_token() {
+    const std::lock_guard lock(scope_.where().lazy_mutex);
+    if (!token_) token_.emplace(scope_);
+    return token_->source.get_token();
+  }
+
+  /// A context that stops when this one does, at `limit`, or on its own `request_stop`.
+  HOLDFAST_HOT context child(const time_limit& limit = {}) noexcept { return {*this, limit}; }
+
+  /// Stops this context and its children.
+  void request_stop() noexcept { scope_.request_stop(); }
+
+  /// The timeout or cancellation that a stopped context stands for. `latest` is the last failure
+  /// that the policy saw, if any: it is a candidate for the cause.
+  failure stop_failure(const failure* latest = nullptr) const {
+    const time_limit reason = scope_.reason();
+    const std::lock_guard lock(scope_.where().lazy_mutex);
+    return {reason.code, reason.after, choose_cause(latest, reason.code)};
+  }
+
+  /// Replaces what ended after this context was stopped with `stop_failure()`, since a stopped
+  /// operation often returns a dummy. A limit with `keep_late_value` spares a success.
+  template <class T>
+  HOLDFAST_HOT void discard_if_late(result<T>& outcome) const {
+    if (!stop_requested()) [[likely]] {
+      return;
+    }
+    if (!outcome) return outcome.set_error(stop_failure(&outcome.error()));
+    if (!scope_.reason().keep_late_value) outcome.set_error(stop_failure());
+  }
+
+  /// Says that the value came in time, so the call's deadlines spare it whatever has delayed it.
+  void keep_late_value() noexcept {
+    for (context* each = this; each != nullptr; each = each->parent_in_call_) {
+      each->scope_.keep_late_value();
+    }
+  }
+
+  /// Tells the observers around this context, if there are any.
+  template <policy_event Event>
+  HOLDFAST_HOT void emit(const Event& event) const noexcept {
+    if (around_.observers != nullptr) [[unlikely]] {
+      tell(any_event(event, key()));
+    }
+  }
+
+  /// Says that attempts in this context run side by side, so that none may hold the caller's
+  /// thread. Call it before it has children.
+  void allow_overlap() noexcept { around_.may_overlap = true; }
+
+  /// Says that the call can do without the attempts in this context, as it can without a hedge, so
+  /// that they join no line behind others. Call it before it has children.
+  void make_spare() noexcept { around_.is_spare = true; }
+  bool is_spare() const noexcept { return around_.is_spare; }
+
+  /// Says that the call is past every queue, so that the time from now on is the upstream's. Each
+  /// attempt does; so should a policy that stands in for the upstream.
+  HOLDFAST_HOT void reach_upstream() const noexcept {
+    for (const auto* each = around_.upstream; each != nullptr; each = each->outer)
+      each->on_reached(*this);
+  }
+
+  // The rest is for the library's own hosts and steps.
+
+  /// The root of a host's tasks.
+  context(detail::host& where, const environment& env, detail::call_state& call,
+          detail::lineage* inside, const detail::outer_deadline* outer) noexcept
+      : scope_(where, env, outer), call_(call), lineage_(inside) {}
+
+  /// Like `outer`, but out of reach of its stop requests and deadlines.
+  context(context& outer, detail::shielding) noexcept
+      : scope_(outer.scope_.where(), outer.env()),
+        call_(outer.call_),
+        parent_in_call_(&outer),
+        lineage_(outer.lineage_),
+        around_(outer.around_),
+        seat_(outer.seat_) {}
+
+  /// The start of a call. A real `env` gives way to the clock that surrounds the call.
+  HOLDFAST_HOT context(context& outer, const environment& env, detail::call_state& call)
+      : scope_(outer.scope_, env.simulation() != nullptr ? env : outer.scope_.env(), {}),
+        call_(call),
+        lineage_(outer.lineage_),
+        around_(outer.around_) {
+    if (&call == &outer.call_) {
+      parent_in_call_ = &outer;
+      seat_ = outer.seat_;
+    } else {
+      around_.observers = nullptr;
+      around_.upstream = nullptr;
+    }
+    if (env.simulation() != nullptr) scope_.where().adopt(env);
+  }
+
+  /// The inside of a hold: on a permit, or on the shared run that `seat` leads.
+  context(context& parent, detail::lineage& hold, detail::run_seat* seat = nullptr) noexcept
+      : context(parent, time_limit{}) {
+    if (seat != nullptr) seat_ = seat;
+    lineage_ = &hold;
+  }
+
+  /// For a call that has come to a line.
+  detail::prospects prospects() const noexcept {
+    if (call_.first_wait.load() == time_point::min()) call_.first_wait = now();
+    return {deadline(), call_.first_wait};
+  }
+
+  detail::stop_scope& scope() noexcept { return scope_; }
+  detail::call_state& call() const noexcept { return call_; }
+  detail::lineage* lineage() const noexcept { return lineage_; }
+  detail::surroundings& around() noexcept { return around_; }
+  detail::run_seat* seat() const noexcept { return seat_; }
+
+ private:
+  struct token_link {
+    explicit token_link(detail::stop_scope& scope) : watch(scope, source) {}
+    std::stop_source source;
+    detail::stop_watch watch;
+  };
+
+  HOLDFAST_HOT context(context& parent, const time_limit& limit) noexcept
+      : scope_(parent.scope_, parent.scope_.env(), limit),
+        call_(parent.call_),
+        parent_in_call_(&parent),
+        lineage_(parent.lineage_),
+        around_(parent.around_),
+        seat_(parent.seat_) {}
+
+  void tell(const any_event& event) const noexcept {
+    for (const auto* each = around_.observers; each != nullptr; each = each->outer)
+      call_hook(each->observer, event);
+  }
+
+  // A real failure beats an attempt's timeout, and an echo of the stop itself is no cause at all.
+  const failure* choose_cause(const failure* latest, errc reason) const {
+    const failure* recorded = call_.last_failure ? &*call_.last_failure : nullptr;
+    if (latest == nullptr) return recorded;
+    const bool timed_out = latest->code() == errc::timeout || latest->code() == errc::total_timeout;
+    if (is_rejection(*latest) && latest->cause() != nullptr) return latest->cause();
+    if (!timed_out && latest->code() != std::errc::operation_canceled) return latest;
+    if (latest->cause() != nullptr) return latest->cause();
+    if (recorded != nullptr) return recorded;
+    return timed_out && latest->code() != reason ? latest : nullptr;
+  }
+
+  detail::stop_scope scope_;
+  detail::call_state& call_;
+  context* parent_in_call_ = nullptr;
+  detail::lineage* lineage_;
+  detail::surroundings around_;
+  detail::run_seat* seat_ = nullptr;
+  std::optional<token_link> token_;
+};
+
+/// Makes `error` a rejection, tells the observers of it, and returns it.
+inline failure reject(const context& ctx, failure error) noexcept {
+  error.was_rejected_ = true;
+  ctx.emit(rejection_event{error});
+  return error;
+}
+
+/// Call it while handling what a store threw. A store that only obeyed a stop has not failed.
+inline void report_store_failure(const context& ctx) {
+  if (!ctx.stop_requested()) ctx.emit(store_failure_event{fail(std::current_exception())});
+}
+
+}  // namespace holdfast

@@ -1,0 +1,106 @@
+// What kind of thing an operation is, and how to call it.
+#pragma once
+
+#include <holdfast/core/call_info.hpp>
+#include <holdfast/core/outcome.hpp>
+#include <holdfast/core/owned.hpp>
+
+namespace holdfast::detail {
+
+// No parameter comes first: a std::bind result or a variadic lambda would ignore a token.
+template <class Op>
+concept takes_nothing = std::invocable<Op&>;
+template <class Op>
+concept takes_token = !takes_nothing<Op> && std::invocable<Op&, const std::stop_token&>;
+template <class Op>
+concept takes_info =
+    !takes_nothing<Op> && !takes_token<Op> && std::invocable<Op&, const call_info&>;
+
+template <class Op>
+concept operation = takes_nothing<Op> || takes_token<Op> || takes_info<Op>;
+
+/// An operation's parameter. A coroutine may refer to it, so it must live until that has ended.
+template <operation Op>
+class parameter {
+ public:
+  explicit parameter(const call_info& info) : value_(make(info)) {}
+
+  auto pass_to(Op& op) const {
+    if constexpr (takes_nothing<Op>) {
+      return op();
+    } else {
+      return op(value_);
+    }
+  }
+
+ private:
+  static auto make(const call_info& info) {
+    if constexpr (takes_token<Op>) {
+      return info.stop_token();
+    } else if constexpr (takes_info<Op>) {
+      return info;
+    } else {
+      return std::monostate{};
+    }
+  }
+
+  decltype(make(std::declval<call_info>())) value_;
+};
+
+template <operation Op>
+using returned_t = decltype(std::declval<parameter<Op>>().pass_to(std::declval<Op&>()));
+
+/// `void` for what is no operation, so that its one compile error has no sequel.
+template <class Op>
+struct operation_value : std::type_identity<void> {};
+template <operation Op>
+struct operation_value<Op> : std::type_identity<value_in_t<returned_t<Op>>> {};
+
+template <class Op>
+using value_of_t = typename operation_value<Op>::type;
+
+template <class Op>
+concept plain_function = operation<Op> && !is_task<returned_t<Op>> && !is_awaitable<returned_t<Op>>;
+
+template <class Op>
+inline constexpr bool is_owned_operation = false;
+template <class Fn, class... Args>
+inline constexpr bool is_owned_operation<owned_operation<Fn, Args...>> = true;
+
+// The rows of the lifetime rule. An operation that is neither of these is borrowed.
+template <class Op>
+concept is_owned = is_owned_operation<std::remove_cv_t<Op>> ||
+                   (plain_function<Op> && takes_nothing<Op> && has_no_captures<Op>);
+template <class Op>
+concept is_unstoppable = plain_function<Op> && takes_nothing<Op> && !is_owned<Op>;
+
+/// Calls an operation that returns a task, and awaits that: `outcome_of`, with no frame of its own.
+template <operation Op>
+class task_outcome {
+ public:
+  task_outcome(Op& op, const parameter<Op>& argument) : work_(start(op, argument)) {}
+
+  static bool await_ready() noexcept { return false; }
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> parent) noexcept {
+    return work_.await_suspend(parent);
+  }
+
+  result<value_of_t<Op>> await_resume() noexcept {
+    return outcome_of([this] { return work_.await_resume(); });
+  }
+
+ private:
+  static returned_t<Op> start(Op& op, const parameter<Op>& argument) {
+    try {
+      return argument.pass_to(op);
+    } catch (...) {
+      return throwing<awaited_t<returned_t<Op>>>(std::current_exception());
+    }
+  }
+
+  returned_t<Op> work_;
+};
+
+}  // namespace holdfast::detail

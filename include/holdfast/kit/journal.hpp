@@ -1,0 +1,112 @@
+// Where persistent actors keep their events. A journal is used by many actors at once, and reports
+// a failure by throwing.
+#pragma once
+
+#include <holdfast/base/require.hpp>
+#include <holdfast/kit/store.hpp>
+
+#include <boost/crc.hpp>
+
+#include <vector>
+
+namespace holdfast {
+
+inline constexpr std::size_t max_journal_key_size = 1024;
+inline constexpr std::size_t max_event_size = std::size_t{16} << 20U;  ///< With its tags.
+inline constexpr std::size_t max_snapshot_size = std::size_t{256} << 20U;
+inline constexpr std::size_t snapshots_kept = 3;
+
+/// An event; or a snapshot of the state after the event with that number.
+struct journal_record {
+  std::uint64_t sequence = 0;  ///< From 1 for each key, with no gaps.
+  std::string data{};
+  std::vector<std::string> tags{};  ///< Not empty, and with no line feed.
+  std::uint32_t checksum = 0;
+
+  /// The CRC-32 of the sequence number in decimal, a line feed, and the data.
+  std::uint32_t right_checksum() const {
+    const std::string number = std::to_string(sequence) + '\n';
+    boost::crc_32_type crc;
+    crc.process_bytes(number.data(), number.size());
+    crc.process_bytes(data.data(), data.size());
+    return crc.checksum();
+  }
+
+  friend bool operator==(const journal_record&, const journal_record&) = default;
+};
+
+/// Its code is one of the four `errc::journal_` codes.
+class journal_error : public std::system_error {
+ public:
+  journal_error(errc code, const std::string& why) : std::system_error(code), why_(why) {}
+  const char* what() const noexcept override { return why_.what(); }
+
+ private:
+  std::runtime_error why_;  // A string whose copy cannot throw.
+};
+
+/// A key stays valid until the coroutine has ended.
+template <class Journal>
+concept journal = requires(Journal& events, std::string_view key, std::uint64_t sequence,
+                           std::vector<journal_record> records, std::size_t limit) {
+  // Stores all or none, and ends only once they are durable. They are numbered from `sequence + 1`.
+  // Throws `errc::journal_conflict`, having stored none, unless `sequence` is the key's last.
+  { events.append(key, sequence, std::move(records)) } -> coroutine_of<void>;
+
+  // The first `limit` events after `sequence`, in order.
+  { events.read(key, sequence, limit) } -> coroutine_of<std::vector<journal_record>>;
+
+  // Zero for a new key. Trimming does not change it.
+  { events.last_sequence(key) } -> coroutine_of<std::uint64_t>;
+
+  // Replaces one with the same number, and keeps the newest `snapshots_kept`.
+  { events.save_snapshot(key, journal_record()) } -> coroutine_of<void>;
+
+  // The newest whose number is at most `sequence`.
+  { events.load_snapshot(key, sequence) } -> coroutine_of<std::optional<journal_record>>;
+
+  // Removes the events up to `sequence`, but none after the newest snapshot.
+  { events.trim(key, sequence) } -> coroutine_of<void>;
+};
+
+inline void require_journal_key(std::string_view key) {
+  if (!key.empty() && key.size() <= max_journal_key_size) return;
+  detail::refuse("a journal key", "1 to " + std::to_string(max_journal_key_size) + " bytes",
+                 key.empty() ? "empty" : std::to_string(key.size()) + " bytes");
+}
+
+/// Throws `std::invalid_argument` unless `append` can store these.
+inline void require_events(std::string_view key, std::uint64_t after,
+                           const std::vector<journal_record>& events) {
+  require_journal_key(key);
+  require_positive("the number of events to append", events.size());
+  for (const journal_record& event : events) {
+    if (event.sequence != ++after) {
+      detail::refuse("an event's number", std::to_string(after), std::to_string(event.sequence));
+    }
+    std::size_t size = event.data.size();
+    for (const std::string& tag : event.tags) {
+      if (tag.empty() || tag.find('\n') != std::string::npos) {
+        detail::refuse("an event's tag", "one line of text", tag.empty() ? "empty" : "several");
+      }
+      size += tag.size();
+    }
+    if (size > max_event_size) {
+      detail::refuse("an event", "at most 16 MiB", std::to_string(size) + " bytes");
+    }
+  }
+}
+
+inline void require_snapshot(std::string_view key, const journal_record& snapshot) {
+  require_journal_key(key);
+  if (snapshot.data.size() <= max_snapshot_size) return;
+  detail::refuse("a snapshot", "at most 256 MiB", std::to_string(snapshot.data.size()) + " bytes");
+}
+
+/// What `append` throws for a second writer.
+inline journal_error conflict_after(std::uint64_t expected) {
+  return {errc::journal_conflict,
+          "another writer has been here: the last event is not number " + std::to_string(expected)};
+}
+
+}  // namespace holdfast

@@ -1,0 +1,76 @@
+// A limit on the extra load that retries and hedges add, after gRPC's retry throttling.
+#pragma once
+
+#include <holdfast/core/context.hpp>
+#include <holdfast/base/require.hpp>
+
+#include <cmath>
+
+namespace holdfast {
+
+struct retry_budget_options {
+  int max_tokens = 10;
+  double token_ratio = 0.1;  ///< What a success earns, to three decimal places.
+};
+
+/// It starts full. A failure or a hedge costs one token, and another attempt is allowed while more
+/// than half are left. Thread-safe.
+class retry_budget : detail::pinned {
+ public:
+  using options = retry_budget_options;
+
+  explicit retry_budget(const options& given = {})
+      : full_(given.max_tokens * token), earned_(checked_ratio(given)), left_(full_) {}
+
+  double tokens() const noexcept { return static_cast<double>(left_) / token; }
+
+  void record_success() noexcept {
+    change([this](std::int64_t left) { return std::min(left + earned_, full_); });
+  }
+
+  /// Once for a call, however many of its policies share this budget.
+  void record_success(const context& ctx) noexcept {
+    if (left_.load(std::memory_order_relaxed) == full_) return;
+    if (ctx.call().credited.exchange(this) != this) record_success();
+  }
+
+  /// Says whether a retry may follow. A rejection costs nothing, as it put no load on the upstream.
+  bool record_failure(const failure& error) noexcept {
+    const std::int64_t cost = is_rejection(error) ? 0 : token;
+    return allows(
+        change([=](std::int64_t left) { return std::max<std::int64_t>(left - cost, 0); }) - cost);
+  }
+
+  /// For an extra attempt that follows no failure. It costs nothing unless it is allowed.
+  bool try_spend() noexcept {
+    return allows(
+        change([this](std::int64_t left) { return allows(left - token) ? left - token : left; }) -
+        token);
+  }
+
+ private:
+  static constexpr std::int64_t token = 1000;
+
+  static std::int64_t checked_ratio(const options& given) {
+    require_positive("retry_budget_options.max_tokens", given.max_tokens);
+    require_between("retry_budget_options.token_ratio", given.token_ratio, 0.001, given.max_tokens);
+    return std::llround(given.token_ratio * token);
+  }
+
+  bool allows(std::int64_t left) const noexcept { return left > full_ / 2; }
+
+  /// Gives what was left before.
+  template <std::invocable<std::int64_t> Next>
+  std::int64_t change(Next next) noexcept {
+    std::int64_t seen = left_.load();
+    while (next(seen) != seen && !left_.compare_exchange_weak(seen, next(seen))) {
+    }
+    return seen;
+  }
+
+  const std::int64_t full_;
+  const std::int64_t earned_;
+  std::atomic<std::int64_t> left_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,64 @@
+// When to call again after a failure: for the retry policy, and for batches.
+#pragma once
+
+#include <holdfast/base/awaited_temporary.hpp>
+#include <holdfast/kit/retry_budget.hpp>
+
+#include <functional>
+
+namespace holdfast {
+
+struct retry_options {
+  int attempts = 3;  ///< Counting the first.
+  time_span delay = std::chrono::milliseconds(100);
+  time_span max_delay = std::chrono::seconds(30);
+
+  /// Sees every failure, the last too. If empty, all but cancellation and an open breaker is
+  /// retried.
+  std::function<bool(const failure&, int attempt)> should_retry{};
+
+  /// The server's own delay, as a floor. One beyond `max_delay` or the deadline ends the call.
+  std::function<std::optional<time_span>(const failure&)> retry_after{};
+  std::shared_ptr<retry_budget> budget{};
+  detail::twin_witness witness{};
+};
+
+inline retry_options checked(retry_options given) {
+  require_positive("retry_options.attempts", given.attempts);
+  require_not_negative("retry_options.delay", given.delay);
+  require_not_negative("retry_options.max_delay", given.max_delay);
+  return given;
+}
+
+/// `error`, which ended the attempt after the one that `previous` ended. A refusal says nothing of
+/// the upstream, so it gets the last real failure as its cause.
+inline failure after_failure(const failure& previous, const failure& error) {
+  const failure* const real = is_rejection(previous) ? previous.cause() : &previous;
+  const bool lacks_cause = is_rejection(error) && error.cause() == nullptr;
+  return lacks_cause && real != nullptr ? error.with_cause(*real) : error;
+}
+
+/// The floor for the delay after `error`. Nothing if the call ends with it, as it does when either
+/// of the user's functions throws.
+inline std::optional<time_span> least_delay(const retry_options& options, const context& ctx,
+                                            const failure& error, int attempt) noexcept {
+  try {
+    const bool is_futile = error.code() == errc::cancelled || error.code() == errc::circuit_open;
+    const bool is_wanted = options.should_retry ? options.should_retry(error, attempt) : !is_futile;
+    if (!is_wanted || ctx.stop_requested()) return std::nullopt;
+    const bool is_affordable = !options.budget || options.budget->record_failure(error);
+    if (attempt >= options.attempts) return std::nullopt;
+    if (!is_affordable) {
+      ctx.emit(over_budget_event{});
+      return std::nullopt;
+    }
+    const auto servers = options.retry_after ? options.retry_after(error) : std::nullopt;
+    const time_span floor = std::max<time_span>(error.retry_after(), servers.value_or(time_span{}));
+    const bool is_too_long = floor > options.max_delay || floor >= ctx.remaining();
+    return is_too_long ? std::nullopt : std::optional(floor);
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace holdfast

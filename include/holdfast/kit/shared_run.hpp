@@ -1,0 +1,125 @@
+// Lets concurrent calls with one key share one run of whatever is inside a policy.
+#pragma once
+
+#include <holdfast/sync/inside_hold.hpp>
+#include <holdfast/base/mistakes.hpp>
+#include <holdfast/kit/run_table.hpp>
+#include <holdfast/kit/policy.hpp>
+
+namespace holdfast {
+
+/// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
+/// `join`, and if that makes this call the leader, `lead` and then `finish`.
+/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`.
+/// A leader that is stopped or destroyed hands over to the joiner with the most time left, which
+/// runs its own operation.
+template <class T, class Purpose>
+class shared_run : detail::pinned {
+ public:
+  explicit shared_run(context& ctx)
+      : ctx_(ctx), table_(table_of(ctx)), seat_(ctx, typeid(shared_run)) {}
+
+  ~shared_run() {
+    leader_watch_.reset();
+    table_.leave(seat_);
+  }
+
+  /// The call's result if it joined a run, was stopped, or is reentrant. Nothing if it must lead.
+  task<std::optional<result<T>>> join() {
+    using entry = detail::run_table::entry;
+    if (ctx_.stop_requested()) co_return ctx_.stop_failure();
+    const entry place = table_.enter(seat_);
+    if (place == entry::reentrant) co_return failure(errc::reentrant);
+    if (place == entry::joins) {
+      ctx_.emit(join_event{});
+      const detail::stop_watch watch(ctx_.scope(), seat_.woken.setter());
+      co_await seat_.woken.wait();
+      const bool is_stopped = ctx_.stop_requested();
+      if (is_stopped) table_.leave(seat_);
+      if (seat_.outcome) co_return take_outcome();
+      if (is_stopped) co_return ctx_.stop_failure();
+      if (table_.is_refused(seat_)) co_return failure(errc::reentrant);
+    }
+    start_leading();
+    co_return std::nullopt;
+  }
+
+  /// In place of `join`, for a call that need not wait: false if a run is in flight.
+  bool try_lead() {
+    if (!table_.try_lead(seat_)) return false;
+    start_leading();
+    return true;
+  }
+
+  /// Awaits `next` as this run.
+  template <class Next>
+  task<result<T>> lead(Next next) {
+    constexpr bool is_undeclared = requires { requires !Next::has_run_table; };
+    static_cast<void>(
+        mistake::report<mistake::when<is_undeclared, mistake::undeclared_shared_run<Next>>>);
+    return detail::inside_hold<result<T>>(ctx_, *seat_.identity, &seat_, std::move(next));
+  }
+
+  /// Whether the run has been invalidated or overtaken, so that it will store nothing.
+  bool is_detached() const noexcept { return table_.is_detached(seat_); }
+
+  /// Whether the leader may store its value: not if the run was invalidated, overtaken by a newer
+  /// one, or stopped. If so, `invalidate` and `clear` wait for `finish`. `holds_thread` says that
+  /// the write will not suspend.
+  bool begin_write(bool holds_thread) noexcept {
+    const std::thread::id writer = holds_thread ? std::this_thread::get_id() : std::thread::id();
+    return !ctx_.stop_requested() && table_.begin_write(seat_, writer);
+  }
+
+  /// Gives each joiner a copy of `outcome`, unless this call was stopped, and returns it.
+  result<T> finish(result<T> outcome) {
+    leader_watch_.reset();
+    if (!table_.close(seat_)) return outcome;
+    try {
+      const auto shared = std::make_shared<result<T>>(outcome);
+      shared->set_attempts(ctx_.attempt() - 1 - attempts_before_);
+      table_.deliver(seat_, shared);
+    } catch (...) {
+      table_.leave(seat_);  // The value could not be copied: a joiner loads its own.
+    }
+    return outcome;
+  }
+
+ private:
+  // The compiler cannot tell if `lead` is given something that wraps the policy's `next`.
+  static detail::run_table& table_of(const context& ctx) {
+    if (ctx.call().runs.table == nullptr) {
+      detail::refuse("shares_runs", "true in a policy that uses shared_run", "not");
+    }
+    return *ctx.call().runs.table;
+  }
+
+  void start_leading() {
+    attempts_before_ = ctx_.attempt() - 1;
+    leader_watch_.emplace(ctx_.scope(), detail::callback::to<&shared_run::stop_leading>(*this));
+  }
+
+  void stop_leading() noexcept { table_.stop_leading(seat_); }
+
+  result<T> take_outcome() {
+    const auto& shared = *static_cast<const result<T>*>(seat_.outcome.get());
+    ctx_.call().attempts += shared.attempts();
+    return shared;
+  }
+
+  context& ctx_;
+  detail::run_table& table_;
+  detail::run_seat seat_;
+  std::optional<detail::stop_watch> leader_watch_;
+  int attempts_before_ = 0;
+};
+
+/// Whether a policy further out in this call leads a shared run that `ctx` is inside.
+inline bool leads_shared_run(const context& ctx) noexcept { return ctx.seat() != nullptr; }
+
+/// Makes newcomers start a new run once the one that `ctx` is inside is `age` old.
+inline void limit_shared_run(const context& ctx, time_span age) noexcept {
+  if (ctx.seat() != nullptr) ctx.call().runs.table->limit_joining(*ctx.seat(), age);
+}
+
+}  // namespace holdfast

@@ -1,0 +1,66 @@
+// What a store offers when several processes share it: leases, expiry times, and news of changes.
+#pragma once
+
+#include <holdfast/kit/store.hpp>
+
+namespace holdfast {
+
+/// An async store on which only one process at a time loads a key. Destroying a lease releases it.
+/// `commit(value, ttl)` stores nothing if the key has changed since the lease was taken.
+template <class Store>
+concept leasing_store =
+    async_store<Store> &&
+    std::constructible_from<typename Store::lease, Store&, std::string_view> &&
+    requires(typename Store::lease& lease, const std::string& value, time_span ttl) {
+      { lease.try_take() } -> std::same_as<task<bool>>;
+      { lease.max_wait() } -> std::convertible_to<time_span>;
+      { lease.commit(value, ttl) } -> std::same_as<task<void>>;
+    };
+
+struct expiring_bytes {
+  std::string bytes{};
+  time_point expires{};  ///< On the steady clock, and never later than in the store.
+};
+
+/// How a change is announced: who made it, if that matters, and the key, or none for all of them.
+inline std::string change_message(std::string_view writer, std::string_view key) {
+  return std::string(writer).append(":").append(key);
+}
+
+/// Called on one thread at a time, which it must not block.
+class change_listener {
+ public:
+  /// `key` is empty if any key may have changed.
+  virtual void on_change(std::string_view writer, std::string_view key) = 0;
+
+  /// Every change made before `time` has been told. `time_point::min()` says that the link is down.
+  virtual void on_current_as_of(time_point time) = 0;
+
+  void on_unknown_changes() { on_change({}, {}); }
+
+  void on_message(std::string_view message) {
+    const std::size_t colon = message.find(':');
+    if (colon == std::string_view::npos) return on_unknown_changes();
+    on_change(message.substr(0, colon), message.substr(colon + 1));
+  }
+
+ protected:
+  ~change_listener() = default;
+};
+
+/// What can stand behind a TieredStore.
+/// - `write` gives the value's expiry, or nothing if `held` is not null and has been lost.
+/// - `watch` tells `listener` of changes until its result is destroyed, and confirms several times
+///   within `patience` that it is current.
+template <class Store>
+concept shared_store =
+    leasing_store<Store> &&
+    requires(Store& store, std::string_view key, std::string text, time_span span,
+             typename Store::lease* held, change_listener& listener) {
+      { store.read(key) } -> std::same_as<task<std::optional<expiring_bytes>>>;
+      { store.write(key, text, span, held, text) } -> std::same_as<task<std::optional<time_point>>>;
+      { store.watch(listener, span) } -> std::same_as<std::shared_ptr<void>>;
+      store.on_unreadable(key, text);
+    };
+
+}  // namespace holdfast

@@ -1,0 +1,50 @@
+// What a policy can set up around all that runs in a child context.
+#pragma once
+
+#include <holdfast/core/context.hpp>
+
+namespace holdfast {
+
+/// A local variable of a policy, beside a new child context: `observer` is told of its events.
+class observation : detail::pinned {
+ public:
+  observation(context& child, const event_observer& observer) noexcept
+      : link_{observer, std::exchange(child.around().observers, &link_)} {}
+
+ private:
+  const detail::observer_link link_;
+};
+
+/// A local variable of a policy, beside a new child context: `on_reached(ctx)` is called whenever
+/// an attempt there has passed every queue. That may be on any thread, and under a lock.
+template <std::invocable<const context&> OnReached>
+class upstream_watch final : detail::upstream_link {
+ public:
+  upstream_watch(context& child, OnReached on_reached) noexcept : tell_(std::move(on_reached)) {
+    outer = std::exchange(child.around().upstream, static_cast<upstream_link*>(this));
+  }
+
+ private:
+  void on_reached(const context& ctx) const noexcept override { tell_(ctx); }
+
+  OnReached tell_;
+};
+
+/// A local variable of a policy, beside a new child context. Before work that may be left behind
+/// starts there, `make()` is called, once; what it gives lives until all such work has ended too.
+template <std::invocable Make>
+  requires std::convertible_to<std::invoke_result_t<Make>, std::shared_ptr<void>>
+class kept_for_work final : detail::work_keeper {
+ public:
+  kept_for_work(context& child, Make make) noexcept : make_(std::move(make)) {
+    outer = std::exchange(child.around().keepers, static_cast<work_keeper*>(this));
+  }
+
+ private:
+  std::shared_ptr<void> share() const override { return made_ ? made_ : made_ = make_(); }
+
+  Make make_;
+  mutable std::shared_ptr<void> made_;
+};
+
+}  // namespace holdfast

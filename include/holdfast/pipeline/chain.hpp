@@ -1,0 +1,181 @@
+// A pipeline's policies, built from its constructor's arguments and composed.
+#pragma once
+
+#include <holdfast/pipeline/attempt.hpp>
+#include <holdfast/pipeline/keyspace.hpp>
+#include <holdfast/kit/policy.hpp>
+
+#include <boost/hana/basic_tuple.hpp>
+
+namespace holdfast::detail {
+
+namespace hana = boost::hana;
+
+template <class Store, class... Args>
+struct policy_arguments {
+  const std::shared_ptr<Store>& store;
+  std::tuple<const Args&...> given;
+};
+
+/// A copy of a policy may be given in place of its options: that is how pipelines share one.
+template <class Policy, class... Args>
+concept is_given_whole = among<Policy, Args...> && !has_store<Policy>;
+
+template <class Argument, class Policy>
+concept is_options_of = std::same_as<Argument, typename Policy::options>;
+
+/// Builds a policy in place, since it may be neither copyable nor movable.
+template <class Policy>
+struct policy_holder {
+  template <class Store, class... Args>
+  explicit policy_holder(const policy_arguments<Store, Args...>& from) : policy(make(from)) {}
+
+  template <class Store, class... Args>
+  static Policy make(const policy_arguments<Store, Args...>& from) {
+    constexpr bool is_given = (is_options_of<Args, Policy> || ...);
+    if constexpr (is_given_whole<Policy, Args...>) {
+      return std::get<const Policy&>(from.given);
+    } else if constexpr (is_given && has_store<Policy>) {
+      return Policy(std::get<const typename Policy::options&>(from.given), from.store);
+    } else if constexpr (is_given) {
+      return Policy(std::get<const typename Policy::options&>(from.given));
+    } else if constexpr (has_store<Policy>) {
+      return Policy(from.store);
+    } else {
+      return Policy();
+    }
+  }
+
+  Policy policy;
+};
+
+template <class Policy>
+using policy_ptr = std::shared_ptr<policy_holder<Policy>>;
+
+template <class Store, class... Policies>
+class chain : pinned {
+ public:
+  static constexpr bool has_key = (needs_key<Policies> || ...);
+  static constexpr bool has_deadline = (sets_deadline<Policies> || ...);
+  static constexpr bool shares_values = ((shares_runs<Policies> || has_store<Policies>) || ...);
+  using store_type = Store;
+
+  /// Chains share runs if they have the same store and `group`.
+  template <class... Args>
+  chain(keyspace<Store> keys, std::shared_ptr<const void> group, const Args&... args)
+      : keys_(std::move(keys)), group_(std::move(group)), policies_(make<Policies>(args...)...) {}
+
+  /// Shares all with `base`, except the policies that `args` are for.
+  template <std::size_t... Index, class... Args>
+  chain(const chain& base, std::index_sequence<Index...>, const Args&... args)
+      : keys_(base.keys_),
+        group_(base.group_),
+        policies_(share_or_make<Policies>(hana::at_c<Index>(base.policies_), args...)...) {}
+
+  const keyspace<Store>& keys() const noexcept { return keys_; }
+  run_group group() const noexcept { return {keys_.runs(), group_.get()}; }
+
+  template <std::size_t Index>
+  auto& at() const noexcept {
+    return hana::at_c<Index>(policies_)->policy;
+  }
+
+  /// The `next.shortcut` of policy `Index - 1`.
+  template <class T, std::size_t Index = 0>
+  struct next_shortcut {
+    using value_type = T;
+
+    std::optional<result<T>> shortcut(std::string_view key) const {
+      if constexpr (Index < sizeof...(Policies)) {
+        auto& policy = self.template at<Index>();
+        const next_shortcut<T, Index + 1> next{self, clock};
+        if constexpr (requires { policy.shortcut(key, next); }) return policy.shortcut(key, next);
+      }
+      return std::nullopt;
+    }
+
+    const environment& env() const noexcept { return clock; }
+
+    chain& self;
+    const environment& clock;
+  };
+
+  template <class T, class Indices = std::make_index_sequence<sizeof...(Policies) + 1>>
+  class route;
+
+  /// The `next` of policy `Index - 1`.
+  template <class T, std::size_t Index>
+  struct next {
+    using value_type = T;
+    static constexpr bool has_run_table = shares_values;
+
+    task<result<T>> operator()(context& ctx) const noexcept { return {*entry, ctx}; }
+
+    const step_maker<result<T>>* entry;
+  };
+
+  /// One call's way through the policies. It holds every `next`, so that a policy's coroutine
+  /// may take its own by reference as safely as by value.
+  template <class T, std::size_t... Index>
+  class route<T, std::index_sequence<Index...>> : pinned {
+   public:
+    route(chain& policies, operation_ref<T> op) noexcept
+        : chain_(policies), op_(op), stages_(stage<Index>(*this)...) {
+      ((hana::at_c<Index>(stages_).onward.entry = &hana::at_c<Index>(stages_)), ...);
+    }
+
+    task<result<T>> start(context& ctx) const { return hana::at_c<0>(stages_).onward(ctx); }
+
+   private:
+    template <std::size_t At>
+    struct stage : step_maker<result<T>> {
+      explicit stage(const route& of) noexcept : step_maker<result<T>>{&begin}, path(&of) {}
+
+      static task<result<T>> begin(const step_maker<result<T>>& self, context& ctx) {
+        return static_cast<const stage&>(self).path->template enter<At>(ctx);
+      }
+
+      const route* path;
+      next<T, At> onward{};
+    };
+
+    template <std::size_t At>
+    task<result<T>> enter(context& ctx) const {
+      try {
+        if constexpr (At == sizeof...(Policies)) {
+          return op_(ctx);
+        } else {
+          return chain_.template at<At>()(ctx, hana::at_c<At + 1>(stages_).onward);
+        }
+      } catch (...) {  // From a policy that is no coroutine.
+        return throwing<result<T>>(std::current_exception());
+      }
+    }
+
+    chain& chain_;
+    operation_ref<T> op_;
+    hana::basic_tuple<stage<Index>...> stages_;
+  };
+
+ private:
+  template <class Policy, class... Args>
+  policy_ptr<Policy> make(const Args&... args) const {
+    return make_recycled<policy_holder<Policy>>(
+        policy_arguments<Store, Args...>{keys_.store(), {args...}});
+  }
+
+  template <class Policy, class... Args>
+  policy_ptr<Policy> share_or_make(const policy_ptr<Policy>& old, const Args&... args) const {
+    if constexpr (is_given_whole<Policy, Args...> || (is_options_of<Args, Policy> || ...)) {
+      return make<Policy>(args...);
+    } else {
+      return old;
+    }
+  }
+
+  keyspace<Store> keys_;
+  std::shared_ptr<const void> group_;
+  hana::basic_tuple<policy_ptr<Policies>...> policies_;
+};
+
+}  // namespace holdfast::detail

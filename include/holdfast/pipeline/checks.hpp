@@ -1,0 +1,128 @@
+// Finds the first mistake in a pipeline's type, its constructor's arguments, or a call.
+#pragma once
+
+#include <holdfast/pipeline/argument_checks.hpp>
+#include <holdfast/pipeline/chain.hpp>
+
+namespace holdfast::detail {
+
+// --- The pipeline's type ---
+
+template <class Policy>
+struct store_of : std::type_identity<no_store> {};
+template <has_store Policy>
+struct store_of<Policy> : std::type_identity<typename Policy::store_type> {};
+
+template <class... Policies>
+using store_among = first_other_than<no_store, typename store_of<Policies>::type...>;
+
+template <class Policy>
+struct role_of : std::type_identity<Policy> {};
+template <class Policy>
+  requires requires { typename Policy::role; }
+struct role_of<Policy> : std::type_identity<typename Policy::role> {};
+
+template <class Policy>
+using role_t = typename role_of<Policy>::type;
+
+template <class List, class Policy>
+inline constexpr bool lists = false;
+template <class... Listed, class Policy>
+inline constexpr bool lists<policy_list<Listed...>, Policy> =
+    among<role_t<Policy>, role_t<Listed>...>;
+
+template <class A, class B>
+concept are_repeated = (has_store<A> && has_store<B>) || (role_t<A>::rank == role_t<B>::rank);
+
+template <class Outer, class Inner>
+concept are_out_of_order =
+    (role_t<Outer>::rank > role_t<Inner>::rank) || lists<typename Outer::must_be_inside, Inner> ||
+    lists<typename Inner::must_be_outside, Outer>;
+
+template <class... Policies>
+struct pair_mistakes {
+  using repetition = mistake::none;
+  using order = mistake::none;
+};
+
+template <class Outer, class... Inner>
+struct pair_mistakes<Outer, Inner...> {
+  using repetition = first_mistake<
+      mistake::when<are_repeated<Outer, Inner>, mistake::policy_repeated<Outer, Inner>>...,
+      typename pair_mistakes<Inner...>::repetition>;
+  using order = first_mistake<
+      mistake::when<are_out_of_order<Outer, Inner>, mistake::out_of_order<Outer, Inner>>...,
+      typename pair_mistakes<Inner...>::order>;
+};
+
+template <class Store, class... Policies>
+using pipeline_mistake = first_mistake<
+    mistake::when<!policy<Policies>, mistake::not_a_policy<Policies>>...,
+    mistake::when<(has_store<Policies> || ...) && !any_store<Store>, mistake::not_a_store<Store>>,
+    typename pair_mistakes<Policies...>::repetition, typename pair_mistakes<Policies...>::order,
+    mistake::when<requires_sync_store<Policies> && async_store<Store>,
+                  mistake::needs_sync_store<Policies, Store>>...>;
+
+// --- The constructor's arguments ---
+
+template <class Argument, class Store>
+concept is_store_argument = std::convertible_to<Argument, std::shared_ptr<Store>>;
+
+template <class Policy>
+concept builds_without_options =
+    (!has_store<Policy> && std::default_initializable<Policy>) ||
+    std::constructible_from<Policy, const std::shared_ptr<typename Policy::store_type>&>;
+
+template <class Store, class... Policies>
+struct constructor_of {
+  template <class... Args>
+  struct given {
+    template <class Policy>
+    static constexpr bool is_whole = is_given_whole<Policy, Args...>;
+
+    template <class Argument>
+    static constexpr bool is_for_a_policy =
+        ((is_whole<Policies> ? std::same_as<Argument, Policies>
+                             : is_options_of<Argument, Policies>) ||
+         ...);
+
+    template <class Argument>
+    static constexpr bool takes = std::same_as<Argument, environment> ||
+                                  is_store_argument<Argument, Store> || is_for_a_policy<Argument>;
+
+    template <class Policy>
+    static constexpr bool builds =
+        builds_without_options<Policy> || is_whole<Policy> || (is_options_of<Args, Policy> || ...);
+
+    template <class Argument>
+    static constexpr bool repeats = (0 + ... + int{std::same_as<Argument, Args>}) > 1;
+
+    static constexpr bool has_store =
+        std::default_initializable<Store> || (is_store_argument<Args, Store> || ...);
+
+    using type =
+        first_mistake<mistake::when<!takes<Args>, mistake::unused_argument<Args>>...,
+                      mistake::when<repeats<Args>, mistake::argument_repeated<Args>>...,
+                      mistake::when<!builds<Policies>, mistake::missing_options<Policies>>...,
+                      mistake::when<!has_store, mistake::missing_store<Store>>>;
+
+    /// For `with`, which keeps the store and the environment.
+    using as_changes =
+        first_mistake<mistake::when<!is_for_a_policy<Args>, mistake::unused_argument<Args>>...,
+                      mistake::when<repeats<Args>, mistake::argument_repeated<Args>>...>;
+  };
+};
+
+// --- A call ---
+
+template <class Chain, class Op, bool is_keyed, class Value = stored_t<value_of_t<Op>>>
+using call_mistake = first_mistake<
+    mistake::when<!operation<Op>, mistake::not_an_operation<Op>>,
+    mistake::when<Chain::has_key && !is_keyed, mistake::missing_key<Op>>,
+    mistake::when<Chain::shares_values && !std::copy_constructible<Value>,
+                  mistake::value_not_copyable<Value>>,
+    mistake::when<async_store<typename Chain::store_type> && !encodable<Value>,
+                  mistake::value_not_encodable<Value>>,
+    mistake::when<Chain::has_deadline && is_unstoppable<Op>, mistake::unstoppable_operation<Op>>>;
+
+}  // namespace holdfast::detail

@@ -1,0 +1,231 @@
+// Policies, named in a type, checked by the compiler and composed around an operation.
+#pragma once
+
+#include <holdfast/pipeline/call.hpp>
+#include <holdfast/pipeline/checks.hpp>
+
+#include <boost/mp11/algorithm.hpp>
+
+namespace holdfast {
+
+namespace detail {
+
+/// Keeps the overloads with a key apart from those without.
+template <class T>
+concept not_a_key = !std::convertible_to<T, std::string_view>;
+
+}  // namespace detail
+
+/// The first policy is the outermost. Thread-safe, and a cheap handle: copies share state.
+/// The handle must outlive the calls made through it.
+template <class... Policies>
+class pipeline {
+  using store_type = detail::store_among<Policies...>;
+
+  static constexpr bool is_valid =
+      mistake::report<detail::pipeline_mistake<store_type, Policies...>>;
+  using chain = std::conditional_t<is_valid, detail::chain<store_type, Policies...>,
+                                   detail::chain<detail::no_store>>;
+  using default_token = asio::use_awaitable_t<>;
+
+ public:
+  /// Takes, in any order, each policy's options or a policy to copy, a `std::shared_ptr` to the
+  /// store, and an `environment`. Throws `std::invalid_argument` for a bad option.
+  template <class... Args>
+    requires(!std::derived_from<Args, pipeline> && ...)
+  explicit(sizeof...(Args) == 1) pipeline(const Args&... args) : chain_(build(args...)) {}
+
+  // With no move operations, a handle that was moved from still works.
+  pipeline(const pipeline&) = default;
+  pipeline& operator=(const pipeline&) = default;
+
+  /// A handle that shares this one's store, runs and policies, except that those whose options are
+  /// given are made anew.
+  template <class... Args>
+  detail::made_from<pipeline, Args...> with(Args&&... args) const {
+    using found =
+        typename detail::constructor_of<store_type,
+                                        Policies...>::template given<std::remove_cvref_t<Args>...>;
+    [[maybe_unused]] const std::tuple<detail::single_owner<std::remove_cvref_t<Args>>...> owners(
+        args...);
+    pipeline changed = *this;
+    if constexpr (is_valid && mistake::report<typename found::as_changes>) {
+      changed.chain_ =
+          std::make_shared<chain>(*chain_, std::index_sequence_for<Policies...>(), args...);
+    }
+    return changed;
+  }
+
+  /// One of its policies: to read a breaker's state, say.
+  template <class Policy>
+    requires detail::among<Policy, Policies...>
+  Policy& get() const noexcept {
+    return chain_->template at<boost::mp11::mp_find<pipeline, Policy>::value>();
+  }
+
+  /// Blocks until the call has ended. Never call it on a thread that runs an event loop.
+  template <class Op>
+  detail::result_of_t<Op> run(std::string_view key, Op&& op,
+                              const std::stop_token& stop = {}) const {
+    require_key(key);
+    return block<true>(key, op, stop);
+  }
+
+  template <detail::not_a_key Op>
+  detail::result_of_t<Op> run(Op&& op, const std::stop_token& stop = {}) const {
+    return block<false>({}, op, stop);
+  }
+
+  /// An Asio operation with the signature `void(result<T>)`, on the token's executor.
+  /// It obeys `stop`, and terminal or partial per-operation cancellation.
+  template <class Op, class Token = default_token>
+  auto async_run(std::string_view key, Op&& op, std::stop_token stop, Token&& token = {}) const& {
+    require_key(key);
+    return start<true>(key, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
+  }
+
+  template <class Op, detail::not_a_stop_token Token = default_token>
+  auto async_run(std::string_view key, Op&& op, Token&& token = {}) const& {
+    return async_run(key, std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
+  }
+
+  template <detail::not_a_key Op, class Token = default_token>
+  auto async_run(Op&& op, std::stop_token stop, Token&& token = {}) const& {
+    return start<false>({}, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
+  }
+
+  template <detail::not_a_key Op, detail::not_a_stop_token Token = default_token>
+  auto async_run(Op&& op, Token&& token = {}) const& {
+    return async_run(std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
+  }
+
+  /// A `task<result<T>>`, which has the stop requests and deadline of the task that awaits it.
+  template <class Op>
+  auto as_task(std::string_view key, Op&& op) const& {
+    require_key(key);
+    return defer<true, true>(key, std::forward<Op>(op));
+  }
+
+  template <detail::not_a_key Op>
+  auto as_task(Op&& op) const& {
+    return defer<false, true>({}, std::forward<Op>(op));
+  }
+
+  // The same on a temporary handle. One that is const is `made_from` temporary options.
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto async_run(Args&&... args) && {
+    return async_run(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto as_task(Args&&... args) && {
+    return as_task(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto async_run(Args&&... args) const&& {
+    refuse_if_awaited<decltype(async_run(std::forward<Args>(args)...))>();
+    return async_run(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::destroys_awaited_temporaries_twice
+  auto as_task(Args&&... args) const&& {
+    refuse_if_awaited<decltype(as_task(std::forward<Args>(args)...))>();
+    return as_task(std::forward<Args>(args)...);
+  }
+
+  /// Removes a value and detaches its runs in flight, which then store nothing. Says whether
+  /// there was a value: as a `bool`, or a `result<bool>` on an async store.
+  auto invalidate(std::string_view key) const { return chain_->keys().invalidate(key); }
+
+  /// The same for every key. Gives nothing, or a `result<void>` on an async store.
+  auto clear() const { return chain_->keys().clear(); }
+
+  /// Completes with `void(result<bool>)`.
+  template <class Token = default_token>
+  auto async_invalidate(std::string_view key, Token&& token = {}) const {
+    return chain_->keys().async_invalidate(key, std::forward<Token>(token));
+  }
+
+  /// Completes with `void(result<void>)`.
+  template <class Token = default_token>
+  auto async_clear(Token&& token = {}) const {
+    return chain_->keys().async_clear(std::forward<Token>(token));
+  }
+
+  std::shared_ptr<store_type> store() const noexcept
+    requires(detail::has_store<Policies> || ...)
+  {
+    if constexpr (is_valid) return chain_->keys().store();
+    return nullptr;
+  }
+
+ private:
+  template <class... Args>
+  static std::shared_ptr<chain> build(const Args&... args) {
+    using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
+    [[maybe_unused]] const std::tuple<detail::single_owner<Args>...> owners(args...);
+    if constexpr (is_valid && mistake::report<mistake::when<is_valid, typename found::type>>) {
+      environment env;
+      std::shared_ptr<store_type> store;
+      const auto take = [&]<class Argument>(const Argument& argument) {
+        if constexpr (std::same_as<Argument, environment>) env = argument;
+        if constexpr (detail::is_store_argument<Argument, store_type>) store = argument;
+      };
+      (take(args), ...);
+      if constexpr ((detail::has_store<Policies> || ...) &&
+                    !(detail::is_store_argument<Args, store_type> || ...)) {
+        store = std::make_shared<store_type>();
+      }
+      return std::make_shared<chain>(
+          detail::keyspace<store_type>(std::move(store), std::move(env), chain::shares_values),
+          std::make_shared<char>(), args...);
+    } else {
+      return nullptr;
+    }
+  }
+
+  template <class Initiated>
+  static void refuse_if_awaited() noexcept {
+    static_cast<void>(mistake::report<mistake::when<detail::is_for_co_await<Initiated>,
+                                                    mistake::awaited_temporary<pipeline>>>);
+  }
+
+  template <bool is_keyed, class Op>
+  detail::result_of_t<Op> block(std::string_view key, Op& op, const std::stop_token& stop) const {
+    if constexpr (mistake::report<detail::call_mistake<chain, detail::lent_t<Op>, is_keyed>>) {
+      return detail::blocking_call(*chain_, key, op, stop);
+    } else {
+      return {};
+    }
+  }
+
+  template <bool is_keyed, bool is_awaited, class Op>
+  task<result<detail::value_of_t<std::decay_t<Op>>>> defer(std::string_view key, Op&& op) const {
+    using found = detail::first_mistake<detail::call_mistake<chain, std::decay_t<Op>, is_keyed>,
+                                        detail::passing_mistake<Op, is_awaited>>;
+    if constexpr (mistake::report<found>) {
+      return detail::lazy_call(chain_, key, std::decay_t<Op>(std::forward<Op>(op)));
+    } else {
+      std::terminate();
+    }
+  }
+
+  template <bool is_keyed, class Op, class Token>
+  auto start(std::string_view key, Op&& op, std::stop_token stop, Token&& token) const {
+    constexpr bool is_awaited =
+        detail::is_awaited_with<Token, detail::value_of_t<std::decay_t<Op>>>;
+    return detail::initiate<detail::as_result>(
+        defer<is_keyed, is_awaited>(key, std::forward<Op>(op)), std::move(stop),
+        std::forward<Token>(token));
+  }
+
+  std::shared_ptr<chain> chain_;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,88 @@
+// One attempt of an operation that runs away from its call's task.
+#pragma once
+
+#include <holdfast/runtime/awaitable_work.hpp>
+#include <holdfast/runtime/hosted_work.hpp>
+#include <holdfast/core/operation.hpp>
+#include <holdfast/runtime/worker_work.hpp>
+
+namespace holdfast::detail {
+
+/// What the three kinds share: the operation (a copy, if owned), and its outcome.
+template <class Work, operation Op>
+class operation_work : public Work {
+ public:
+  using outcome_type = result<value_of_t<Op>>;
+
+  operation_work(context& ctx, Op& op, int attempt)
+      : Work(ctx, {is_owned<Op>, !takes_nothing<Op>, true}),
+        op_(op),
+        info_(this->stop_.get_token(), this->env_, ctx.scope().deadline(), attempt,
+              &this->passed_on_.deadline),
+        argument_(info_) {}
+
+  /// Leaves nothing of the user's for another thread to destroy later.
+  outcome_type take_outcome() {
+    outcome_type taken = std::move(*outcome_);
+    outcome_.reset();
+    return taken;
+  }
+
+ protected:
+  Op& op() noexcept { return *op_; }
+  const call_info& info() const noexcept { return info_; }
+  const parameter<Op>& argument() const noexcept { return argument_; }
+  auto invoke() { return argument_.pass_to(op()); }
+
+  void keep(outcome_type outcome) {
+    outcome_.emplace(std::move(outcome));
+    op_.reset();
+  }
+
+ private:
+  std::optional<std::conditional_t<is_owned<Op>, Op, std::reference_wrapper<Op>>> op_;
+  call_info info_;
+  parameter<Op> argument_;
+  std::optional<outcome_type> outcome_;
+};
+
+template <class Op>
+class remote_operation;
+
+template <plain_function Op>
+class remote_operation<Op> final : public operation_work<worker_work, Op> {
+  using operation_work<worker_work, Op>::operation_work;
+
+  void perform() noexcept override {
+    const function_mark mark(this->info());
+    this->keep(outcome_of([this] { return this->invoke(); }));
+  }
+};
+
+template <operation Op>
+  requires is_awaitable<returned_t<Op>>
+class remote_operation<Op> final
+    : public operation_work<awaitable_work_of<awaited_t<returned_t<Op>>>, Op> {
+  using awaited = awaited_t<returned_t<Op>>;
+  using operation_work<awaitable_work_of<awaited>, Op>::operation_work;
+
+  asio::awaitable<awaited> call() override { return this->invoke(); }
+
+  void succeed(stored_t<awaited>&& returned) override {
+    this->keep(outcome_of([&] { return static_cast<awaited>(std::move(returned)); }));
+  }
+
+  void fail_with(const std::exception_ptr& thrown) override { this->keep(fail(thrown)); }
+};
+
+template <operation Op>
+  requires is_task<returned_t<Op>>
+class remote_operation<Op> final : public operation_work<hosted_work, Op> {
+  using operation_work<hosted_work, Op>::operation_work;
+
+  task<void> perform() override {
+    this->keep(co_await task_outcome<Op>(this->op(), this->argument()));
+  }
+};
+
+}  // namespace holdfast::detail

@@ -1,0 +1,110 @@
+// A line for something scarce: in order while it keeps up, and by the time left once it does not.
+//
+// A line that is too long serves each caller just as it gives up, so that nothing succeeds until
+// the callers stop coming. Serving those with the most time first ends that at once.
+#pragma once
+
+#include <holdfast/sync/task_line.hpp>
+
+#include <boost/intrusive/set.hpp>
+
+namespace holdfast {
+
+/// A `task_line`, with the same rule for its mutex, whose user says what became of those it served.
+template <class Item>
+class triage_line : detail::pinned {
+  using set_hook =
+      boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+
+ public:
+  /// A local variable of the waiting task. An urgent one goes before all that are not.
+  class place : public set_hook, detail::pinned {
+   public:
+    place(triage_line& line, std::mutex& guard, context& ctx, Item& item, bool is_urgent = false)
+        : line_(line),
+          guard_(guard),
+          item_(item),
+          rank_(ctx.prospects()),
+          is_urgent_(is_urgent),
+          in_order_(is_urgent ? line.urgent_ : line.ordinary_, guard, ctx, *this) {}
+
+    ~place() {
+      const std::lock_guard lock(guard_);
+      leave();
+    }
+
+    void join() noexcept {
+      in_order_.join();
+      if (!is_urgent_) line_.by_rank_.insert(*this);
+    }
+
+    void leave() noexcept {
+      in_order_.leave();
+      this->unlink();
+    }
+
+    task<void> wait(time_point until = time_point::max()) { return in_order_.wait(until); }
+
+   private:
+    friend triage_line;
+
+    triage_line& line_;
+    std::mutex& guard_;
+    Item& item_;
+    const detail::prospects rank_;
+    const bool is_urgent_;
+    typename task_line<place>::place in_order_;
+  };
+
+  bool empty() const noexcept { return size() == 0; }
+  std::size_t size() const noexcept { return urgent_.size() + ordinary_.size(); }
+  std::size_t urgent_size() const noexcept { return urgent_.size(); }
+
+  /// Wakes the next. Its item is valid until the mutex is unlocked.
+  Item& serve() noexcept {
+    if (!urgent_.empty()) return urgent_.serve().item_;
+    place& next = is_behind() ? ordinary_.serve(most_likely().in_order_) : ordinary_.serve();
+    next.unlink();
+    return next.item_;
+  }
+
+  /// Says whether a task that was served was stopped before it had any good of that.
+  void record(bool was_wasted) noexcept {
+    if (!is_behind()) waste_ = was_wasted ? waste_ + tolerance : std::max(waste_ - 1, 0);
+  }
+
+  /// Says that there has been more than enough for all, so that the line is in order again.
+  void has_caught_up() noexcept { waste_ = 0; }
+
+ private:
+  /// One in so many of those served may go to waste.
+  static constexpr int tolerance = 32;
+
+  // Three in close succession: a line that keeps up also loses a caller now and then.
+  bool is_behind() const noexcept { return waste_ > 2 * tolerance; }
+
+  struct rank_of {
+    using type = detail::prospects;
+    type operator()(const place& each) const noexcept { return each.rank_; }
+  };
+
+  // A caller with no deadline may never leave by itself, so the oldest has a turn now and then.
+  place& most_likely() noexcept {
+    if (++out_of_order_ % tolerance == 0) {
+      const auto oldest = by_rank_.lower_bound({time_point::max(), time_point::min()});
+      if (oldest != by_rank_.end()) return *oldest;
+    }
+    return *by_rank_.rbegin();
+  }
+
+  task_line<place> urgent_;
+  task_line<place> ordinary_;
+  boost::intrusive::multiset<place, boost::intrusive::base_hook<set_hook>,
+                             boost::intrusive::key_of_value<rank_of>,
+                             boost::intrusive::constant_time_size<false>>
+      by_rank_;
+  int waste_ = 0;
+  unsigned out_of_order_ = 0;
+};
+
+}  // namespace holdfast

@@ -1,0 +1,217 @@
+// One breaker's decisions: a state machine, driven by what became of recent calls.
+#pragma once
+
+#include <holdfast/core/context.hpp>
+#include <holdfast/circuit_breaker/sliding_window.hpp>
+#include <holdfast/circuit_breaker/timeout_judge.hpp>
+
+namespace holdfast {
+
+enum class circuit_state : unsigned char { closed, open, half_open };
+
+inline std::string_view to_string(circuit_state state) noexcept {
+  if (state == circuit_state::closed) return "closed";
+  return state == circuit_state::open ? "open" : "half_open";
+}
+
+inline std::ostream& operator<<(std::ostream& out, circuit_state state) {
+  return out << to_string(state);
+}
+
+struct state_change_event {
+  static constexpr std::string_view name = "state_change";
+  std::string_view kind() const noexcept { return to_string(to); }
+
+  circuit_state from{};
+  circuit_state to{};  ///< The same as `from` if nothing has changed.
+  std::string_view partition{};
+};
+
+namespace detail {
+
+/// Each change of state starts an era, and a call's result counts only in the era that let it in.
+class circuit {
+ public:
+  struct rules {
+    double failure_ratio;
+    std::uint64_t min_calls;
+    time_span window;
+    time_span open_for;
+  };
+
+  struct pass {
+    std::uint64_t era = 0;    ///< Zero if the call is refused.
+    std::uint64_t probe = 0;  ///< Zero unless it is one.
+    time_span wait{};         ///< Until a refused call could be a probe.
+  };
+
+  /// A call's time with the upstream. Hedges further in may write it at once.
+  struct visit {
+    bool has_begun() const noexcept { return began.load(relaxed) != time_point::min(); }
+    bool is_timed() const noexcept { return has_begun() && began.load(relaxed) != untimed; }
+
+    time_span allowed() const noexcept {
+      const time_point end = deadline.load(relaxed);
+      return end == time_point::max() ? forever : time_span(end - began.load(relaxed));
+    }
+
+    time_span took(time_point now) const noexcept {
+      return std::max<time_span>(std::min(now, deadline.load(relaxed)) - began.load(relaxed), {});
+    }
+
+    std::atomic<time_point> began{time_point::min()};
+    std::atomic<time_point> deadline{time_point::max()};
+  };
+
+  enum class verdict : unsigned char {
+    nothing,
+    success,
+    failure,
+    timeout,          ///< At a deadline further in.
+    callers_timeout,  ///< At a deadline further out, which the breaker sees as a call comes in.
+  };
+
+  circuit(const rules& given, std::string name)
+      : rules_(given), name_(std::move(name)), window_(given.window), judge_(given.window) {}
+
+  bool is_forced() const noexcept { return is_forced_; }
+
+  /// Whether an order for this partition came after the one that forces all.
+  std::atomic<bool> is_exempt{false};
+
+  circuit_state state() const {
+    const std::lock_guard lock(mutex_);
+    const bool may_probe = state_ == circuit_state::open && env_.passed(next_probe_);
+    return may_probe ? circuit_state::half_open : state_;
+  }
+
+  bool is_at_rest(time_point now) const {
+    const std::lock_guard lock(mutex_);
+    return !is_forced_ && !is_exempt && (state_ == circuit_state::closed || next_probe_ <= now);
+  }
+
+  // These two need no lock, and serve a closed breaker's successes. If one fails, call the next.
+  pass try_admit() const noexcept { return {closed_era_}; }
+  HOLDFAST_HOT bool try_record_success(const pass& given, const visit& made,
+                                       const environment& env) noexcept {
+    if (given.era != closed_era_ || judge_.has_doubts()) return false;
+    if (made.is_timed()) {
+      const time_point now = env.now();
+      if (judge_.is_news(made.took(now), now)) return false;
+    }
+    return window_.try_add_success(env);
+  }
+
+  /// A probe keeps out the next for `open_for`, unless that has more time than it had.
+  pass admit(const context& ctx, state_change_event& change) {
+    const std::lock_guard lock(mutex_);
+    if (state_ == circuit_state::closed) return {era_};
+    const time_span wait = ctx.env().time_until(next_probe_);
+    const time_span allowed = ctx.remaining();
+    if (wait.count() != 0 && !timeout_judge::is_longer(allowed, probe_allowed_))
+      return {.wait = wait};
+    if (state_ == circuit_state::open) change = become(circuit_state::half_open);
+    next_probe_ = later(ctx.now(), rules_.open_for);
+    probe_allowed_ = allowed;
+    return {era_, ++probes_};
+  }
+
+  /// The attempt in `ctx` has reached the upstream. With no deadline, a few are timed as samples.
+  HOLDFAST_HOT void begin(visit& made, const context& ctx) noexcept {
+    constexpr std::uint64_t samples = 8;
+    const time_point deadline = ctx.deadline();
+    const bool is_timed = deadline != time_point::max() || window_.streak() < samples;
+    made.deadline.store(deadline, relaxed);
+    made.began.store(is_timed ? ctx.now() : untimed, relaxed);
+    if (!judge_.is_cold()) return;
+    const std::lock_guard lock(mutex_);
+    judge_.consider_scout(&made, made.allowed());
+  }
+
+  state_change_event record(const pass& given, const visit& made, verdict found,
+                            const environment& env) {
+    if (found == verdict::nothing && given.probe == 0 && !judge_.is_cold()) return {};
+    const std::lock_guard lock(mutex_);
+    const time_point now = env.now();
+    const bool was_scout = judge_.dismiss(&made);
+    if (found == verdict::success && made.is_timed()) judge_.learn(made.took(now), now);
+    if (given.era != era_ || is_forced_) return {};
+    if (given.probe != 0) return record_probe(given, made.allowed(), found, env);
+
+    if (found == verdict::nothing) return {};
+    if (found == verdict::success) {
+      judge_.acquit();
+      window_.add({.calls = 1}, now);
+      return {};
+    }
+    std::uint64_t failed = 1;
+    if (found != verdict::failure) {
+      const auto [calls, failures] = window_.add({}, now);
+      failed = judge_.weigh(made.allowed(), was_scout, calls - failures, now);
+    }
+    const auto [calls, failures] = window_.add({failed, failed}, now);
+    if (failed == 0 || calls < rules_.min_calls) return {};
+    const double ratio = static_cast<double>(failures) / static_cast<double>(calls);
+    return ratio < rules_.failure_ratio ? state_change_event() : open(env, forever);
+  }
+
+  state_change_event set(circuit_state state, bool is_forced) {
+    const std::lock_guard lock(mutex_);
+    is_forced_ = is_forced;
+    next_probe_ = time_point::max();
+    probe_allowed_ = forever;
+    return become(state);
+  }
+
+ private:
+  static constexpr std::memory_order relaxed = std::memory_order_relaxed;
+  static constexpr time_point untimed = time_point::max();
+
+  // A probe that had little time must not keep the breaker open for callers who have more.
+  state_change_event record_probe(const pass& given, time_span allowed, verdict found,
+                                  const environment& env) {
+    const bool is_latest = given.probe == probes_;
+    if (found == verdict::success) return become(circuit_state::closed);
+    if (found == verdict::callers_timeout) {
+      const bool is_outranked = !is_latest && timeout_judge::is_longer(probe_allowed_, allowed);
+      return is_outranked ? state_change_event() : open(env, allowed);
+    }
+    const bool is_in_doubt = found == verdict::timeout && judge_.is_in_doubt(allowed);
+    if (found != verdict::nothing && !is_in_doubt) return open(env, forever);
+    if (is_latest) next_probe_ = env.now();  // It showed nothing, so the next call is a probe.
+    return {};
+  }
+
+  state_change_event open(const environment& env, time_span to_those_with) {
+    env_ = env;
+    next_probe_ = later(env.now(), rules_.open_for);
+    probe_allowed_ = to_those_with;
+    return become(circuit_state::open);
+  }
+
+  state_change_event become(circuit_state state) noexcept {
+    window_.clear();
+    judge_.acquit();
+    ++era_;
+    closed_era_ = state == circuit_state::closed ? era_ : 0;
+    return {std::exchange(state_, state), state, name_};
+  }
+
+  const rules rules_;
+  const std::string name_;
+  std::atomic<std::uint64_t> closed_era_{1};  // Zero unless it is closed.
+  std::atomic<bool> is_forced_{false};
+
+  mutable std::mutex mutex_;  // Guards the rest, and changes of those two.
+  sliding_window window_;
+  timeout_judge judge_;
+  circuit_state state_ = circuit_state::closed;
+  std::uint64_t era_ = 1;
+  std::uint64_t probes_ = 0;
+  time_point next_probe_;
+  time_span probe_allowed_ = forever;  // The time that the latest probe had.
+  environment env_;                    // The clock of `next_probe_`, for readers outside a call.
+};
+
+}  // namespace detail
+}  // namespace holdfast

@@ -1,0 +1,57 @@
+// A token bucket, kept as the time at which it will be full.
+#pragma once
+
+#include <holdfast/rate_limit/token_line.hpp>
+
+namespace holdfast::detail {
+
+class token_bucket final : public token_line {
+ public:
+  token_bucket(time_span interval, time_span capacity) noexcept
+      : token_line(interval), capacity_(capacity) {}
+
+  bool is_at_rest(time_point now) const noexcept { return full_at_.load() <= now; }
+
+  /// False if there is no token, or others are waiting.
+  bool try_take(time_point now) noexcept { return !has_waiters() && take_one(now); }
+
+ private:
+  /// A timer that is later than this is a stall, and to make up for that would be a burst.
+  static constexpr std::chrono::milliseconds most_lateness{250};
+
+  time_point next_token(time_point full_at) const noexcept {
+    return full_at == time_point::min() ? full_at : full_at + interval() - capacity_;
+  }
+
+  time_point token_for(std::int64_t ahead) const noexcept override {
+    const bool overflows = ahead > forever / interval();
+    return later(next_token(full_at_), overflows ? forever : time_span(interval() * ahead));
+  }
+
+  // After a late timer the tokens that fell due meanwhile can still be had, for as long again: by
+  // the line, or by a caller that comes straight back.
+  void was_late(time_span by, time_point now) noexcept override {
+    const time_point until = now + std::min<time_span>(by, most_lateness);
+    catching_up_until_ = std::max(catching_up_until_.load(), until);
+  }
+
+  bool take_one(time_point now) noexcept override {
+    const bool is_catching_up = now < catching_up_until_.load(std::memory_order_relaxed);
+    const time_point as_of = is_catching_up ? now - most_lateness : now;
+    for (time_point seen = full_at_.load(std::memory_order_relaxed); next_token(seen) <= now;) {
+      if (full_at_.compare_exchange_weak(seen, std::max(seen, as_of) + interval())) return true;
+    }
+    return false;
+  }
+
+  void give_back(time_point) noexcept override {
+    for (time_point seen = full_at_; !full_at_.compare_exchange_weak(seen, seen - interval());) {
+    }
+  }
+
+  const time_span capacity_;
+  std::atomic<time_point> full_at_{time_point::min()};
+  std::atomic<time_point> catching_up_until_{time_point::min()};
+};
+
+}  // namespace holdfast::detail

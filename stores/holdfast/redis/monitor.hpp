@@ -1,0 +1,40 @@
+// Counts a RedisStore's connections and failures, and calls its hook.
+#pragma once
+
+#include <holdfast/core/context.hpp>
+#include <holdfast/redis/options.hpp>
+
+#include <array>
+#include <atomic>
+
+namespace holdfast::detail {
+
+class redis_monitor {
+ public:
+  explicit redis_monitor(const redis_options& options) : hook_(options.on_error) {}
+
+  void connected() noexcept { ++connections_; }
+
+  void report(const redis_error& error, std::string_view key = {}) noexcept {
+    ++failures_[static_cast<std::size_t>(error.why())];
+    call_hook(hook_, error, key);
+  }
+
+  redis_counters counters() const noexcept {
+    using enum redis_error::kind;
+    const auto of = [this](redis_error::kind why) -> std::uint64_t {
+      return failures_[static_cast<std::size_t>(why)];
+    };
+    return {connections_,   of(connection), of(authentication),   of(unavailable),    of(timeout),
+            of(queue_full), of(rejected),   of(unreadable_value), of(oversized_value)};
+  }
+
+ private:
+  static constexpr auto kinds = static_cast<std::size_t>(redis_error::kind::oversized_value) + 1;
+
+  decltype(redis_options::on_error) hook_;
+  std::atomic<std::uint64_t> connections_{0};
+  std::array<std::atomic<std::uint64_t>, kinds> failures_{};
+};
+
+}  // namespace holdfast::detail

@@ -1,0 +1,199 @@
+// Memory in front of a store that a fleet shares. See docs/redis.md.
+//
+// Memory is trusted only for `max_staleness` after the far store last proved that every change up
+// to some moment had been announced, and it is emptied after any gap in those announcements.
+#pragma once
+
+#include <holdfast/base/require.hpp>
+#include <holdfast/kit/shared_store.hpp>
+
+#include <array>
+#include <mutex>
+#include <span>
+
+namespace holdfast {
+
+struct tiered_options {
+  /// How long memory may go on serving a value that changed, when the link fails silently.
+  time_span max_staleness = std::chrono::seconds(1);
+};
+
+/// `Near` must be this store's alone, and on real time. A value's destructor may run on the far
+/// store's thread, so it must neither block nor use this store.
+template <in_memory_store Near, shared_store Far>
+class TieredStore final : change_listener, detail::pinned {
+ public:
+  using options = tiered_options;
+
+  TieredStore(std::shared_ptr<Near> near, std::shared_ptr<Far> far, const options& given = {})
+      : near_(std::move(near)), far_(std::move(far)), max_staleness_(given.max_staleness) {
+    require_set("TieredStore's near store", near_);
+    require_set("TieredStore's far store", far_);
+    require_positive("tiered_options.max_staleness", max_staleness_);
+    watch_ = far_->watch(*this, max_staleness_);
+  }
+
+  /// Whether hits can come from memory: false until the link is up, and during a gap.
+  bool trusts_memory() const noexcept { return !detail::real_clock::passed(trusted_until_); }
+
+  task<std::optional<std::string>> get(std::string_view key) {
+    std::optional<raw> found = co_await read<raw>(key);
+    if (!found) co_return std::nullopt;
+    co_return std::move(found->bytes);
+  }
+
+  task<void> set(std::string_view key, std::string bytes, time_span ttl = forever) {
+    const raw kept{bytes};
+    co_await write(key, kept, std::move(bytes), ttl, nullptr);
+  }
+
+  /// This process forgets the value even if the far store fails.
+  task<bool> erase(std::string_view key) {
+    const forgetting on_exit{*this, key};
+    co_return co_await far_->erase(key);
+  }
+
+  task<void> clear() {
+    const forgetting on_exit{*this, {}};
+    co_await far_->clear();
+  }
+
+  task<bool> contains(std::string_view key) {
+    if (trusts_memory() && near_->contains(key)) co_return true;
+    co_return co_await far_->contains(key);
+  }
+
+  task<std::size_t> size() { co_return co_await far_->size(); }
+
+  // The rest lets a cache keep values in memory as they are, and take the far store's leases.
+
+  template <std::copy_constructible T>
+  std::optional<T> peek(std::string_view key) {
+    if (!trusts_memory()) return std::nullopt;
+    return near_->template get<T>(key);
+  }
+
+  template <std::copy_constructible T>
+  task<std::optional<T>> read(std::string_view key) {
+    std::optional<T> value = peek<T>(key);
+    if (value) co_return value;
+    const std::uint64_t version = stripe_of(key).version;
+    std::optional<expiring_bytes> found = co_await far_->read(key);
+    if (!found) co_return std::nullopt;
+    if constexpr (std::same_as<T, raw>) {
+      value.emplace(raw{std::move(found->bytes)});
+    } else {
+      std::optional<T> decoded = decode_for<T>(*far_, key, found->bytes);
+      if (decoded) value.emplace(std::move(*decoded));
+    }
+    if (value) remember(key, *value, found->expires, version);
+    co_return value;
+  }
+
+  class lease {
+   public:
+    lease(TieredStore& store, std::string_view key)
+        : store_(store), key_(key), far_(*store.far_, key) {}
+
+    task<bool> try_take() { return far_.try_take(); }
+    time_span max_wait() const noexcept { return far_.max_wait(); }
+
+    template <encodable T>
+    task<void> commit(const T& value, time_span ttl) {
+      return store_.write(key_, value, encode_for(store_, key_, value), ttl, &far_);
+    }
+
+   private:
+    TieredStore& store_;
+    std::string_view key_;
+    typename Far::lease far_;
+  };
+
+  void on_unreadable(std::string_view key, const std::string& why) noexcept {
+    far_->on_unreadable(key, why);
+  }
+
+ private:
+  struct raw {
+    std::string bytes;
+  };
+
+  // A value goes into memory only if nothing in its stripe has changed since it was asked for:
+  // an announcement can overtake the answer that it outdates.
+  struct stripe {
+    std::recursive_mutex mutex;  // A write forgets and remembers under one lock.
+    std::atomic<std::uint64_t> version{0};
+  };
+
+  struct forgetting {
+    ~forgetting() { store.forget(key); }
+    TieredStore& store;
+    std::string_view key;
+  };
+
+  // A write with no answer may land later. Its announcement must then count as a stranger's.
+  struct unsettled_write {
+    ~unsettled_write() {
+      if (is_settled) return;
+      store.name_ = random_source()();
+      store.forget(key);
+    }
+
+    TieredStore& store;
+    std::string_view key;
+    bool is_settled = false;
+  };
+
+  stripe& stripe_of(std::string_view key) noexcept {
+    return stripes_[std::hash<std::string_view>{}(key) % stripes_.size()];
+  }
+
+  template <class T>
+  task<void> write(std::string_view key, const T& value, std::string bytes, time_span ttl,
+                   typename Far::lease* held) {
+    stripe& changed = stripe_of(key);
+    const std::uint64_t version = changed.version;
+    unsettled_write guard{*this, key};
+    const std::optional<time_point> expires =
+        co_await far_->write(key, std::move(bytes), ttl, held, std::to_string(name_));
+    guard.is_settled = true;
+    const std::lock_guard lock(changed.mutex);
+    forget(key);
+    if (expires) remember(key, value, *expires, version + 1);
+  }
+
+  template <class T>
+  void remember(std::string_view key, T value, time_point expires, std::uint64_t version) {
+    stripe& of_key = stripe_of(key);
+    const std::lock_guard lock(of_key.mutex);
+    const time_span left = environment().time_until(expires);
+    if (of_key.version == version && left.count() > 0) near_->set(key, std::move(value), left);
+  }
+
+  /// Every key, if it is empty.
+  void forget(std::string_view key) {
+    for (stripe& each : key.empty() ? std::span<stripe>(stripes_) : std::span(&stripe_of(key), 1)) {
+      const std::lock_guard lock(each.mutex);
+      ++each.version;
+    }
+    key.empty() ? void(near_->clear()) : void(near_->erase(key));
+  }
+
+  void on_change(std::string_view writer, std::string_view key) override {
+    if (writer != std::to_string(name_)) forget(key);
+  }
+
+  void on_current_as_of(time_point time) override {
+    trusted_until_ = time == time_point::min() ? time : later(time, max_staleness_);
+  }
+
+  const std::shared_ptr<Near> near_;
+  const std::shared_ptr<Far> far_;
+  const time_span max_staleness_;
+  std::atomic<time_point> trusted_until_{time_point::min()};
+  std::atomic<std::uint64_t> name_{random_source()()};
+  std::array<stripe, 1024> stripes_;
+  std::shared_ptr<void> watch_;  // Last, so that it stops first.
+};
+
+}  // namespace holdfast

@@ -1,0 +1,52 @@
+// What the SQL journals need from a database.
+#pragma once
+
+#include <holdfast/kit/journal.hpp>
+
+#include <span>
+
+namespace holdfast::detail {
+
+/// Any bytes, which SQLite shows as text.
+struct sql_text {
+  std::string_view bytes;
+};
+
+struct sql_blob {
+  std::string_view bytes;
+};
+
+/// A number above the largest BIGINT is sent as that.
+using sql_value = std::variant<std::uint64_t, sql_text, sql_blob>;
+
+inline std::int64_t as_bigint(std::uint64_t number) noexcept {
+  return static_cast<std::int64_t>(
+      std::min<std::uint64_t>(number, std::numeric_limits<std::int64_t>::max()));
+}
+
+/// Given each row's columns. A number is in decimal.
+using sql_row_reader = std::function<void(std::span<const std::string_view>)>;
+
+struct sql_dialect {
+  const char* text_type;
+  const char* blob_type;
+  const char* table_suffix;
+  const char* find_table;   ///< Gives a row if the table named `$1` exists.
+  const char* begin;        ///< Starts a transaction that writes.
+  const char* lock_schema;  ///< In one, keeps others from making the tables. May be null.
+};
+
+/// Blocking, and for one thread. It throws `journal_error`, and is then of no more use.
+class sql_connection : pinned {
+ public:
+  virtual ~sql_connection() = default;
+
+  /// Runs one statement, whose parameters are `$1`, `$2`, ... Gives the rows that it changed.
+  virtual std::size_t execute(const std::string& sql, std::initializer_list<sql_value> values = {},
+                              const sql_row_reader& read = {}) = 0;
+
+  /// False if the server is known to have hung up.
+  virtual bool is_alive() noexcept { return true; }
+};
+
+}  // namespace holdfast::detail
