@@ -16,6 +16,15 @@ holdfast_dep = declare_dependency(
 )
 meson.override_dependency('holdfast', holdfast_dep)
 
+# Each target that takes it compiles the core once, with its own flags.
+compiled_source = files('.packaging/compiled.cpp')
+meson.override_dependency('holdfast-compiled', declare_dependency(
+  sources: compiled_source,
+  compile_args: '-DHOLDFAST_COMPILED',
+  dependencies: holdfast_dep,
+  version: meson.project_version(),
+))
+
 # The optional parts that can be built here, each a dependency named holdfast-PART.
 parts = {}
 
@@ -79,17 +88,42 @@ endforeach
 subdir('.packaging')
 
 add_project_arguments('-DBOOST_ASIO_NO_DEPRECATED', language: 'cpp')
+if meson.get_compiler('cpp').get_id() == 'gcc'
+  # By default GCC collects its garbage from 128 MB on, which one file of templates passes at once.
+  add_project_arguments('--param=ggc-min-heapsize=1500000', language: 'cpp')
+  # A precompiled header loses the pragma in base/config.hpp.
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+endif
 python = find_program('python3')
 
-boost_test = dependency('boost', modules: ['unit_test_framework'], required: get_option('tests'))
-boost_url = dependency('boost', modules: ['url'], required: get_option('tests'))
-boost_json = dependency('boost', modules: ['json'], required: get_option('tests'))
-curl = dependency('libcurl', version: '>=7.68', required: get_option('tests'))
-openssl = dependency('openssl', required: get_option('tests'))
-has_tests = boost_test.found() and boost_url.found() and boost_json.found()
-has_tests = has_tests and curl.found() and openssl.found()
+# The tests and the examples share one compiled core. The simulation, the benchmarks and the
+# consumers' tests are header-only.
+compiled_dep = declare_dependency(
+  link_with: static_library('holdfast-compiled', compiled_source,
+    cpp_args: '-DHOLDFAST_COMPILED', dependencies: holdfast_dep, build_by_default: false),
+  compile_args: '-DHOLDFAST_COMPILED',
+  dependencies: holdfast_dep,
+)
+
+core_only = get_option('core_tests_only')
+has_tests = true
+if core_only
+  boost_test = declare_dependency(compile_args: '-DTESTS_COMPILE_BOOST_TEST')
+  examples = {}
+else
+  boost_test = dependency('boost', modules: ['unit_test_framework'], required: get_option('tests'))
+  boost_url = dependency('boost', modules: ['url'], required: get_option('tests'))
+  boost_json = dependency('boost', modules: ['json'], required: get_option('tests'))
+  curl = dependency('libcurl', version: '>=7.68', required: get_option('tests'))
+  openssl = dependency('openssl', required: get_option('tests'))
+  foreach needed : [boost_test, boost_url, boost_json, curl, openssl]
+    has_tests = has_tests and needed.found()
+  endforeach
+  if has_tests
+    subdir('docs/examples')
+  endif
+endif
 if has_tests
-  subdir('docs/examples')
   subdir('test')
 endif
 

@@ -7,6 +7,8 @@ if not import('fs').is_absolute(to_include_dir)
   endforeach
 endif
 
+install_data('holdfast-targets.cmake', 'compiled.cpp', install_dir: cmake_dir)
+
 foreach name : ['holdfast-config.cmake', 'holdfast-config-version.cmake']
   configure_file(
     input: name + '.in',

@@ -48,7 +48,7 @@ executable('benchmarks', sources, 'main.cpp',
   build_by_default: false,
 )
 
-# report.py times the compile commands of the last two.
+# report.py times the compile commands of the last two, and of the next.
 foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies']
   executable(name.underscorify(), name + '.cpp',
     dependencies: holdfast_dep,
@@ -56,3 +56,8 @@ foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies']
     build_by_default: false,
   )
 endforeach
+static_library('compile_any_pipeline', 'compile/any_pipeline.cpp',
+  dependencies: compiled_dep,
+  override_options: optimised,
+  build_by_default: false,
+)

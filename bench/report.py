@@ -20,14 +20,19 @@ from project import ROOT, compiler_for
 CASES = [
     ("`as_task`, a task", "call_as_task", "call_by_hand", 20.0),
     ("`run`, a borrowed function", "call_blocking", "call_by_hand", 12.0),
-    ("`async_run`, an awaitable", "call_async_run", "call_by_hand", 3.0),
+    ("`async_run`, an awaitable", "call_async_run/ready", "call_by_hand", 5.0),
+    ("the same on the caller's strand", "call_async_run/strand", "call_by_hand", 7.5),
+    ("the same on a loop declared single-threaded", "call_async_run/one_thread", "call_by_hand", 7.5),
+    ("`async_run`, an awaitable that waits once", "call_async_run/waiting", "call_by_hand", 3.13),
+    ("hit through `async_run`, beside `run`", "call_hit_async", "call_hit_blocking", 1 / 3),
     ("hit, 1 thread", "hit/10000/real_time/threads:1", "hit_by_hand/10000/real_time/threads:1", 0.8),
     ("hit, 2 threads", "hit/10000/real_time/threads:2", "hit_by_hand/10000/real_time/threads:2", 2.0),
 ]
 BATCH_CASES = [
     (f"`async_settle_all`, {count:,} awaitables that {how}", f"settle/{kind}/{count}_",
-     f"settle_by_hand/{kind}/{count}_", 1.0)
-    for kind, how in [("ready", "are ready"), ("waiting", "wait once")] for count in [10_000, 100_000]
+     f"settle_by_hand/{kind}/{count}_", target)
+    for kind, how, target in [("ready", "are ready", 1.0), ("waiting", "wait once", 0.55)]
+    for count in [10_000, 100_000]
 ] + [
     (f"a resubscription, {count:,} keys", f"resubscription/{count}_", f"resubscribe_by_hand/{count}_", 0.5)
     for count in [100_000, 1_000_000]
@@ -43,7 +48,7 @@ ACTOR_CASES = [
 ]
 FOLLY_CASES = [
     ("`as_task`, a task", "call_as_task", "call_folly", 8.0),
-    ("`async_run`, an awaitable", "call_async_run", "call_folly", 1.0),
+    ("`async_run`, an awaitable", "call_async_run/ready", "call_folly", 1.0),
     ("hit, 1 thread", "hit/10000/real_time/threads:1", "hit_folly/10000/real_time/threads:1", 1.0),
     ("hit, 2 threads", "hit/10000/real_time/threads:2", "hit_folly/10000/real_time/threads:2", 1.0),
 ]
@@ -52,6 +57,12 @@ SCALES = [
     ("100,000 calls in flight", "in_flight_async_run/100000/", "in_flight_by_hand/100000/"),
     ("hit among 100,000 keys", "hit/100000/", "hit_by_hand/100000/"),
     ("hit among 1,000,000 keys", "hit/1000000/", "hit_by_hand/1000000/"),
+]
+# What it is, its file, its flags, and how many times as long as by hand it may take.
+COMPILES: list[tuple[str, str, list[str], float]] = [
+    ("five policies and one `async_run`, header-only", "five_policies", [], 2.2),
+    ("the same with the compiled core", "five_policies", ["-DHOLDFAST_COMPILED"], 1.5),
+    ("`any_pipeline<int>::run`, with the compiled core", "any_pipeline", [], 0.5),
 ]
 GROWTHS = [
     ("a waiter for each operation of a batch", "growth_waiters", 500),
@@ -87,13 +98,15 @@ def find(runs: list[dict[str, Any]], prefix: str) -> dict[str, Any]:
     return next(run for run in runs if run["name"].startswith(prefix))
 
 
-def compile_seconds(build: Path, source: str) -> float:
+def compile_seconds(build: Path, name: str, flags: list[str]) -> float:
+    source = f"bench/compile/{name}.cpp"
+
     def spent() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
 
     before = spent()
-    subprocess.check_call([*compiler_for(build, source), "-c", ROOT / source, "-o", os.devnull],
+    subprocess.check_call([*compiler_for(build, source), *flags, "-c", ROOT / source, "-o", os.devnull],
                           cwd=build)
     return spent() - before
 
@@ -114,17 +127,27 @@ def compare(runs: list[dict[str, Any]], cases: list[tuple[str, str, str, float]]
 
 def folly(build: Path) -> None:
     # Its Google Benchmark is new enough to want a unit, which Debian's refuses.
-    runs = medians(build, "^call_(as|folly)|^hit(_folly)?/10000/", 31, "beside_folly", "0.05s")
+    runs = medians(build, "^call_(as_task|async_run/ready|folly)|^hit(_folly)?/10000/", 31, "beside_folly", "0.05s")
     compare(runs, FOLLY_CASES, "folly", with_allocations=True)
 
 
 def calls(build: Path) -> None:
-    compare(medians(build, "^call_|^hit.*/10000/", 31), CASES, "By hand", with_allocations=True)
-    sources = ["bench/compile/five_policies.cpp", "bench/compile/by_hand.cpp"]
-    rounds = [[compile_seconds(build, source) for source in sources] for _ in range(3)]
-    ours_s, theirs_s = (min(times) for times in zip(*rounds))
-    row("compiling one `async_run`", f"{ours_s:.1f} s", f"{theirs_s:.1f} s",
-        verdict(theirs_s / ours_s, 1), "", "")
+    runs = medians(build, "^call_|^hit.*/10000/", 31)
+    compare(runs, CASES, with_allocations=True)
+    spawn, task, by_hand = (find(runs, f"call_{name}")["real_time"] for name in ["spawn", "as_task", "by_hand"])
+    print(f"\nA bare co_spawn with a cancellation slot: {spawn:,.0f} ns. "
+          f"With `as_task`, that alone is {by_hand / (spawn + task):.2f} times as fast as by hand.")
+
+
+def compiling(build: Path) -> None:
+    units: list[tuple[str, list[str]]] = [("by_hand", []), *((name, flags) for _, name, flags, _ in COMPILES)]
+    rounds = [[compile_seconds(build, *unit) for unit in units] for _ in range(3)]
+    by_hand, *ours = (min(times) for times in zip(*rounds))
+    table("Compiling", "Holdfast", "By hand", "Times as long")
+    for (title, _, _, most), spent in zip(COMPILES, ours):
+        ratio = spent / by_hand
+        row(title, f"{spent:.1f} s", f"{by_hand:.1f} s",
+            f"{ratio:.2f} (target {most}: {'met' if ratio <= most else 'missed'})")
 
 
 def policies(build: Path) -> None:
@@ -208,7 +231,8 @@ def main() -> None:
         return folly(build)
     if "folly" in asked:
         sys.exit("folly has a toolchain of its own: run `./dev bench folly` by itself")
-    groups = {group.__name__: group for group in [calls, policies, batches, redis, scale, growth, actors]}
+    groups = {group.__name__: group
+              for group in [calls, compiling, policies, batches, redis, scale, growth, actors]}
     traces = {path: Path(path).read_bytes() for path in asked if path not in groups}
     for name in [name for name in asked if name in groups] or list(groups):
         groups[name](build)

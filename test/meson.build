@@ -1,85 +1,86 @@
 test_main = static_library('test_main', 'support/main.cpp', dependencies: boost_test)
 
-# Each binary's source files, and the Boost.Test suite in each.
+# Each binary's source files, and the Boost.Test suite in each. The folders mirror the library's.
 binaries = {
   'unit': {
-    'act': 'acts',
-    'asio': 'asio_calls',
-    'cache': 'caching',
-    'delay_schedule': 'delay_schedules',
-    'pipeline': 'pipelines',
-    'process': 'processes',
-    'reentrancy': 'reentrancy',
-    'result': 'results',
-    'retry': 'retries',
-    'shared_run': 'shared_runs',
-    'store': 'stores',
-    'task': 'tasks',
-    'timeout': 'timeouts',
+    'base/delay_schedule': 'delay_schedules',
+    'base/result': 'results',
+    'core/task': 'tasks',
+    'kit/reentrancy': 'reentrancy',
+    'kit/shared_run': 'shared_runs',
+    'pipeline/any_pipeline': 'any_pipelines',
+    'pipeline/pipeline': 'pipelines',
+    'policies/act': 'acts',
+    'policies/cache': 'caching',
+    'policies/retry': 'retries',
+    'policies/timeout': 'timeouts',
+    'runtime/asio': 'asio_calls',
+    'runtime/process': 'processes',
+    'stores/memory/store': 'stores',
+    'testing/store_kit': 'store_kit',
   },
   'policy': {
-    'breaker': 'breakers',
-    'handle': 'handles',
-    'hedge': 'hedges',
-    'judgement': 'judgements',
-    'limit': 'limits',
-    'nesting': 'nesting',
-    'observe': 'observers',
-    'recovery': 'recovery',
-    'stale': 'stale_values',
-    'substitute': 'substitutes',
-  },
-  'kit': {
-    'policy_parts': 'policy_parts',
-    'scope': 'task_scopes',
-    'waiting': 'waiting',
+    'pipeline/handle': 'handles',
+    'policies/breaker': 'breakers',
+    'policies/hedge': 'hedges',
+    'policies/judgement': 'judgements',
+    'policies/limit': 'limits',
+    'policies/nesting': 'nesting',
+    'policies/observe': 'observers',
+    'policies/recovery': 'recovery',
+    'policies/stale': 'stale_values',
+    'policies/substitute': 'substitutes',
   },
   'batch': {
-    'pending': 'pending_batches',
-    'settle': 'batches',
-    'stream': 'streams',
-    'subscription': 'subscriptions',
+    'batch/pending': 'pending_batches',
+    'batch/settle': 'batches',
+    'stream/stream': 'streams',
+    'stream/subscription': 'subscriptions',
   },
   'actor': {
-    'flow': 'actor_streams',
-    'messaging': 'actor_messages',
-    'persistence': 'persistence',
-    'supervision': 'supervision',
-    'system': 'actor_systems',
+    'actor/flow': 'actor_streams',
+    'actor/messaging': 'actor_messages',
+    'actor/persistence': 'persistence',
+    'actor/supervision': 'supervision',
+    'actor/system': 'actor_systems',
+    'runtime/foreign_context': 'foreign_contexts',
   },
   'threads': {
-    'deadline': 'deadlines',
-    'guard': 'guards',
-    'pool': 'pools',
-    'sharing': 'sharing',
-    'soak': 'soak',
+    'kit/policy_parts': 'policy_parts',
+    'kit/sharing': 'sharing',
+    'pipeline/soak': 'soak',
+    'policies/guard': 'guards',
+    'runtime/awaiting': 'awaited_calls',
+    'runtime/deadline': 'deadlines',
+    'runtime/pool': 'pools',
+    'sync/scope': 'task_scopes',
+    'sync/waiting': 'waiting',
   },
 }
+sources = {'exits_with_work_left': 'support/exits_with_work_left.cpp'}
 needs = {}
 programs = {}
 
 if 'redis' in part_deps
   binaries += {'redis': {
-    'address': 'redis_addresses',
-    'fleet': 'redis_fleets',
-    'outage': 'redis_outages',
-    'policy': 'redis_policies',
-    'value': 'redis_values',
+    'stores/redis/address': 'redis_addresses',
+    'stores/redis/fleet': 'redis_fleets',
+    'stores/redis/outage': 'redis_outages',
+    'stores/redis/policy': 'redis_policies',
+    'stores/redis/value': 'redis_values',
   }}
-  redis_node = executable('redis_node', 'support/redis_node.cpp', dependencies: part_deps['redis'])
-  programs += {'redis': redis_node}
+  sources += {'redis_node': 'support/redis_node.cpp'}
   needs += {'redis': declare_dependency(
     dependencies: part_deps['redis'],
-    include_directories: '.',
-    compile_args: '-DREDIS_NODE="@0@"'.format(redis_node.full_path()),
+    compile_args: '-DREDIS_NODE="@0@"'.format(meson.current_build_dir() / 'redis_node'),
   )}
 endif
 
 if 'ledger' in examples
   binaries += {'journal': {
-    'contract': 'journal_contract',
-    'database': 'journal_databases',
-    'ledger': 'ledgers',
+    'stores/sql/database': 'journal_databases',
+    'stores/sql/ledger': 'ledgers',
+    'testing/journal_contract': 'journal_contract',
   }}
   programs += {'journal': examples['ledger']}
   postgres_bin = run_command('pg_config', '--bindir', check: true).stdout().strip()
@@ -88,21 +89,45 @@ if 'ledger' in examples
     compile_args: [
       '-DLEDGER="@0@"'.format(examples['ledger'].full_path()),
       '-DPOSTGRES_BIN="@0@"'.format(postgres_bin),
-      '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'journal'),
+      '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'stores/sql'),
     ],
   )}
 endif
 
 foreach name, suites : binaries
-  sources = []
+  lines = []
   foreach file, suite : suites
-    sources += name / file + '_test.cpp'
+    lines += '#include "@0@_test.cpp"'.format(meson.current_source_dir() / file)
   endforeach
-  # Several files to a translation unit, since most of the time goes on the templates they share.
-  binary = executable(name + '_tests', sources,
-    override_options: ['unity=on', 'unity_size=13'],
+  sources += {name: configure_file(input: 'support/unit.cpp.in', output: name + '_tests.cpp',
+    configuration: {'lines': '\n'.join(lines)},
+  )}
+endforeach
+
+# One target compiles them all, since a precompiled header belongs to one.
+all_sources = []
+foreach name, source : sources
+  all_sources += source
+endforeach
+objects = static_library('test_objects', all_sources,
+  cpp_pch: 'support/pch/precompiled.hpp',
+  dependencies: [compiled_dep, boost_test, needs.get('redis', []), needs.get('journal', [])],
+  pic: false,
+  build_by_default: false,
+)
+
+if 'redis' in part_deps
+  programs += {'redis': executable('redis_node',
+    objects: objects.extract_objects(sources['redis_node']),
+    dependencies: [compiled_dep, boost_test, needs['redis']],
+  )}
+endif
+
+foreach name, suites : binaries
+  binary = executable(name + '_tests',
+    objects: objects.extract_objects(sources[name]),
     link_whole: test_main,
-    dependencies: [holdfast_dep, boost_test, needs.get(name, [])],
+    dependencies: [compiled_dep, boost_test, needs.get(name, [])],
   )
   foreach file, suite : suites
     test(suite, binary, args: '--run_test=' + suite, suite: name, timeout: 600,
@@ -112,7 +137,10 @@ foreach name, suites : binaries
 endforeach
 
 test('exits_with_work_left',
-  executable('exits_with_work_left', 'support/exits_with_work_left.cpp', dependencies: holdfast_dep),
+  executable('exits_with_work_left',
+    objects: objects.extract_objects(sources['exits_with_work_left']),
+    dependencies: [compiled_dep, boost_test],
+  ),
   suite: 'unit',
 )
 
@@ -125,15 +153,19 @@ foreach name, example : examples
 endforeach
 
 compiler = meson.get_compiler('cpp').cmd_array()
-test('compile_errors', python,
-  args: [files('scripts/compile_errors.py'), meson.project_build_root()],
-  env: script_env, suite: 'build', timeout: 900, priority: 1,
-)
-test('consumers', python,
-  args: [files('scripts/consumers.py'), compiler],
-  env: script_env, suite: 'build', timeout: 900, priority: 1,
-)
-test('docs', python, args: files('scripts/docs.py'), env: script_env, suite: 'build')
+if not core_only
+  test('compile_errors', python,
+    args: [files('scripts/compile_errors.py'), meson.project_build_root()],
+    env: script_env, suite: 'build', timeout: 900, priority: 1,
+  )
+  foreach name, group : {'consumers': 'Meson', 'cmake_consumers': 'CMake'}
+    test(name, python,
+      args: [files('scripts/consumers.py'), compiler, '--', group],
+      env: script_env, suite: 'build', timeout: 900, priority: 1,
+    )
+  endforeach
+  test('docs', python, args: files('scripts/docs.py'), env: script_env, suite: 'build')
+endif
 
 subdir('simulation')
 if 'redis' in part_deps and 'sqlite' in part_deps

@@ -20,7 +20,18 @@ if 'sqlite' in part_deps and 'postgres' in part_deps
   example_needs += {'ledger': [part_deps['sqlite'], part_deps['postgres'], boost_json]}
 endif
 
+# One target compiles them all, since a precompiled header belongs to one.
+sources = []
+all_needs = [compiled_dep]
+foreach name, needs : example_needs
+  sources += name + '.cpp'
+  all_needs += needs
+endforeach
+objects = static_library('example_objects', sources,
+  cpp_pch: 'pch/precompiled.hpp', dependencies: all_needs, pic: false, build_by_default: false)
+
 examples = {}
 foreach name, needs : example_needs
-  examples += {name: executable(name, name + '.cpp', dependencies: [holdfast_dep] + needs)}
+  examples += {name: executable(name,
+    objects: objects.extract_objects(name + '.cpp'), dependencies: [compiled_dep] + needs)}
 endforeach

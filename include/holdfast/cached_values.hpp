@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/kit/cached_values.hpp>
+#include <holdfast/runtime/hosts.hpp>

@@ -1,4 +1,4 @@
-// A cached value that knows when it is due for a refresh and when it expires, so that any store can keep it past its TTL.
+// A cached value that knows when it is due for a refresh, and when it expires.
 #pragma once
 
 #include <holdfast/base/dated.hpp>

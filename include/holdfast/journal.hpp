@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/kit/journal.hpp>
+#include <holdfast/runtime/hosts.hpp>

@@ -1,4 +1,4 @@
-// A codec for all that Boost.JSON converts: containers, optionals, described structs and enums, and types with a `tag_invoke`.
+// A codec for all that Boost.JSON converts. A program that includes this links boost_json.
 #pragma once
 
 #include <holdfast/base/json_codec.hpp>

@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/kit/load_turn.hpp>
+#include <holdfast/runtime/hosts.hpp>

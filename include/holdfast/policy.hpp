@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/kit/policy.hpp>
+#include <holdfast/runtime/hosts.hpp>

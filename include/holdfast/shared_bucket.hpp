@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/kit/shared_bucket.hpp>
+#include <holdfast/runtime/hosts.hpp>

@@ -1,4 +1,5 @@
-// Tasks that run side by side, on the thread or executor of the task that starts them, and that never outlive it.
+// Tasks that run side by side, and never outlive the task that starts them.
 #pragma once
 
+#include <holdfast/runtime/hosts.hpp>
 #include <holdfast/sync/task_scope.hpp>

@@ -70,7 +70,7 @@ class store_scope {
   template <class Op>
   detail::result_of_t<Op> act(std::string_view key, Op&& op,
                               const act_options& options = {}) const {
-    if constexpr (mistake::report<operation_mistake<detail::lent_t<Op>>>) {
+    if constexpr (mistake::report<detail::operation_mistake<detail::lent_t<Op>>>) {
       check<detail::lent_t<Op>>(key, options);
       return detail::blocking_call(*build(options), key, op, options.stop);
     } else {
@@ -90,7 +90,7 @@ class store_scope {
   auto async_act(std::string_view key, Op&& op, Options&& options, Token&& token = {}) const {
     constexpr bool is_awaited =
         detail::is_awaited_with<Token, detail::value_of_t<std::decay_t<Op>>>;
-    using found = detail::first_mistake<operation_mistake<std::decay_t<Op>>,
+    using found = detail::first_mistake<detail::operation_mistake<std::decay_t<Op>>,
                                         detail::passing_mistake<Op, is_awaited>,
                                         detail::passing_mistake<Options, is_awaited>>;
     return detail::initiate<detail::as_result>(
@@ -114,9 +114,6 @@ class store_scope {
       detail::chain<Store, detail::optional_policy<total_timeout>,
                     detail::optional_policy<cache<Store>>, detail::optional_policy<dedupe>,
                     detail::optional_policy<chosen_retry>, detail::optional_policy<timeout>>;
-
-  template <class Op>
-  using operation_mistake = mistake::when<!detail::operation<Op>, mistake::not_an_operation<Op>>;
 
   template <class Op>
   static void check(std::string_view key, const act_options& options) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <holdfast/kit/partitions.hpp>
-#include <holdfast/sync/permit_pool.hpp>
 #include <holdfast/kit/policy.hpp>
+#include <holdfast/sync/permit_pool.hpp>
 
 namespace holdfast {
 

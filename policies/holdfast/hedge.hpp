@@ -38,21 +38,26 @@ class hedge {
   step<Next> operator()(context& ctx, Next next) const {
     task_race<result<value_t<Next>>> race(ctx);
     race.inside().allow_overlap();
-    bool had_losers = false;
-    result<value_t<Next>> best =
-        co_await race.supervise(first_success(ctx, next, race, had_losers));
-    if (had_losers && ctx.stop_requested()) ctx.keep_late_value();  // The losers were late.
-    if (best && options_.budget) options_.budget->record_success(ctx);
-    co_return best;
+    race.expect_supervision();
+    std::optional<result<value_t<Next>>> best = race.start(next(race.inside()));
+    if (!best) {
+      bool had_losers = false;
+      result<value_t<Next>> first =
+          co_await race.supervise(first_success(ctx, next, race, had_losers));
+      if (had_losers && ctx.stop_requested()) ctx.keep_late_value();  // The losers were late.
+      best.emplace(std::move(first));
+    }
+    if (*best && options_.budget) options_.budget->record_success(ctx);
+    co_return std::move(*best);
   }
 
  private:
   template <class Next, class Outcome>
   step<Next> first_success(context& ctx, Next next, task_race<Outcome>& race,
                            bool& leaves_losers) const {
-    std::optional<Outcome> best = race.start(next(race.inside()));
+    std::optional<Outcome> best;
     int hedges = 0;
-    time_point due = race.empty() ? time_point() : next_due(ctx, 0);
+    time_point due = next_due(ctx, 0);
     while (!race.empty() && !(best && *best)) {
       std::optional<Outcome> ended = co_await race.next(due);
       if (ended) {

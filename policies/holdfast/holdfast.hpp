@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/act.hpp>
+#include <holdfast/any_pipeline.hpp>
 #include <holdfast/bulkhead.hpp>
 #include <holdfast/cache.hpp>
 #include <holdfast/chaos.hpp>

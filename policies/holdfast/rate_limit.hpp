@@ -2,11 +2,12 @@
 // one, waits its turn for one, or is refused with the time that it would have waited.
 #pragma once
 
-#include <holdfast/rate_limit/reserved_tokens.hpp>
-#include <holdfast/rate_limit/token_bucket.hpp>
 #include <holdfast/kit/partitions.hpp>
 #include <holdfast/kit/policy.hpp>
 #include <holdfast/kit/shared_bucket.hpp>
+#include <holdfast/rate_limit/reserved_tokens.hpp>
+#include <holdfast/rate_limit/token_bucket.hpp>
+#include <holdfast/sync/permit_pool.hpp>
 
 namespace holdfast {
 

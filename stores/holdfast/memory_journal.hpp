@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/memory/memory_journal.hpp>
+#include <holdfast/runtime/hosts.hpp>

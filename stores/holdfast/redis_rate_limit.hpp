@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/redis/rate_limit.hpp>
+#include <holdfast/runtime/hosts.hpp>

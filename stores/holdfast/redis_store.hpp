@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/redis/store.hpp>
+#include <holdfast/runtime/hosts.hpp>

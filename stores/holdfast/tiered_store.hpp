@@ -2,3 +2,4 @@
 #pragma once
 
 #include <holdfast/redis/tiered_store.hpp>
+#include <holdfast/runtime/hosts.hpp>

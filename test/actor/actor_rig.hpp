@@ -3,7 +3,7 @@
 
 #include <holdfast/actor.hpp>
 
-#include "threads/real.hpp"
+#include "support/real.hpp"
 
 using strings = std::vector<std::string>;
 inline const auto each_one = boost::test_tools::per_element();

@@ -3,7 +3,7 @@
 
 #include <holdfast/batch.hpp>
 
-#include "threads/real.hpp"
+#include "support/real.hpp"
 
 using int_awaitable = std::function<asio::awaitable<int>()>;
 using int_function = std::function<int(const std::stop_token&)>;

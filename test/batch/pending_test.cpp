@@ -4,6 +4,15 @@
 
 #include "batch_rig.hpp"
 
+namespace {
+
+asio::awaitable<int> waits_an_hour() {
+  co_await pause_for(1h);
+  co_return 1;
+}
+
+}  // namespace
+
 BOOST_FIXTURE_TEST_SUITE(pending_batches, batch_rig)
 
 BOOST_AUTO_TEST_CASE(a_late_operation_runs_on_and_can_be_awaited) {
@@ -153,7 +162,64 @@ BOOST_AUTO_TEST_CASE(a_destructor_on_the_only_thread_or_strand_still_joins_corou
     BOOST_TEST(asio::co_spawn(pool, body(), asio::use_future).get() == 2);
     BOOST_TEST(asio::co_spawn(asio::make_strand(pool), body(), asio::use_future).get() == 2);
     pool.join();
+
+    // One may run inside the other, on a loop that counts its work late if it has one thread.
+    asio::io_context io(static_cast<int>(threads));
+    auto first = asio::co_spawn(io, body(), asio::use_future);
+    auto second = asio::co_spawn(asio::make_strand(io), body(), asio::use_future);
+    on_threads(static_cast<int>(threads), [&](int) { io.run(); });
+    BOOST_TEST(first.get() + second.get() == 4);
   }
+}
+
+BOOST_AUTO_TEST_CASE(what_another_handler_throws_during_a_destructor_comes_out_of_run) {
+  asio::io_context io;
+  const std::vector<int_awaitable> ops{waits_an_hour};
+  const auto body = [&]() -> asio::awaitable<void> {
+    const auto race = co_await async_race_deadline(ops, 5ms);
+    asio::post(io, [] { throw std::range_error("another handler"); });
+  };
+  auto ended = asio::co_spawn(io, body, asio::use_future);
+  BOOST_CHECK_THROW(io.run(), std::range_error);
+  io.run();
+  ended.get();
+}
+
+BOOST_AUTO_TEST_CASE(a_destructor_waits_for_a_strand_that_is_busy) {
+  asio::thread_pool pool(2);
+  const auto strand = asio::make_strand(pool);
+  std::atomic<bool> is_held = false;
+  std::atomic<bool> has_overlapped = false;
+  const std::vector<int_awaitable> ops{[&]() -> asio::awaitable<int> {
+    asio::steady_timer timer(co_await asio::this_coro::executor, 1h);
+    co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
+    co_return has_overlapped = is_held.load();
+  }};
+  {
+    const auto race =
+        asio::co_spawn(strand, async_race_deadline(ops, 50ms), asio::use_future).get();
+    asio::post(strand, [&] {
+      is_held = true;
+      std::this_thread::sleep_for(1300ms);
+      is_held = false;
+    });
+    while (!is_held) std::this_thread::yield();
+  }
+  pool.join();
+  BOOST_TEST(!has_overlapped);
+}
+
+BOOST_AUTO_TEST_CASE(a_handle_may_outlive_its_io_context) {
+  const std::vector<int_awaitable> ops{waits_an_hour};
+  pending<int> kept;
+  auto io = std::make_unique<asio::io_context>();
+  async_race_deadline(ops, 5ms, asio::bind_executor(*io, [&](partial_results<int> race) {
+                        kept = std::move(race.rest);
+                        io->stop();
+                      }));
+  io->run();
+  io.reset();
+  BOOST_TEST(kept.indices().size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(the_context_may_be_destroyed_under_a_handle_at_every_step) {
@@ -217,8 +283,8 @@ BOOST_AUTO_TEST_CASE(one_that_borrows_cannot_be_detached_and_runs_on) {
 
 BOOST_AUTO_TEST_CASE(an_operations_end_wakes_only_its_own_waiter) {
   constexpr std::size_t count = 500;
-  std::vector<int_task> ops;
-  for (std::size_t n = 0; n < count; ++n) ops.push_back(taking(1s + 1ms * n, 1));
+  std::vector<int_task> ops(count);
+  for (std::size_t n = 0; n < count; ++n) ops[n] = taking(1s + 1ms * n, 1);
   auto race = race_deadline(ops, 1ms, env);
   for (std::size_t n = 0; n < count; ++n) race.rest.async_wait(n, into(callers.emplace_back()));
   std::size_t steps = 0;

@@ -40,7 +40,7 @@ struct kit_rig : rig {
 
   const caller& finish(const caller& started) {
     clock.run();
-    return started;
+    return started;  // NOLINT(bugprone-return-const-ref-from-parameter): the rig keeps its callers.
   }
 
   /// Takes `span` unless it is stopped, and counts itself as running meanwhile.

@@ -7,16 +7,12 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from project import ROOT, compiler_for, run
+from project import ROOT, compiler_for, in_one_unit, run
 
 CASES = ROOT / "test/compile_fail"
 
 
 def problem_with(case, compile_with, is_gcc_12):
-    twin = compile_with(case)
-    if twin.returncode != 0:
-        return "the corrected twin does not compile:\n" + twin.stdout
-
     text = case.read_text()
     mistaken = compile_with("-DMISTAKE", case)
     if "// only: GCC 12" in text and not is_gcc_12:
@@ -37,6 +33,8 @@ def main():
     compiler = compiler_for(build, "getting_started.cpp")
     macros = run(*compiler, "-dM", "-E", "-x", "c++", os.devnull, cwd=build).stdout
     is_gcc_12 = "__GNUC__ 12" in macros and "__clang__" not in macros
+    if "__clang__" not in macros:
+        compiler += ["-Wno-subobject-linkage", "--param=ggc-min-heapsize=1500000"]  # As in meson.build.
 
     with tempfile.TemporaryDirectory() as scratch:
         header = Path(scratch) / "precompiled.hpp"
@@ -48,9 +46,15 @@ def main():
             return run(*compiler, "-fsyntax-only", "-include", header, *arguments, cwd=build)
 
         cases = sorted(CASES.glob("*.cpp"))
+        twins = Path(scratch) / "twins.cpp"
+        twins.write_text(in_one_unit(cases))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
+            corrected = pool.submit(compile_with, "-Wno-return-type", twins)  # For `main`.
             problems = list(pool.map(lambda c: problem_with(c, compile_with, is_gcc_12), cases))
 
+    if corrected.result().returncode != 0:
+        print("a corrected twin does not compile:\n" + corrected.result().stdout)
+        return 1
     for case, problem in zip(cases, problems):
         print(f"{case.stem}: {problem or 'ok'}")
     return 0 if cases and not any(problems) else 1

@@ -17,24 +17,24 @@ SEEDS = 4000  # As many as the tests run.
 # Each bug's header, the code that is there, and what replaces it.
 BUGS = {
     "invalidation_spares_runs": (
-        "include/holdfast/kit/run_table.hpp",
+        "include/holdfast/kit/run_table.ipp",
         "if (run->state == status::leading) detach(*run);", ""),
     "invalidation_overtakes_a_write": (
-        "include/holdfast/kit/run_table.hpp",
+        "include/holdfast/kit/run_table.ipp",
         "if (run->state == status::writing) run->is_invalidated = true;", ""),
     "joiners_are_orphaned": (
-        "include/holdfast/kit/run_table.hpp", "find_heir(seat);", "seat.joiners.clear();"),
+        "include/holdfast/kit/run_table.ipp", "find_heir(seat);", "seat.joiners.clear();"),
     "a_late_dummy_counts": (
         "include/holdfast/core/context.hpp",
         "if (!scope_.reason().keep_late_value) outcome.set_error(stop_failure());", ""),
     "borrowed_work_is_left_behind": (
-        "include/holdfast/runtime/remote_work.hpp",
+        "include/holdfast/runtime/remote_work.ipp",
         "if (kind_.is_owned || !has_begun_) waiting_->set();", "waiting_->set();"),
     "an_inner_deadline_outlasts_the_outer": (
         "include/holdfast/core/stop_scope.hpp",
         "deadline_ = std::min(deadline_, own_deadline_);", "deadline_ = own_deadline_;"),
     "work_left_behind_frees_its_permit": (
-        "include/holdfast/runtime/remote_work.hpp", "kept_.push_back(each->share());", ";"),
+        "include/holdfast/runtime/remote_work.ipp", "kept_.push_back(each->share());", ";"),
     "a_batch_passes_its_window": (
         "include/holdfast/batch/runner.hpp", "count < most &&", "count <= most &&"),
     "a_resubscription_misses_removals": (
@@ -47,7 +47,7 @@ BUGS = {
         "if (chosen.then) chosen.then(view.state());"
         "if (!chosen.events.empty()) co_await store(chosen.events);"),
     "the_oldest_joiner_takes_over": (
-        "include/holdfast/kit/run_table.hpp",
+        "include/holdfast/kit/run_table.ipp",
         "*orphans.lower_bound(*orphans.rbegin())", "*orphans.begin()"),
     "a_breaker_blames_the_upstream_for_a_hurry": (
         "policies/holdfast/circuit_breaker/timeout_judge.hpp",
@@ -57,7 +57,7 @@ BUGS = {
     "a_line_that_is_behind_starves_the_patient": (
         "include/holdfast/sync/triage_line.hpp", "if (oldest != by_rank_.end()) return *oldest;", ""),
     "a_cycle_of_waits_is_let_be": (
-        "include/holdfast/sync/nested_wait.hpp", "if (can_end()) return true;", "return true;"),
+        "include/holdfast/sync/nested_wait.ipp", "if (can_end()) return true;", "return true;"),
 }
 
 

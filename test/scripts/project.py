@@ -17,15 +17,25 @@ def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = 
 
 
 def compilers(build: Path) -> dict[str, list[str]]:
-    """The compiler and flags that `build` uses for each translation unit, to be run in `build`."""
+    """The compiler and flags that `build` uses for each translation unit, to be run in `build`.
+
+    They use no precompiled header.
+    """
     def without_files(command: list[str]) -> list[str]:
         words = command[:command.index("-MD")]
-        dropped = ("ccache", "-fdiagnostics-color", "-fcolor-diagnostics")
-        return [word for word in words if not word.startswith(dropped)]
+        dropped = ("ccache", "-fdiagnostics-color", "-fcolor-diagnostics", "--param", "-fpch", "-include",
+                   "-Wno-subobject-linkage")
+        return [word for word in words if not word.startswith(dropped) and "precompiled" not in word]
 
     entries = json.loads((build / "compile_commands.json").read_text())
-    return {entry["file"]: without_files(shlex.split(entry["command"])) for entry in entries}
+    return {entry["file"]: without_files(shlex.split(entry["command"])) for entry in entries
+            if entry["file"].endswith(".cpp")}
 
 
 def compiler_for(build: Path, source: str) -> list[str]:
     return next(command for name, command in compilers(build).items() if name.endswith(source))
+
+
+def in_one_unit(sources: list[Path]) -> str:
+    """Source that includes each program in a namespace of its own. Their headers must come first."""
+    return "".join(f'namespace file_{place} {{\n#include "{source}"\n}}\n' for place, source in enumerate(sources))

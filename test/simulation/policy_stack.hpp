@@ -16,9 +16,7 @@ class policy_stack {
     int_step operator()(context& ctx) const {
       if (index == stack->layers_.size()) return (*last)(ctx);
       int_step work = stack->layers_[index](ctx, {stack, index + 1, last});
-      work.run_in(ctx);
-      work.make_step();
-      return work;
+      return detail::as_step(detail::run_in(ctx, std::move(work)));
     }
 
     const policy_stack* stack;

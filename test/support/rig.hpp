@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/holdfast.hpp>
+#include <holdfast/testing/contract.hpp>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
@@ -34,6 +35,16 @@ inline bool refuses(const std::function<void()>& action, std::string_view words)
     return std::string_view(error.what()).find(words) != std::string_view::npos;
   }
   return false;
+}
+
+/// What a contract suite complains of, if anything.
+inline std::string broken_law(const std::function<void()>& check) {
+  try {
+    check();
+  } catch (const testing::broken_contract& error) {
+    return error.what();
+  }
+  return "";
 }
 
 inline double in_ms(std::chrono::nanoseconds span) {

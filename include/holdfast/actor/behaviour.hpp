@@ -1,9 +1,7 @@
 // The typed half of an actor: its state, and the calls of the user's functions.
 #pragma once
 
-#include <holdfast/actor/lifecycle.hpp>
-#include <holdfast/actor/supervision.hpp>
-#include <holdfast/actor/turns.hpp>
+#include <holdfast/actor/ref.hpp>
 
 namespace holdfast::detail {
 

@@ -1,4 +1,4 @@
-// One actor, whatever its types. lifecycle.hpp, turns.hpp and supervision.hpp define its functions.
+// One actor, whatever its types. lifecycle.ipp, turns.ipp and supervision.ipp define its functions.
 //
 // Any thread may change what an actor has to do, under its lock, and then schedules a turn. Turns
 // never overlap, and alone run the actor's hooks and plain handlers. A coroutine runs as a task
@@ -30,33 +30,34 @@ using sibling_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_
 class cell : public turn_taker, public std::enable_shared_from_this<cell>, public sibling_hook {
  public:
   const std::string& name() const noexcept { return name_; }
-  std::string path() const;
+  HOLDFAST_DECL std::string path() const;
   const std::shared_ptr<system_state>& system() const noexcept { return system_; }
   const mailbox& mail() const noexcept { return mail_; }
   cell_ptr parent() const noexcept { return parent_.lock(); }
 
   /// Those that are not stopping: all, or the one with a name.
-  std::vector<cell_ptr> children();
-  cell_ptr child(std::string_view name);
+  HOLDFAST_DECL std::vector<cell_ptr> children();
+  HOLDFAST_DECL cell_ptr child(std::string_view name);
 
   /// Starts it as a child of `parent`; or as the root, if that is null. Throws if its name is
   /// taken. Under a parent that is stopping or being reset, it has stopped at once.
-  void enter(const cell_ptr& parent);
+  HOLDFAST_DECL void enter(const cell_ptr& parent);
 
   /// Nothing if the message is accepted. Else it is a dead letter, and this is why.
-  std::optional<failure> deliver(parcel given, const any_value& shown);
-  task<result<void>> deliver_when_room(parcel given, any_value shown);
+  HOLDFAST_DECL std::optional<failure> deliver(parcel given, const any_value& shown);
+  HOLDFAST_DECL task<result<void>> deliver_when_room(parcel given, any_value shown);
 
-  void stop(const failure* cause = nullptr);
-  void drain();
+  HOLDFAST_DECL void stop(const failure* cause = nullptr);
+  HOLDFAST_DECL void drain();
 
   /// Stops the subtree without waiting for its coroutines, which a stopped loop cannot end.
-  void abandon();
+  HOLDFAST_DECL void abandon();
 
-  bool has_stopped();
-  task<result<void>> until_stopped();
+  HOLDFAST_DECL bool has_stopped();
+  HOLDFAST_DECL task<result<void>> until_stopped();
 
-  void report(const any_value& message, const failure& error, directive decision) const;
+  HOLDFAST_DECL void report(const any_value& message, const failure& error,
+                            directive decision) const;
 
  protected:
   cell(std::shared_ptr<system_state> system, actor_options options, mailbox& mail)
@@ -84,9 +85,9 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   /// Destroys the state; and the user's functions too, `for_good`.
   virtual void forget(bool for_good) noexcept = 0;
 
-  void started();
-  void crashed(crash fault);
-  void launch(task<void> work);
+  HOLDFAST_DECL void started();
+  HOLDFAST_DECL void crashed(crash fault);
+  HOLDFAST_DECL void launch(task<void> work);
 
  private:
   enum class phase : unsigned char { unborn, starting, working, resetting, stopping, stopped };
@@ -116,40 +117,40 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
     std::optional<timer> alarm;
   };
 
-  // lifecycle.hpp
+  // lifecycle.ipp
   bool is_closed() const noexcept { return phase_ >= phase::stopping || is_draining_; }
   bool is_interrupted() const noexcept { return phase_ >= phase::resetting; }
-  failure why_stopped() const;
-  void bury(const any_value& message, const failure& reason) const;
-  void bury(const dropped_mail& mail, const failure& reason) const;
-  cell* open_child(std::string_view name);
-  std::vector<cell_ptr> all_children();
+  HOLDFAST_DECL failure why_stopped() const;
+  HOLDFAST_DECL void bury(const any_value& message, const failure& reason) const;
+  HOLDFAST_DECL void bury(const dropped_mail& mail, const failure& reason) const;
+  HOLDFAST_DECL cell* open_child(std::string_view name);
+  HOLDFAST_DECL std::vector<cell_ptr> all_children();
   template <std::invocable<cell&> Visit>
   void for_subtree(Visit visit);
-  void stop_alone(const failure* cause);
-  void close_drained();
-  void drop_mail();
-  void end();
+  HOLDFAST_DECL void stop_alone(const failure* cause);
+  HOLDFAST_DECL void close_drained();
+  HOLDFAST_DECL void drop_mail();
+  HOLDFAST_DECL void end();
 
-  // turns.hpp
-  void schedule();
-  void interrupt();
-  void take_turn(turn_runner& runner) noexcept override;
-  step choose();
-  void handle_mail(turn_runner& runner, int& budget);
-  void watch_idleness();
-  void on_idle_alarm() noexcept;
+  // turns.ipp
+  HOLDFAST_DECL void schedule();
+  HOLDFAST_DECL void interrupt();
+  HOLDFAST_DECL void take_turn(turn_runner& runner) noexcept override;
+  HOLDFAST_DECL step choose();
+  HOLDFAST_DECL void handle_mail(turn_runner& runner, int& budget);
+  HOLDFAST_DECL void watch_idleness();
+  HOLDFAST_DECL void on_idle_alarm() noexcept;
 
-  // supervision.hpp
-  void decide();
-  void decide(crash& fault);
-  directive decide_for_child(crash& fault) const;
-  bool is_at_work();
-  directive consult(const supervisor& hook, crash& fault, cell& about) const;
-  void carry_out(directive decision, crash& fault);
-  void resume();
-  void reset(const failure* cause);
-  void restart();
+  // supervision.ipp
+  HOLDFAST_DECL void decide();
+  HOLDFAST_DECL void decide(crash& fault);
+  HOLDFAST_DECL directive decide_for_child(crash& fault) const;
+  HOLDFAST_DECL bool is_at_work();
+  HOLDFAST_DECL directive consult(const supervisor& hook, crash& fault, cell& about) const;
+  HOLDFAST_DECL void carry_out(directive decision, crash& fault);
+  HOLDFAST_DECL void resume();
+  HOLDFAST_DECL void reset(const failure* cause);
+  HOLDFAST_DECL void restart();
 
   const std::shared_ptr<system_state> system_;
   const std::string name_;
@@ -183,3 +184,8 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 };
 
 }  // namespace holdfast::detail
+
+// The definitions need ref.hpp, which includes them.
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/actor/ref.hpp>
+#endif

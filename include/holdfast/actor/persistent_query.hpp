@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/projection.hpp>
+#include <holdfast/runtime/hosts.hpp>
 #include <holdfast/sync/permit_pool.hpp>
 
 namespace holdfast {

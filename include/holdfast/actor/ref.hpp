@@ -125,3 +125,9 @@ class actor_context : public actor_context<> {
 };
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/actor/lifecycle.ipp>
+#include <holdfast/actor/supervision.ipp>
+#include <holdfast/actor/turns.ipp>
+#endif

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/system.hpp>
-#include <holdfast/pipeline/argument_checks.hpp>
+#include <holdfast/pipeline/checks.hpp>
 
 namespace holdfast {
 

@@ -3,7 +3,7 @@
 
 #include <holdfast/actor/behaviour.hpp>
 
-#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/thread_pool.hpp>  // Programs have this name from here.
 
 namespace holdfast {
 
@@ -12,11 +12,7 @@ namespace holdfast {
 class actor_system : detail::pinned {
  public:
   /// On threads of its own.
-  explicit actor_system(system_options options = {})
-      : threads_(std::in_place, options.threads != 0
-                                    ? options.threads
-                                    : std::max(1U, std::thread::hardware_concurrency())),
-        root_(make_root({}, threads_->get_executor(), std::move(options))) {}
+  HOLDFAST_DECL explicit actor_system(system_options options = {});
 
   explicit actor_system(asio::any_io_executor executor, system_options options = {})
       : actor_system(std::move(executor), environment(), std::move(options)) {}
@@ -28,58 +24,38 @@ class actor_system : detail::pinned {
   actor_system(asio::any_io_executor executor, const environment& env, system_options options = {})
       : root_(make_root(env, std::move(executor), std::move(options))) {}
 
-  ~actor_system() {
-    root_->stop();
-    wait_for_root();
-    if (threads_) threads_->join();
-    root_->system()->close();
-  }
+  HOLDFAST_DECL ~actor_system();
 
   /// The parent of the actors that are spawned on the system.
   actor_context<> root() const noexcept { return actor_context<>(root_); }
 
  private:
-  static detail::cell_ptr make_root(const environment& env, asio::any_io_executor executor,
-                                    system_options options) {
-    require_set("the actor system's executor", executor);
-    const auto init = [] { return detail::no_state{}; };
-    const auto handler = [](detail::no_state) {};
-    const auto state =
-        std::make_shared<detail::system_state>(env, std::move(executor), std::move(options));
-    actor_options guardian;
-    guardian.on_child_crash = [](const auto&...) { return directive::stop; };
-    const detail::cell_ptr root =
-        std::make_shared<detail::behaviour<decltype(init), decltype(handler), detail::no_state>>(
-            state, std::move(guardian), init, handler);
-    state->root = root;
-    root->enter(nullptr);
-    return root;
-  }
+  HOLDFAST_DECL static detail::cell_ptr make_root(const environment& env,
+                                                  asio::any_io_executor executor,
+                                                  system_options options);
+  HOLDFAST_DECL void wait_for_root() const;
 
-  // Nothing tells whether anyone still runs a loop that has not stopped, except its progress.
-  void wait_for_root() const {
-    constexpr std::chrono::milliseconds patience{100};
-    constexpr int most_unanswered = 20;
-    const detail::joinable_loop& loop = *root_->system()->loop;
-    const detail::drainable_executor& queue = loop.executor();
-    std::weak_ptr<void> probe;
-    for (int unanswered = 0;;) {
-      const std::size_t before = queue.progress();
-      if (loop.wait_until([this] { return root_->has_stopped(); }, patience)) return;
-      if (queue.progress() != before || queue.drain_here()) continue;
-      if (probe.expired()) {
-        probe = loop.probe();
-        unanswered = 0;
-      }
-      const bool is_deserted = !threads_ && ++unanswered > most_unanswered && queue.is_idle();
-      if (!is_deserted && !loop.has_stopped()) continue;
-      std::this_thread::sleep_for(patience);  // For what is obeying its stop on another thread.
-      if (!queue.drain_here()) root_->abandon();
+  /// An io_context, unlike a thread_pool, can be run by a task that joins others in place.
+  struct own_threads {
+    HOLDFAST_DECL explicit own_threads(std::size_t count);
+
+    /// Once the loop is out of work.
+    void join() {
+      stays_open.reset();
+      threads.clear();
     }
-  }
 
-  std::optional<asio::thread_pool> threads_;
+    asio::io_context loop;
+    std::vector<std::jthread> threads;
+    asio::executor_work_guard<asio::io_context::executor_type> stays_open{loop.get_executor()};
+  };
+
+  std::optional<own_threads> threads_;
   const detail::cell_ptr root_;
 };
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/actor/system.ipp>
+#endif

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/actor/options.hpp>
-#include <holdfast/runtime/joinable_loop.hpp>
 #include <holdfast/core/operation.hpp>
+#include <holdfast/runtime/joinable_loop.hpp>
 
 namespace holdfast::detail {
 

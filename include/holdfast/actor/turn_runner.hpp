@@ -53,7 +53,7 @@ class turn_runner : pinned {
       : system_(system), outer_(std::exchange(current(), this)) {}
   ~turn_runner() { current() = outer_; }
 
-  static turn_runner*& current() noexcept {
+  HOLDFAST_PER_THREAD static turn_runner*& current() noexcept {
     thread_local constinit turn_runner* runner = nullptr;
     return runner;
   }

@@ -28,11 +28,9 @@ class twin_witness {
  public:
   twin_witness() noexcept : built_at_(this) {}
   twin_witness(const twin_witness&) noexcept : built_at_(this) {}
-  twin_witness& operator=(const twin_witness&) noexcept {
-    return *this;
-  }  // NOLINT(bugprone-unhandled-self-assignment)
-  ~twin_witness() {
-  }  // NOLINT(modernize-use-equals-default): a trivial member would be built in place.
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  twin_witness& operator=(const twin_witness&) noexcept { return *this; }
+  ~twin_witness() {}  // Not trivial, or this member would be built in place.
 
   bool has_twin() const noexcept { return built_at_ != this; }
 

@@ -1,8 +1,8 @@
 // Why a call gave no value: a code, and whatever the operation threw or returned.
 #pragma once
 
-#include <holdfast/base/error_object.hpp>
 #include <holdfast/base/errc.hpp>
+#include <holdfast/base/error_object.hpp>
 #include <holdfast/base/time_span.hpp>
 
 #include <algorithm>
@@ -29,9 +29,7 @@ class failure {
   failure(errc code, time_span limit, const failure* cause)
       : code_(code), details_(std::make_shared<details>(limit, cause)) {}
 
-  std::error_code code() const noexcept {
-    return details_ && details_->code ? details_->code : code_;
-  }
+  HOLDFAST_DECL std::error_code code() const noexcept;
 
   /// What was thrown or given to `fail`, if `catch (const E&)` would match it; else null.
   template <class E>
@@ -40,9 +38,7 @@ class failure {
   }
 
   /// The duration that ran out; zero unless this is a timeout.
-  std::chrono::nanoseconds limit() const noexcept {
-    return details_ ? details_->limit : time_span{};
-  }
+  HOLDFAST_DECL std::chrono::nanoseconds limit() const noexcept;
 
   /// How long an open breaker or a rate limit will go on refusing; else zero.
   std::chrono::nanoseconds retry_after() const noexcept { return retry_after_; }
@@ -51,27 +47,10 @@ class failure {
   const failure* cause() const noexcept { return details_ ? details_->cause.get() : nullptr; }
 
   /// The same failure, with a copy of `behind` as its cause.
-  failure with_cause(const failure& behind) const {
-    auto described = details_ ? std::make_shared<details>(*details_) : std::make_shared<details>();
-    described->cause = std::make_shared<failure>(behind);
-    failure changed = *this;
-    changed.details_ = std::move(described);
-    return changed;
-  }
+  HOLDFAST_DECL failure with_cause(const failure& behind) const;
 
   /// One line for a log.
-  std::string message() const {
-    std::string line = details_ ? details_->text : std::string();
-    if (line.empty()) line = code().message();
-    if (limit().count() != 0) line.append(" after ").append(detail::to_text(limit()));
-    if (retry_after_.count() != 0 && retry_after_ != forever) {
-      const time_span rounded = std::chrono::ceil<std::chrono::milliseconds>(retry_after());
-      line.append("; retry in ").append(detail::to_text(rounded));
-    }
-    if (cause() != nullptr) line.append("; last failure: ").append(cause()->message());
-    std::replace_if(line.begin(), line.end(), [](unsigned char c) { return c < ' '; }, ' ');
-    return line;
-  }
+  HOLDFAST_DECL std::string message() const;
 
   /// Rethrows what the operation threw. Any other failure is thrown as a `failure_error`.
   [[noreturn]] void raise() const;
@@ -175,3 +154,7 @@ inline failure failure::from_exception(const std::exception_ptr& thrown) {
 }
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/base/failure.ipp>
+#endif

@@ -4,6 +4,10 @@
 
 #include <holdfast/base/config.hpp>
 
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/fold_left.hpp>
+#include <boost/hana/type.hpp>
+
 #include <type_traits>
 
 namespace holdfast::mistake {
@@ -18,6 +22,13 @@ struct not_a_policy {
   static_assert(allowed<Type>,
                 "holdfast: this type is not a policy: give it `template <class Next> step<Next> "
                 "operator()(context&, Next)`. Options go to the constructor, a store in cache<>");
+};
+
+template <class Policy>
+struct awaitable_policy {
+  static_assert(allowed<Policy>,
+                "holdfast: a policy returns step<Next>, not an asio::awaitable: change its return "
+                "type. It can still co_await awaitables");
 };
 
 template <class Type>
@@ -83,9 +94,46 @@ struct missing_store {
 
 template <class Op>
 struct not_an_operation {
+  static_assert(
+      allowed<Op>,
+      "holdfast: this is not an operation: pass a callable that takes nothing, a "
+      "std::stop_token or a const call_info&. If this is what one returns, leave the call out");
+};
+
+template <class Coroutine>
+struct operation_already_called {
+  static_assert(allowed<Coroutine>,
+                "holdfast: each attempt calls the operation anew, so pass the function and not "
+                "what it returns: fetch, or [&] { return fetch(id); }, in place of fetch(id)");
+};
+
+template <class Key>
+struct not_a_key {
+  static_assert(allowed<Key>,
+                "holdfast: a key is text, and comes first: pass a string that names this value, "
+                "such as std::to_string(id). Options go to the constructor or to with");
+};
+
+template <class Options>
+struct options_in_call {
+  static_assert(allowed<Options>,
+                "holdfast: a call takes no options: pass them to the pipeline's constructor, or "
+                "call api.with(options).run(...)");
+};
+
+template <class Op, class Wanted>
+struct other_value {
   static_assert(allowed<Op>,
-                "holdfast: this is not an operation: pass a callable that takes nothing, a "
-                "std::stop_token or a const call_info&");
+                "holdfast: an any_pipeline<T> serves operations that give a T: return one, or "
+                "convert the pipeline to an any_pipeline of this operation's value. For an "
+                "awaitable, include <holdfast/pipeline.hpp> too");
+};
+
+template <class Op>
+struct asio_left_out {
+  static_assert(allowed<Op>,
+                "holdfast: with the compiled core, any_pipeline.hpp leaves Asio out: include "
+                "<holdfast/pipeline.hpp> too, for async_run");
 };
 
 template <class Op>
@@ -163,3 +211,27 @@ template <class Mistake>
 inline constexpr bool report = requires { sizeof(Mistake); } && std::is_same_v<Mistake, none>;
 
 }  // namespace holdfast::mistake
+
+namespace holdfast::detail {
+
+namespace hana = boost::hana;
+
+template <class Fallback>
+struct keep_first {
+  template <class Found, class Candidate>
+  constexpr auto operator()(hana::basic_type<Found>, hana::basic_type<Candidate>) const noexcept {
+    return hana::basic_type<
+        std::conditional_t<std::is_same_v<Found, Fallback>, Candidate, Found>>{};
+  }
+};
+
+/// The first of `Types` that is not `Fallback`, if any.
+template <class Fallback, class... Types>
+using first_other_than =
+    typename decltype(hana::fold_left(hana::basic_tuple<hana::basic_type<Types>...>{},
+                                      hana::basic_type<Fallback>{}, keep_first<Fallback>{}))::type;
+
+template <class... Mistakes>
+using first_mistake = first_other_than<mistake::none, Mistakes...>;
+
+}  // namespace holdfast::detail

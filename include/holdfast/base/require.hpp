@@ -29,18 +29,14 @@ namespace detail {
 
 }  // namespace detail
 
-inline void require_positive(std::string_view name, time_span value) {
-  if (value.count() <= 0) detail::refuse(name, "positive", detail::to_text(value));
-}
+HOLDFAST_DECL void require_positive(std::string_view name, time_span value);
 
 template <std::integral Count>
 void require_positive(std::string_view name, Count value) {
   if (value < 1) detail::refuse(name, "at least 1", std::to_string(value));
 }
 
-inline void require_not_negative(std::string_view name, time_span value) {
-  if (value.count() < 0) detail::refuse(name, "zero or more", detail::to_text(value));
-}
+HOLDFAST_DECL void require_not_negative(std::string_view name, time_span value);
 
 template <std::signed_integral Count>
 void require_not_negative(std::string_view name, Count value) {
@@ -48,18 +44,9 @@ void require_not_negative(std::string_view name, Count value) {
 }
 
 /// Both ends are allowed.
-inline void require_between(std::string_view name, double value, double least, double most) {
-  if (value >= least && value <= most) return;
-  const auto text = [](double number) { return (std::ostringstream() << number).str(); };
-  detail::refuse(name, "from " + text(least) + " to " + text(most), text(value));
-}
-
-inline void require_between(std::string_view name, time_span value, time_span least,
-                            time_span most) {
-  if (value >= least && value <= most) return;
-  detail::refuse(name, "from " + detail::to_text(least) + " to " + detail::to_text(most),
-                 detail::to_text(value));
-}
+HOLDFAST_DECL void require_between(std::string_view name, double value, double least, double most);
+HOLDFAST_DECL void require_between(std::string_view name, time_span value, time_span least,
+                                   time_span most);
 
 /// For a pointer or a function.
 template <class Value>
@@ -68,8 +55,10 @@ void require_set(std::string_view name, const Value& value) {
   if (!value) detail::refuse(name, "set", "empty");
 }
 
-inline void require_key(std::string_view key) {
-  if (key.empty() || key.size() > max_key_size) detail::refuse_key(key.size());
-}
+HOLDFAST_DECL void require_key(std::string_view key);
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/base/require.ipp>
+#endif

@@ -1,8 +1,8 @@
 // What a batch function takes after its own arguments, in any order.
 #pragma once
 
-#include <holdfast/pipeline/checks.hpp>
 #include <holdfast/base/hook.hpp>
+#include <holdfast/pipeline/checks.hpp>
 
 namespace holdfast {
 

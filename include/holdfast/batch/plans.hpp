@@ -1,8 +1,8 @@
 // The orders in which a batch can run: in groups, or in rounds of retries.
 #pragma once
 
-#include <holdfast/batch/runner.hpp>
 #include <holdfast/base/delay_schedule.hpp>
+#include <holdfast/batch/runner.hpp>
 #include <holdfast/kit/retry_options.hpp>
 
 #include <numeric>

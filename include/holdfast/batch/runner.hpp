@@ -4,6 +4,7 @@
 // waiting. So operations that are ready at once cost no coroutine of their own.
 #pragma once
 
+#include <holdfast/batch/awaitable_lanes.hpp>
 #include <holdfast/batch/board.hpp>
 #include <holdfast/sync/task_group.hpp>
 
@@ -22,8 +23,7 @@ class batch_runner : pinned {
   task<void> run_round(std::span<const std::size_t> indices, int attempt, bool may_retry) {
     context& ctx = co_await current_context();
     round current{indices, attempt, may_retry};
-    task_group lanes(ctx);
-    co_await lanes.supervise(run_lanes(lanes, current));
+    co_await run_lanes(ctx, current);
     while (const std::optional<std::size_t> index = current.take()) {
       const std::optional<failure> last = attempt > 1 ? board->open_failure(*index) : std::nullopt;
       board->settle(*index, ctx.stop_failure(last ? &*last : nullptr));
@@ -57,31 +57,36 @@ class batch_runner : pinned {
 
   virtual operation_ref<T> operation_at(std::size_t index) = 0;
 
-  virtual task<void> lane(context& ctx, round& current) {
+  bool may_start(const context& ctx, const round& current, std::size_t count) const noexcept {
+    const std::size_t most = std::min(lane_limit_, current.indices.size());
+    return count < most && !current.is_handed_out() && !ctx.stop_requested();
+  }
+
+  virtual task<void> run_lanes(context& ctx, round& current) {
+    task_group lanes(ctx);
+    co_await lanes.supervise(start_and_join(lanes, current));
+  }
+
+ private:
+  task<void> lane(context& ctx, round& current) {
     while (!ctx.stop_requested()) {
       const std::optional<std::size_t> index = current.take();
       if (!index) break;
       if (!board->begin(*index)) continue;
-      call_state call{
-          .batch = &board->workers, .attempts{current.attempt - 1}, .keeps_source = true};
-      context own(ctx, ctx.scope().env(), call);
+      call_state call{.batch = &board->workers, .attempts{current.attempt - 1}};
+      context own = inner::for_call(ctx, ctx.env(), call);
       const std::stop_callback link(
           board->stops.empty() ? std::stop_token() : board->stops[*index].get_token(),
           callback::to<&context::request_stop>(own));
-      task<result<T>> work = operation_at(*index)(own);
-      work.run_in(own);
-      work.make_step();
+      task<result<T>> work = as_step(run_in(own, operation_at(*index)(own)));
       result<T> outcome = co_await std::move(work);
       outcome.set_attempts(own.attempt() - 1);
       board->record(*index, std::move(outcome), current.may_retry && !own.stop_requested());
     }
   }
 
- private:
-  task<void> run_lanes(task_group& lanes, round& current) {
-    const std::size_t most = std::min(lane_limit_, current.indices.size());
-    for (std::size_t count = 0; count < most && !current.is_handed_out(); ++count) {
-      if (lanes.inside().stop_requested()) break;
+  task<void> start_and_join(task_group& lanes, round& current) {
+    for (std::size_t count = 0; may_start(lanes.inside(), current, count); ++count) {
       lanes.start(lane(lanes.inside(), current));
     }
     co_await lanes.join();
@@ -112,32 +117,30 @@ class batch_runner_of final : public batch_runner<value_of_t<Op>> {
 
   operation_ref<T> operation_at(std::size_t index) override { return operation_ref<T>(at(index)); }
 
-  task<void> lane(context& ctx, round& current) override {
+  task<void> run_lanes(context& ctx, round& current) override {
     if constexpr (is_awaitable<returned_t<Op>> && takes_nothing<Op> && !is_owned<Op>) {
-      if (this->board->stops.empty()) return unless_stopped(awaitable_lane(ctx, current));
+      if (this->board->stops.empty()) {
+        return awaitable_lanes::run(ctx, [this, &ctx, &current](awaitable_lanes& lanes) {
+          if (!this->may_start(ctx, current, lanes.count())) return false;
+          lanes.start(awaitable_lane(ctx, current, lanes));
+          return true;
+        });
+      }
     }
-    return batch_runner<T>::lane(ctx, current);
-  }
-
-  static task<void> unless_stopped(asio::awaitable<void> work) {
-    try {
-      co_await std::move(work);
-    } catch (const failure&) {  // NOLINT(bugprone-empty-catch): stopped before it began.
-    }
+    return batch_runner<T>::run_lanes(ctx, current);
   }
 
   // One co_spawn serves all the operations of this lane. They take no stop token, whose callbacks
   // would run away from the strand.
-  asio::awaitable<void> awaitable_lane(context& ctx, round& current) {
+  asio::awaitable<void> awaitable_lane(context& ctx, round& current, awaitable_lanes& lanes) {
     using awaited = awaited_t<returned_t<Op>>;
-    for (;;) {
-      // The last operation may have changed these. No stop can come between them and the check.
-      co_await asio::this_coro::reset_cancellation_state();
-      co_await asio::this_coro::throw_if_cancelled(true);
-      const std::optional<std::size_t> index = ctx.stop_requested() ? std::nullopt : current.take();
+    while (!ctx.stop_requested()) {
+      const std::optional<std::size_t> index = current.take();
       if (!index) break;
       std::optional<result<T>> outcome;
       try {
+        const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+        const awaitable_mark mark(state.slot(), lanes.passed_on());
         if constexpr (std::is_void_v<awaited>) {
           co_await at (*index)();
           outcome.emplace(result<void>::success());
@@ -150,6 +153,10 @@ class batch_runner_of final : public batch_runner<value_of_t<Op>> {
       ctx.discard_if_late(*outcome);
       outcome->set_attempts(current.attempt);
       this->board->record(*index, std::move(*outcome), current.may_retry && !ctx.stop_requested());
+      if (current.is_handed_out()) break;
+      // The operation may have changed these. No stop can come between them and the check.
+      co_await asio::this_coro::reset_cancellation_state();
+      co_await asio::this_coro::throw_if_cancelled(true);
     }
   }
 
@@ -176,7 +183,7 @@ runner_ptr<batch_value_t<Range>> make_runner(Range&& range, const batch_settings
   constexpr bool moves =
       !std::is_lvalue_reference_v<Range> && !std::ranges::enable_view<std::remove_cvref_t<Range>>;
   using taken = std::conditional_t<moves, element&&, reference>;
-  using found = first_mistake<mistake::when<!operation<Op>, mistake::not_an_operation<Op>>,
+  using found = first_mistake<operation_mistake<Op>,
                               mistake::when<!borrows && !std::constructible_from<Op, taken>,
                                             mistake::operation_not_copyable<Op>>>;
   if constexpr (!mistake::report<found>) {

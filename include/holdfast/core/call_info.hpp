@@ -15,8 +15,8 @@ class call_info {
   /// For an operation that runs inside `ctx`.
   call_info(context& ctx, int attempt) noexcept
       : ctx_(&ctx),
-        env_(&ctx.scope().env()),
-        deadline_(ctx.scope().deadline()),
+        env_(&ctx.env()),
+        deadline_(detail::inner::scope(ctx).deadline()),
         attempt_(attempt) {}
 
   /// For an operation that runs elsewhere, and may outlive its call.
@@ -48,7 +48,7 @@ class call_info {
   friend detail::function_mark;
 
   detail::outer_deadline tightest_deadline() const {
-    return ctx_ != nullptr ? ctx_->scope().tightest_deadline() : *tightest_;
+    return ctx_ != nullptr ? detail::inner::scope(*ctx_).tightest_deadline() : *tightest_;
   }
 
   context* ctx_ = nullptr;

@@ -1,10 +1,10 @@
 // What a policy knows about the call that it is handling.
 #pragma once
 
-#include <holdfast/core/lineage.hpp>
-#include <holdfast/core/stop_watch.hpp>
 #include <holdfast/base/events.hpp>
 #include <holdfast/base/hook.hpp>
+#include <holdfast/core/frame_pool.hpp>
+#include <holdfast/core/stop_scope.hpp>
 
 #include <string_view>
 
@@ -48,6 +48,7 @@ struct surroundings {
 };
 
 struct shielding {};
+struct inner;
 
 struct batch_workers;
 class run_seat;
@@ -71,10 +72,9 @@ struct run_group {
 /// What all the contexts of one call have in common.
 struct call_state {
   std::string_view key{};
-  run_group runs{};
+  run_group runs{};  ///< Has an id if the call is a pipeline's.
   const std::shared_ptr<batch_workers>* batch = nullptr;  ///< For an operation of a batch.
   std::atomic<int> attempts{0};
-  bool keeps_source = false;  ///< It only hands on what its operation gives, as a batch does.
   std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.
   std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
   std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
@@ -104,11 +104,7 @@ class context : detail::pinned {
   HOLDFAST_HOT bool stop_requested() const noexcept { return scope_.stop_requested(); }
 
   /// Allocates on first use.
-  std::stop_token stop_token() {
-    const std::lock_guard lock(scope_.where().lazy_mutex);
-    if (!token_) token_.emplace(scope_);
-    return token_->source.get_token();
-  }
+  HOLDFAST_DECL std::stop_token stop_token();
 
   /// A context that stops when this one does, at `limit`, or on its own `request_stop`.
   HOLDFAST_HOT context child(const time_limit& limit = {}) noexcept { return {*this, limit}; }
@@ -118,11 +114,7 @@ class context : detail::pinned {
 
   /// The timeout or cancellation that a stopped context stands for. `latest` is the last failure
   /// that the policy saw, if any: it is a candidate for the cause.
-  failure stop_failure(const failure* latest = nullptr) const {
-    const time_limit reason = scope_.reason();
-    const std::lock_guard lock(scope_.where().lazy_mutex);
-    return {reason.code, reason.after, choose_cause(latest, reason.code)};
-  }
+  HOLDFAST_DECL failure stop_failure(const failure* latest = nullptr) const;
 
   /// Replaces what ended after this context was stopped with `stop_failure()`, since a stopped
   /// operation often returns a dummy. A limit with `keep_late_value` spares a success.
@@ -136,11 +128,7 @@ class context : detail::pinned {
   }
 
   /// Says that the value came in time, so the call's deadlines spare it whatever has delayed it.
-  void keep_late_value() noexcept {
-    for (context* each = this; each != nullptr; each = each->parent_in_call_) {
-      each->scope_.keep_late_value();
-    }
-  }
+  HOLDFAST_DECL void keep_late_value() noexcept;
 
   /// Tells the observers around this context, if there are any.
   template <policy_event Event>
@@ -166,23 +154,21 @@ class context : detail::pinned {
       each->on_reached(*this);
   }
 
-  // The rest is for the library's own hosts and steps.
+ private:
+  friend detail::inner;
 
-  /// The root of a host's tasks.
+  struct token_link : detail::recycled {
+    explicit token_link(detail::stop_scope& scope) : watch(scope, source) {}
+    std::stop_source source;
+    detail::stop_watch watch;
+  };
+
   context(detail::host& where, const environment& env, detail::call_state& call,
           detail::lineage* inside, const detail::outer_deadline* outer) noexcept
       : scope_(where, env, outer), call_(call), lineage_(inside) {}
 
-  /// Like `outer`, but out of reach of its stop requests and deadlines.
-  context(context& outer, detail::shielding) noexcept
-      : scope_(outer.scope_.where(), outer.env()),
-        call_(outer.call_),
-        parent_in_call_(&outer),
-        lineage_(outer.lineage_),
-        around_(outer.around_),
-        seat_(outer.seat_) {}
+  HOLDFAST_DECL context(context& outer, detail::shielding) noexcept;
 
-  /// The start of a call. A real `env` gives way to the clock that surrounds the call.
   HOLDFAST_HOT context(context& outer, const environment& env, detail::call_state& call)
       : scope_(outer.scope_, env.simulation() != nullptr ? env : outer.scope_.env(), {}),
         call_(call),
@@ -198,31 +184,7 @@ class context : detail::pinned {
     if (env.simulation() != nullptr) scope_.where().adopt(env);
   }
 
-  /// The inside of a hold: on a permit, or on the shared run that `seat` leads.
-  context(context& parent, detail::lineage& hold, detail::run_seat* seat = nullptr) noexcept
-      : context(parent, time_limit{}) {
-    if (seat != nullptr) seat_ = seat;
-    lineage_ = &hold;
-  }
-
-  /// For a call that has come to a line.
-  detail::prospects prospects() const noexcept {
-    if (call_.first_wait.load() == time_point::min()) call_.first_wait = now();
-    return {deadline(), call_.first_wait};
-  }
-
-  detail::stop_scope& scope() noexcept { return scope_; }
-  detail::call_state& call() const noexcept { return call_; }
-  detail::lineage* lineage() const noexcept { return lineage_; }
-  detail::surroundings& around() noexcept { return around_; }
-  detail::run_seat* seat() const noexcept { return seat_; }
-
- private:
-  struct token_link {
-    explicit token_link(detail::stop_scope& scope) : watch(scope, source) {}
-    std::stop_source source;
-    detail::stop_watch watch;
-  };
+  HOLDFAST_DECL context(context& parent, detail::lineage& hold, detail::run_seat* seat) noexcept;
 
   HOLDFAST_HOT context(context& parent, const time_limit& limit) noexcept
       : scope_(parent.scope_, parent.scope_.env(), limit),
@@ -232,22 +194,8 @@ class context : detail::pinned {
         around_(parent.around_),
         seat_(parent.seat_) {}
 
-  void tell(const any_event& event) const noexcept {
-    for (const auto* each = around_.observers; each != nullptr; each = each->outer)
-      call_hook(each->observer, event);
-  }
-
-  // A real failure beats an attempt's timeout, and an echo of the stop itself is no cause at all.
-  const failure* choose_cause(const failure* latest, errc reason) const {
-    const failure* recorded = call_.last_failure ? &*call_.last_failure : nullptr;
-    if (latest == nullptr) return recorded;
-    const bool timed_out = latest->code() == errc::timeout || latest->code() == errc::total_timeout;
-    if (is_rejection(*latest) && latest->cause() != nullptr) return latest->cause();
-    if (!timed_out && latest->code() != std::errc::operation_canceled) return latest;
-    if (latest->cause() != nullptr) return latest->cause();
-    if (recorded != nullptr) return recorded;
-    return timed_out && latest->code() != reason ? latest : nullptr;
-  }
+  HOLDFAST_DECL void tell(const any_event& event) const noexcept;
+  HOLDFAST_DECL const failure* choose_cause(const failure* latest, errc reason) const;
 
   detail::stop_scope scope_;
   detail::call_state& call_;
@@ -255,19 +203,62 @@ class context : detail::pinned {
   detail::lineage* lineage_;
   detail::surroundings around_;
   detail::run_seat* seat_ = nullptr;
-  std::optional<token_link> token_;
+  std::unique_ptr<token_link> token_;
 };
 
-/// Makes `error` a rejection, tells the observers of it, and returns it.
-inline failure reject(const context& ctx, failure error) noexcept {
-  error.was_rejected_ = true;
-  ctx.emit(rejection_event{error});
-  return error;
+namespace detail {
+
+/// The side of a context that only the library's own hosts and steps use.
+struct inner {
+  /// The root of a host's tasks.
+  static context root(host& where, const environment& env, call_state& call,
+                      detail::lineage* inside, const outer_deadline* outer) noexcept {
+    return {where, env, call, inside, outer};
+  }
+
+  /// The start of a call. A real `env` gives way to the clock that surrounds the call.
+  HOLDFAST_HOT static context for_call(context& outer, const environment& env, call_state& call) {
+    return {outer, env, call};
+  }
+
+  /// A child on the clock of `env`.
+  static context on(context& outer, const environment& env) { return {outer, env, outer.call_}; }
+
+  /// Like `outer`, but out of reach of its stop requests and deadlines.
+  static context shield(context& outer) noexcept { return {outer, shielding()}; }
+
+  /// The inside of a hold: on a permit, or on the shared run that `seat` leads.
+  static context holding(context& parent, detail::lineage& hold, run_seat* seat) noexcept {
+    return {parent, hold, seat};
+  }
+
+  /// For a call that has come to a line.
+  HOLDFAST_DECL static detail::prospects prospects(const context& ctx) noexcept;
+
+  static stop_scope& scope(context& ctx) noexcept { return ctx.scope_; }
+  static detail::host& host(const context& ctx) noexcept { return ctx.scope_.where(); }
+  static timer_queue& timers(const context& ctx) { return host(ctx).timers(ctx.env()); }
+  static call_state& call(const context& ctx) noexcept { return ctx.call_; }
+  static detail::lineage* lineage(const context& ctx) noexcept { return ctx.lineage_; }
+  static surroundings& around(context& ctx) noexcept { return ctx.around_; }
+  static run_seat* seat(const context& ctx) noexcept { return ctx.seat_; }
+};
+
+/// For a task that runs in `ctx`.
+inline event event_in(const context& ctx) noexcept {
+  return {inner::host(ctx), inner::lineage(ctx)};
 }
+
+}  // namespace detail
+
+/// Makes `error` a rejection, tells the observers of it, and returns it.
+HOLDFAST_DECL failure reject(const context& ctx, failure error) noexcept;
 
 /// Call it while handling what a store threw. A store that only obeyed a stop has not failed.
-inline void report_store_failure(const context& ctx) {
-  if (!ctx.stop_requested()) ctx.emit(store_failure_event{fail(std::current_exception())});
-}
+HOLDFAST_DECL void report_store_failure(const context& ctx);
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/core/context.ipp>
+#endif

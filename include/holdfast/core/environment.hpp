@@ -1,8 +1,9 @@
 // Time and randomness, real or simulated.
 #pragma once
 
-#include <holdfast/runtime/loops.hpp>
 #include <holdfast/base/random_source.hpp>
+#include <holdfast/base/real_clock.hpp>
+#include <holdfast/core/timer_queue.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -17,9 +18,6 @@ class simulation : public timer_queue {
  public:
   explicit simulation(std::uint64_t seed) noexcept : generator(seed) {}
   virtual ~simulation() = default;
-
-  /// Stands in for the library's loop and its chore threads.
-  virtual asio::io_context& loop() = 0;
 
   /// For a blocking call with nothing to do: runs what is ready or, failing that, moves time
   /// on towards the end of a sleep. False if only another thread can make progress.
@@ -73,22 +71,4 @@ class environment {
   random_source random_;
 };
 
-namespace detail {
-
-// What work uses when it has no executor of the caller's.
-
-inline timer_queue& background_timers(const environment& env) {
-  return env.simulation() != nullptr ? *env.simulation() : library_timers();
-}
-
-inline asio::io_context& background_loop(const environment& env) {
-  return env.simulation() != nullptr ? env.simulation()->loop() : library_loop();
-}
-
-inline void background_chore(const environment& env, job chore) {
-  if (env.simulation() != nullptr) return post_job(env.simulation()->loop(), std::move(chore));
-  run_chore(std::move(chore));
-}
-
-}  // namespace detail
 }  // namespace holdfast

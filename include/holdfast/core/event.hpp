@@ -1,22 +1,59 @@
 // The one way for a task to wait: until something, on any thread, sets its event.
 #pragma once
 
-#include <holdfast/core/context.hpp>
+#include <holdfast/base/config.hpp>
+#include <holdfast/base/intrusive_list.hpp>
 
+#include <atomic>
 #include <coroutine>
 
 namespace holdfast::detail {
 
+class event;
+class lineage;
+
+/// What a timer or a stop calls: a member function bound to its object, which it does not own.
+class callback {
+ public:
+  callback() = default;
+  callback(void (*function)(void*) noexcept, void* target) noexcept
+      : function_(function), target_(target) {}
+
+  template <auto Member, class Target>
+  static callback to(Target& target) noexcept {
+    return {[](void* bound) noexcept { (static_cast<Target*>(bound)->*Member)(); }, &target};
+  }
+
+  explicit operator bool() const noexcept { return function_ != nullptr; }
+  void operator()() const noexcept { function_(target_); }
+
+ private:
+  void (*function_)(void*) noexcept = nullptr;
+  void* target_ = nullptr;
+};
+
+class event_queue : pinned {
+ public:
+  /// Resumes the task that waits for `ready`, later. Callable from any thread.
+  virtual void post(event& ready) noexcept = 0;
+
+ protected:
+  ~event_queue() = default;
+};
+
 /// Set any number of times, awaited once. A source sets it under a lock that the task takes to
-/// detach from that source, so the event and its host outlive `set`.
+/// detach from that source, so the event and its host outlive `set`. `event_in` makes one.
 class event : public plain_list_hook, pinned {
  public:
-  explicit event(context& ctx) noexcept : ctx_(ctx) {}
+  event(event_queue& host, lineage* inside) noexcept : host_(host), inside_(inside) {}
 
   void set() noexcept {
-    if (state_.exchange(state::set, std::memory_order_acq_rel) == state::awaited) {
-      ctx_.scope().where().post(*this);
-    }
+    if (claim()) host_.post(*this);
+  }
+
+  /// Sets it. If that gives true, the task waits and the caller must see that it is resumed.
+  bool claim() noexcept {
+    return state_.exchange(state::set, std::memory_order_acq_rel) == state::awaited;
   }
 
   callback setter() noexcept { return callback::to<&event::set>(*this); }
@@ -36,16 +73,24 @@ class event : public plain_list_hook, pinned {
 
   awaiter wait() noexcept { return {this}; }
 
-  /// For the host, after `post`.
-  void resume() {
-    const lineage::thread_mark inside(ctx_.lineage());
-    waiting_.resume();
+  /// Waits and sets it, so that the task goes to the back of its host's queue.
+  auto pass() noexcept {
+    struct passer : awaiter {
+      void await_suspend(std::coroutine_handle<> waiting) const noexcept {
+        awaiter::await_suspend(waiting);
+        self->set();
+      }
+    };
+    return passer{{this}};
   }
 
  private:
+  friend class host;
+
   enum class state : unsigned char { idle, awaited, set };
 
-  context& ctx_;
+  event_queue& host_;
+  lineage* const inside_;
   std::coroutine_handle<> waiting_;
   std::atomic<state> state_{state::idle};
 };

@@ -62,7 +62,7 @@ class frame_pool {
   }
 
   // Trivial, so that the fast path pays for no thread_local guard.
-  static std::array<shelf, shelf_count>& shelves() noexcept {
+  HOLDFAST_PER_THREAD static std::array<shelf, shelf_count>& shelves() noexcept {
     thread_local constinit std::array<shelf, shelf_count> all{};
     return all;
   }
@@ -72,6 +72,14 @@ class frame_pool {
     thread_local const closer at_thread_exit;
     unused = {nullptr, static_cast<int>(shelf_bytes / ((size / step + 1) * step)), true};
     return true;
+  }
+};
+
+/// A base for what lives as briefly as a frame.
+struct recycled {
+  HOLDFAST_HOT static void* operator new(std::size_t size) { return frame_pool::allocate(size); }
+  HOLDFAST_HOT static void operator delete(void* block, std::size_t size) noexcept {
+    frame_pool::deallocate(block, size);
   }
 };
 

@@ -2,26 +2,24 @@
 #pragma once
 
 #include <holdfast/core/environment.hpp>
+#include <holdfast/core/lineage.hpp>
 
+#include <functional>
 #include <optional>
 
 namespace holdfast::detail {
 
-class event;
+using job = std::function<void()>;
 
-class host : pinned {
+class host : public event_queue {
  public:
-  /// Resumes the task that waits for `ready`: later, and on this host. Callable from any thread.
-  virtual void post(event& ready) noexcept = 0;
-
   /// Runs user code that a timer sets off, away from that timer.
   virtual void post_chore(const environment& env, job chore) = 0;
 
-  /// Where Asio awaitables and owned coroutines run.
-  virtual asio::any_io_executor executor(const environment& env) = 0;
-
-  /// Keeps the tasks' frames alive, should their execution context be destroyed.
-  virtual std::shared_ptr<void> keep_alive() noexcept = 0;
+  /// For the one task that waits for others where it cannot suspend. It calls the first before they
+  /// start. The second runs its thread's other handlers until `is_done()`, or until none will run.
+  virtual void prepare_to_join() = 0;
+  virtual void join_in_place(const environment& env, const std::function<bool()>& is_done) = 0;
 
   /// Says that some of the tasks run on `env`, which is simulated.
   virtual void adopt(const environment& env) = 0;
@@ -35,12 +33,17 @@ class host : pinned {
 
   std::mutex stop_mutex;  ///< Guards the links between stop scopes and their watches.
   std::mutex lazy_mutex;  ///< Guards what is made on first use: stop tokens, and the strand.
-  std::optional<asio::any_io_executor> strand;
 
  protected:
   host(bool blocking, bool stoppable) noexcept : is_blocking(blocking), has_stop_token(stoppable) {}
   ~host() = default;
 
+  static void resume(event& ready) {
+    const lineage::thread_mark inside(ready.inside_);
+    ready.waiting_.resume();
+  }
+
+ private:
   virtual timer_queue& real_timers() = 0;
 };
 

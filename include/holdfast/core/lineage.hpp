@@ -2,9 +2,9 @@
 // are held, on its behalf. Each of those ends only after that code has.
 #pragma once
 
-#include <holdfast/base/callback.hpp>
 #include <holdfast/base/intrusive_list.hpp>
 #include <holdfast/base/process_wide.hpp>
+#include <holdfast/core/event.hpp>
 
 #include <atomic>
 #include <memory>
@@ -56,7 +56,7 @@ class lineage : public std::enable_shared_from_this<lineage>, public plain_list_
   }
 
   /// What the code on this thread's stack is inside, if anything.
-  static lineage*& of_this_thread() noexcept {
+  HOLDFAST_PER_THREAD static lineage*& of_this_thread() noexcept {
     thread_local constinit lineage* current = nullptr;
     return current;
   }

@@ -1,6 +1,7 @@
 // What kind of thing an operation is, and how to call it.
 #pragma once
 
+#include <holdfast/base/mistakes.hpp>
 #include <holdfast/core/call_info.hpp>
 #include <holdfast/core/outcome.hpp>
 #include <holdfast/core/owned.hpp>
@@ -73,6 +74,36 @@ concept is_owned = is_owned_operation<std::remove_cv_t<Op>> ||
                    (plain_function<Op> && takes_nothing<Op> && has_no_captures<Op>);
 template <class Op>
 concept is_unstoppable = plain_function<Op> && takes_nothing<Op> && !is_owned<Op>;
+
+/// What a blocking call invokes: the caller's own object, but a pointer for a function, and a copy
+/// of a const `owned`.
+template <class Op>
+using lent_t = std::conditional_t<std::is_function_v<std::remove_reference_t<Op>> ||
+                                      is_owned_operation<std::remove_cvref_t<Op>>,
+                                  std::decay_t<Op>, std::remove_reference_t<Op>>;
+
+/// Keeps the overloads with a key apart from those without.
+template <class T>
+concept not_a_key = !std::convertible_to<T, std::string_view>;
+
+template <class Op>
+using operation_mistake = first_mistake<
+    mistake::when<coroutine<std::remove_cv_t<Op>>, mistake::operation_already_called<Op>>,
+    mistake::when<!operation<Op>, mistake::not_an_operation<Op>>>;
+
+/// `Argument` is as a forwarding reference deduces it. `owned` has a constructor, so it is safe
+/// unless it is marked as `made_from` a temporary.
+template <class Argument, bool is_awaited>
+using temporary_mistake =
+    mistake::when<destroys_awaited_temporaries_twice && is_awaited && std::is_class_v<Argument> &&
+                      !std::is_trivially_destructible_v<Argument> && !is_owned_operation<Argument>,
+                  mistake::awaited_temporary<Argument>>;
+
+template <class Argument, bool is_awaited>
+using passing_mistake =
+    first_mistake<temporary_mistake<Argument, is_awaited>,
+                  mistake::when<!std::constructible_from<std::decay_t<Argument>, Argument>,
+                                mistake::operation_not_copyable<std::decay_t<Argument>>>>;
 
 /// Calls an operation that returns a task, and awaits that: `outcome_of`, with no frame of its own.
 template <operation Op>

@@ -1,8 +1,8 @@
 // An operation that carries its own arguments, so that a call can return without it.
 #pragma once
 
-#include <holdfast/core/call_info.hpp>
 #include <holdfast/base/awaited_temporary.hpp>
+#include <holdfast/core/call_info.hpp>
 
 #include <functional>
 #include <memory>

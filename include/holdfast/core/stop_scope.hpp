@@ -6,9 +6,9 @@
 // above it.
 #pragma once
 
-#include <holdfast/core/host.hpp>
-#include <holdfast/base/intrusive_list.hpp>
 #include <holdfast/base/errc.hpp>
+#include <holdfast/base/intrusive_list.hpp>
+#include <holdfast/core/host.hpp>
 
 #include <stop_token>
 #include <vector>
@@ -84,18 +84,10 @@ class stop_scope : pinned {
   time_point deadline() const noexcept { return deadline_; }
 
   /// The same with the outer one, on this scope's clock.
-  time_point expected_end() const noexcept {
-    if (outer_ == nullptr) return deadline_;
-    const bool is_same_clock = outer_->env.simulation() == env_.simulation();
-    return std::min(deadline_, is_same_clock ? outer_->at : later(env_.now(), outer_->left()));
-  }
+  HOLDFAST_DECL time_point expected_end() const noexcept;
 
   /// For a call that is nested in this scope.
-  outer_deadline tightest_deadline() const {
-    if (outer_ != nullptr && expected_end() < deadline_) return *outer_;
-    if (deadline_ == time_point::max()) return {};
-    return {env_, deadline_, *tightest_};
-  }
+  HOLDFAST_DECL outer_deadline tightest_deadline() const;
 
   HOLDFAST_HOT bool stop_requested() const noexcept {
     for (const stop_scope* scope = this; scope != nullptr; scope = scope->asked_) {
@@ -106,65 +98,25 @@ class stop_scope : pinned {
 
   /// Why this scope is stopped. The outermost reason wins, as it ends the most. A late value is
   /// kept only if every reason allows it.
-  time_limit reason() const noexcept {
-    time_limit found{{}, errc::cancelled, true};
-    for_each_culprit([&](const stop_scope& scope) {
-      const time_limit own = scope.own_reason();
-      found = {own.after, own.code, found.keep_late_value && own.keep_late_value};
-    });
-    return found;
-  }
+  HOLDFAST_DECL time_limit reason() const noexcept;
 
   void keep_late_value() noexcept { is_lenient_.store(true); }
 
-  void request_stop() noexcept {
-    std::vector<std::stop_source> tokens;
-    {
-      const std::lock_guard lock(host_.stop_mutex);
-      if ((requests_.fetch_or(own_request) & own_request) != 0) return;
-      notify(node_, tokens);
-    }
-    // Users' callbacks run outside the lock. By now this scope may be gone.
-    for (std::stop_source& token : tokens) token.request_stop();
-  }
-
-  void link(stop_node& watch) noexcept {
-    const std::lock_guard lock(host_.stop_mutex);
-    node_.below.push_back(watch);
-    for (stop_scope* scope = this; scope->parent_ != nullptr && !scope->is_linked_;
-         scope = scope->parent_) {
-      scope->parent_->node_.below.push_back(scope->node_);
-      scope->is_linked_ = true;
-    }
-  }
-
-  void unlink(stop_node& node) noexcept {
-    const std::lock_guard lock(host_.stop_mutex);
-    node_.below.erase(node_.below.iterator_to(node));
-  }
+  HOLDFAST_DECL void request_stop() noexcept;
+  HOLDFAST_DECL void link(stop_node& watch) noexcept;
+  HOLDFAST_DECL void unlink(stop_node& node) noexcept;
 
  private:
   static constexpr unsigned relay_distance = 64;
   static constexpr unsigned char own_request = 1;
   static constexpr unsigned char relayed_request = 2;
 
-  [[gnu::noinline]] void become_relay() noexcept {
-    asked_ = nullptr;
-    node_.on_stop = callback::to<&stop_scope::relay>(*this);
-    is_linked_ = true;
-    parent_->link(node_);
-    if (parent_->stop_requested()) relay();
-  }
+  [[gnu::noinline]] HOLDFAST_DECL void become_relay() noexcept;
 
   void relay() noexcept { requests_ |= relayed_request; }
   bool was_requested() const noexcept { return (requests_ & own_request) != 0; }
 
-  time_limit own_reason() const noexcept {
-    if (!was_requested()) return {limit_.after, limit_.code, limit_.keep_late_value || is_lenient_};
-    const bool is_passed_on = parent_ == nullptr && outer_ != nullptr && outer_->has_passed();
-    if (is_passed_on) return {outer_->limit.after, outer_->limit.code, false};
-    return {{}, errc::cancelled, false};
-  }
+  HOLDFAST_DECL time_limit own_reason() const noexcept;
 
   /// Visits, going outward, the scopes that have a reason of their own: those up to the nearest
   /// relay, and the outermost beyond it.
@@ -178,18 +130,8 @@ class stop_scope : pinned {
     if (const stop_scope* beyond = last->culprit_above()) visit(*beyond);
   }
 
-  const stop_scope* culprit_above() const noexcept {
-    const stop_scope* found = culprit_above_;
-    if (found != nullptr || parent_ == nullptr || !parent_->stop_requested()) return found;
-    parent_->for_each_culprit([&](const stop_scope& scope) { found = &scope; });
-    return culprit_above_ = found;
-  }
-
-  static void notify(stop_node& node, std::vector<std::stop_source>& tokens) {
-    if (node.token != nullptr) tokens.push_back(*node.token);
-    if (node.on_stop) node.on_stop();
-    for (stop_node& child : node.below) notify(child, tokens);
-  }
+  HOLDFAST_DECL const stop_scope* culprit_above() const noexcept;
+  HOLDFAST_DECL static void notify(stop_node& node, std::vector<std::stop_source>& tokens);
 
   host& host_;
   const environment& env_;
@@ -208,5 +150,31 @@ class stop_scope : pinned {
   bool is_linked_ = false;
 };
 
+/// Is told when a scope is stopped, by request or by its deadline.
+class stop_watch : pinned {
+ public:
+  /// Calls `on_stop` when `scope` stops, or now if it has: from any thread, under a lock, and
+  /// perhaps more than once. It may post work, and never runs a user's code.
+  HOLDFAST_DECL stop_watch(stop_scope& scope, callback on_stop);
+
+  /// Requests stop on `token` when `scope` stops: in place for a request, as a chore for a
+  /// deadline.
+  HOLDFAST_DECL stop_watch(stop_scope& scope, std::stop_source& token);
+
+  ~stop_watch() { scope_.unlink(node_); }
+
+ private:
+  HOLDFAST_DECL bool start(callback on_deadline);
+  HOLDFAST_DECL void post_token() noexcept;
+
+  stop_scope& scope_;
+  stop_node node_;
+  std::optional<timer> timer_;
+};
+
 }  // namespace detail
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/core/stop_scope.ipp>
+#endif

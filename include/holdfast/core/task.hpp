@@ -1,13 +1,10 @@
-// The coroutine type. <holdfast/task.hpp> adds the ways to run one and the things it can await.
+// The coroutine type. The runtime adds the ways to run one, and to await an Asio awaitable.
 #pragma once
 
-#include <holdfast/base/callback.hpp>
 #include <holdfast/base/config.hpp>
-#include <holdfast/core/frame_pool.hpp>
 #include <holdfast/base/result.hpp>
-
-#include <boost/asio/async_result.hpp>
-#include <boost/asio/awaitable.hpp>
+#include <holdfast/core/event.hpp>
+#include <holdfast/core/frame_pool.hpp>
 
 #include <atomic>
 #include <coroutine>
@@ -28,40 +25,33 @@ inline constexpr bool is_task = false;
 template <class T>
 inline constexpr bool is_task<task<T>> = true;
 
+// The runtime specialises these two, which is how a task and Asio meet with no Asio here.
+
+/// For an Asio awaitable: `as_task(awaitable)`.
+template <class Awaitable>
+struct awaitable_bridge;
+
+/// For a completion token that a `task<T>` can take: `start(task, token)`.
+template <class T, class Token>
+struct task_launcher {};
+
 template <class T>
 inline constexpr bool is_awaitable = false;
-template <class T, class Executor>
-inline constexpr bool is_awaitable<asio::awaitable<T, Executor>> = true;
+
+struct driver;
 
 template <class T>
 struct step_maker {
   task<T> (*make)(const step_maker& self, context& ctx);
 };
 
-/// Defined in awaitable_work.hpp.
-template <class T>
-task<T> bridge(asio::awaitable<T> awaitable);
-
-template <class T>
-using wait_signature = std::conditional_t<std::is_void_v<T>, void(std::exception_ptr),
-                                          void(std::exception_ptr, stored_t<T>)>;
-
-/// Defined in async_wait.hpp.
-template <class T, class Token>
-auto start_as_operation(task<T> work, Token&& token);
-
 inline callback resumer_of(std::coroutine_handle<> waiting) noexcept {
   return {[](void* frame) noexcept { std::coroutine_handle<>::from_address(frame).resume(); },
           waiting.address()};
 }
 
-class promise_base {
+class promise_base : public recycled {
  public:
-  HOLDFAST_HOT static void* operator new(std::size_t size) { return frame_pool::allocate(size); }
-  HOLDFAST_HOT static void operator delete(void* frame, std::size_t size) noexcept {
-    frame_pool::deallocate(frame, size);
-  }
-
   struct final_awaiter : std::suspend_always {
     template <class Promise>
     void await_suspend(std::coroutine_handle<Promise> self) const noexcept {
@@ -78,9 +68,10 @@ class promise_base {
   static final_awaiter final_suspend() noexcept { return {}; }
   void unhandled_exception() noexcept { thrown = std::current_exception(); }
 
-  template <class T>
-  static task<T> await_transform(asio::awaitable<T> awaitable) {
-    return bridge(std::move(awaitable));
+  template <class Awaitable>
+    requires is_awaitable<Awaitable>
+  static auto await_transform(Awaitable awaitable) {
+    return awaitable_bridge<Awaitable>::as_task(std::move(awaitable));
   }
 
   template <class Awaiter>
@@ -110,7 +101,7 @@ class promise_base {
 
  private:
   /// The task that this thread is starting, until it ends. If it ends here, there is no race.
-  static const promise_base*& starting() noexcept {
+  HOLDFAST_PER_THREAD static const promise_base*& starting() noexcept {
     thread_local constinit const promise_base* current = nullptr;
     return current;
   }
@@ -147,7 +138,6 @@ class [[nodiscard]] task {
   using value_type = T;
   using promise_type = detail::promise<T>;
 
-  explicit task(promise_type& promise) noexcept : frame_(handle::from_promise(promise)) {}
   task(task&& other) noexcept
       : frame_(std::exchange(other.frame_, {})), ctx_(other.ctx_), maker_(other.maker_) {}
   task& operator=(task other) noexcept {
@@ -179,18 +169,21 @@ class [[nodiscard]] task {
   }
 
   /// Makes it an Asio operation, as `async_wait` does, so that an Asio coroutine can await it.
-  template <asio::completion_token_for<detail::wait_signature<T>> Token>
-    requires std::default_initializable<stored_t<T>>
+  template <class Token>
+    requires detail::task_launcher<T, Token>::is_possible
   auto operator()(Token&& token) && {
-    return detail::start_as_operation(std::move(*this), std::forward<Token>(token));
+    return detail::task_launcher<T, Token>::start(std::move(*this), std::forward<Token>(token));
   }
 
-  // The rest is for the library's own hosts and steps.
+ private:
+  friend promise_type;
+  friend detail::driver;
 
-  /// A step that `maker` makes only when it starts, so that it can still get another context.
+  using handle = std::coroutine_handle<promise_type>;
+
+  explicit task(promise_type& promise) noexcept : frame_(handle::from_promise(promise)) {}
   task(const detail::step_maker<T>& maker, context& ctx) noexcept : ctx_(&ctx), maker_(&maker) {}
 
-  /// Runs until the task ends (true), or suspends: then `continuation` is called at its end.
   HOLDFAST_HOT bool start(context& ctx, detail::callback continuation) noexcept {
     if (!frame_) make();
     promise_type& promise = frame_.promise();
@@ -200,20 +193,6 @@ class [[nodiscard]] task {
 
   context& context_or(context& other) const noexcept { return ctx_ != nullptr ? *ctx_ : other; }
 
-  /// Gives the task a context of its own, unless it has one.
-  void run_in(context& ctx) noexcept { ctx_ = &context_or(ctx); }
-
-  /// Gives it another, which derives from the one that it has.
-  void move_to(context& ctx) noexcept { ctx_ = &ctx; }
-
-  /// Makes an exception that leaves the task its failure.
-  void make_step() noexcept {
-    if (frame_) frame_.promise().is_step = true;
-  }
-
- private:
-  using handle = std::coroutine_handle<promise_type>;
-
   // A policy that is no coroutine may give its own `next(ctx)`, which is then still to be made.
   HOLDFAST_HOT void make() noexcept {
     do {
@@ -222,7 +201,7 @@ class [[nodiscard]] task {
       ctx_ = &made.context_or(*ctx_);
       maker_ = made.maker_;
     } while (!frame_);
-    make_step();
+    frame_.promise().is_step = true;
   }
 
   handle frame_;
@@ -234,10 +213,49 @@ inline task<void> detail::promise<void>::get_return_object() noexcept { return t
 
 namespace detail {
 
+/// The side of a task that only the library's own hosts and steps use.
+struct driver {
+  /// A step that `maker` makes only when it starts, so that it can still get another context.
+  template <class T>
+  static task<T> later(const step_maker<T>& maker, context& ctx) noexcept {
+    return {maker, ctx};
+  }
+
+  /// Runs until the task ends (true), or suspends: then `continuation` is called at its end.
+  template <class T>
+  HOLDFAST_HOT static bool start(task<T>& work, context& ctx, callback continuation) noexcept {
+    return work.start(ctx, continuation);
+  }
+
+  /// The task's own context, if it has one.
+  template <class T>
+  static context& context_of(const task<T>& work, context& otherwise) noexcept {
+    return work.context_or(otherwise);
+  }
+
+  /// Gives it a context, which derives from any that it has.
+  template <class T>
+  static void move_to(task<T>& work, context& ctx) noexcept {
+    work.ctx_ = &ctx;
+  }
+
+  template <class T>
+  static void make_step(task<T>& work) noexcept {
+    if (work.frame_) work.frame_.promise().is_step = true;
+  }
+};
+
 /// `work`, with an exception that leaves it made its failure.
 template <class T>
 task<result<T>> as_step(task<result<T>> work) noexcept {
-  work.make_step();
+  driver::make_step(work);
+  return work;
+}
+
+/// `work`, to run in `ctx` unless it has a context of its own.
+template <class T>
+task<T> run_in(context& ctx, task<T> work) noexcept {
+  driver::move_to(work, driver::context_of(work, ctx));
   return work;
 }
 
@@ -257,6 +275,11 @@ struct until_ended {
 };
 
 }  // namespace detail
+
+/// A task or an Asio awaitable that gives a `T`.
+template <class Coroutine, class T>
+concept coroutine_of = (detail::is_task<Coroutine> || detail::is_awaitable<Coroutine>) &&
+                       std::same_as<typename Coroutine::value_type, T>;
 
 /// `context& ctx = co_await current_context();` gives a task the context that it runs in.
 class current_context {

@@ -1,8 +1,8 @@
 // A policy's state, for the whole pipeline or for each partition of its keys, in bounded memory.
 #pragma once
 
-#include <holdfast/core/context.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/core/context.hpp>
 
 #include <list>
 #include <unordered_map>

@@ -1,11 +1,12 @@
 // What a policy is, and what it may declare about itself. See docs/extending.md.
 #pragma once
 
-#include <holdfast/core/context.hpp>
 #include <holdfast/base/awaited_temporary.hpp>
 #include <holdfast/base/require.hpp>
-#include <holdfast/kit/surroundings.hpp>
+#include <holdfast/core/context.hpp>
 #include <holdfast/core/rebinding.hpp>
+#include <holdfast/core/sleep.hpp>
+#include <holdfast/kit/surroundings.hpp>
 
 namespace holdfast {
 

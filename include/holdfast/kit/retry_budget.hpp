@@ -1,8 +1,8 @@
 // A limit on the extra load that retries and hedges add, after gRPC's retry throttling.
 #pragma once
 
-#include <holdfast/core/context.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/core/context.hpp>
 
 #include <cmath>
 
@@ -31,7 +31,7 @@ class retry_budget : detail::pinned {
   /// Once for a call, however many of its policies share this budget.
   void record_success(const context& ctx) noexcept {
     if (left_.load(std::memory_order_relaxed) == full_) return;
-    if (ctx.call().credited.exchange(this) != this) record_success();
+    if (detail::inner::call(ctx).credited.exchange(this) != this) record_success();
   }
 
   /// Says whether a retry may follow. A rejection costs nothing, as it put no load on the upstream.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/core/rebinding.hpp>
+#include <holdfast/core/sleep.hpp>
 
 namespace holdfast {
 

@@ -1,38 +1,36 @@
 // Lets concurrent calls with one key share one run of whatever is inside a policy.
 #pragma once
 
-#include <holdfast/sync/inside_hold.hpp>
 #include <holdfast/base/mistakes.hpp>
-#include <holdfast/kit/run_table.hpp>
 #include <holdfast/kit/policy.hpp>
+#include <holdfast/kit/run_table.hpp>
+#include <holdfast/sync/inside_hold.hpp>
 
 namespace holdfast {
 
-/// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
-/// `join`, and if that makes this call the leader, `lead` and then `finish`.
-/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`.
-/// A leader that is stopped or destroyed hands over to the joiner with the most time left, which
-/// runs its own operation.
-template <class T, class Purpose>
-class shared_run : detail::pinned {
- public:
-  explicit shared_run(context& ctx)
-      : ctx_(ctx), table_(table_of(ctx)), seat_(ctx, typeid(shared_run)) {}
+namespace detail {
 
-  ~shared_run() {
+/// All of a shared_run but its purpose, so that it is compiled once for each `T`.
+template <class T>
+class run_of : pinned {
+ public:
+  run_of(context& ctx, const std::type_info& kind)
+      : ctx_(ctx), table_(table_of(ctx)), seat_(ctx, kind) {}
+
+  ~run_of() {
     leader_watch_.reset();
     table_.leave(seat_);
   }
 
   /// The call's result if it joined a run, was stopped, or is reentrant. Nothing if it must lead.
   task<std::optional<result<T>>> join() {
-    using entry = detail::run_table::entry;
+    using entry = run_table::entry;
     if (ctx_.stop_requested()) co_return ctx_.stop_failure();
     const entry place = table_.enter(seat_);
     if (place == entry::reentrant) co_return failure(errc::reentrant);
     if (place == entry::joins) {
       ctx_.emit(join_event{});
-      const detail::stop_watch watch(ctx_.scope(), seat_.woken.setter());
+      const stop_watch watch(inner::scope(ctx_), seat_.woken.setter());
       co_await seat_.woken.wait();
       const bool is_stopped = ctx_.stop_requested();
       if (is_stopped) table_.leave(seat_);
@@ -57,7 +55,7 @@ class shared_run : detail::pinned {
     constexpr bool is_undeclared = requires { requires !Next::has_run_table; };
     static_cast<void>(
         mistake::report<mistake::when<is_undeclared, mistake::undeclared_shared_run<Next>>>);
-    return detail::inside_hold<result<T>>(ctx_, *seat_.identity, &seat_, std::move(next));
+    return inside_hold<result<T>>(ctx_, *seat_.identity, &seat_, std::move(next));
   }
 
   /// Whether the run has been invalidated or overtaken, so that it will store nothing.
@@ -87,39 +85,55 @@ class shared_run : detail::pinned {
 
  private:
   // The compiler cannot tell if `lead` is given something that wraps the policy's `next`.
-  static detail::run_table& table_of(const context& ctx) {
-    if (ctx.call().runs.table == nullptr) {
-      detail::refuse("shares_runs", "true in a policy that uses shared_run", "not");
+  static run_table& table_of(const context& ctx) {
+    if (inner::call(ctx).runs.table == nullptr) {
+      refuse("shares_runs", "true in a policy that uses shared_run", "not");
     }
-    return *ctx.call().runs.table;
+    return *inner::call(ctx).runs.table;
   }
 
   void start_leading() {
     attempts_before_ = ctx_.attempt() - 1;
-    leader_watch_.emplace(ctx_.scope(), detail::callback::to<&shared_run::stop_leading>(*this));
+    leader_watch_.emplace(inner::scope(ctx_), callback::to<&run_of::stop_leading>(*this));
   }
 
   void stop_leading() noexcept { table_.stop_leading(seat_); }
 
   result<T> take_outcome() {
     const auto& shared = *static_cast<const result<T>*>(seat_.outcome.get());
-    ctx_.call().attempts += shared.attempts();
+    inner::call(ctx_).attempts += shared.attempts();
     return shared;
   }
 
   context& ctx_;
-  detail::run_table& table_;
-  detail::run_seat seat_;
-  std::optional<detail::stop_watch> leader_watch_;
+  run_table& table_;
+  run_seat seat_;
+  std::optional<stop_watch> leader_watch_;
   int attempts_before_ = 0;
 };
 
+}  // namespace detail
+
+/// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
+/// `join`, and if that makes this call the leader, `lead` and then `finish`.
+/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`.
+/// A leader that is stopped or destroyed hands over to the joiner with the most time left, which
+/// runs its own operation.
+template <class T, class Purpose>
+class shared_run : public detail::run_of<T> {
+ public:
+  explicit shared_run(context& ctx) : detail::run_of<T>(ctx, typeid(shared_run)) {}
+};
+
 /// Whether a policy further out in this call leads a shared run that `ctx` is inside.
-inline bool leads_shared_run(const context& ctx) noexcept { return ctx.seat() != nullptr; }
+inline bool leads_shared_run(const context& ctx) noexcept {
+  return detail::inner::seat(ctx) != nullptr;
+}
 
 /// Makes newcomers start a new run once the one that `ctx` is inside is `age` old.
 inline void limit_shared_run(const context& ctx, time_span age) noexcept {
-  if (ctx.seat() != nullptr) ctx.call().runs.table->limit_joining(*ctx.seat(), age);
+  if (detail::inner::seat(ctx) != nullptr)
+    detail::inner::call(ctx).runs.table->limit_joining(*detail::inner::seat(ctx), age);
 }
 
 }  // namespace holdfast

@@ -4,6 +4,7 @@
 
 #include <holdfast/base/codec.hpp>
 #include <holdfast/core/rebinding.hpp>
+#include <holdfast/core/sleep.hpp>
 
 #include <concepts>
 #include <cstddef>

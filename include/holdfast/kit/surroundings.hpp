@@ -9,7 +9,7 @@ namespace holdfast {
 class observation : detail::pinned {
  public:
   observation(context& child, const event_observer& observer) noexcept
-      : link_{observer, std::exchange(child.around().observers, &link_)} {}
+      : link_{observer, std::exchange(detail::inner::around(child).observers, &link_)} {}
 
  private:
   const detail::observer_link link_;
@@ -21,7 +21,7 @@ template <std::invocable<const context&> OnReached>
 class upstream_watch final : detail::upstream_link {
  public:
   upstream_watch(context& child, OnReached on_reached) noexcept : tell_(std::move(on_reached)) {
-    outer = std::exchange(child.around().upstream, static_cast<upstream_link*>(this));
+    outer = std::exchange(detail::inner::around(child).upstream, static_cast<upstream_link*>(this));
   }
 
  private:
@@ -37,7 +37,7 @@ template <std::invocable Make>
 class kept_for_work final : detail::work_keeper {
  public:
   kept_for_work(context& child, Make make) noexcept : make_(std::move(make)) {
-    outer = std::exchange(child.around().keepers, static_cast<work_keeper*>(this));
+    outer = std::exchange(detail::inner::around(child).keepers, static_cast<work_keeper*>(this));
   }
 
  private:

@@ -1,20 +1,21 @@
 // The innermost step: one call of the operation, where the lifetime rule says that it runs.
 #pragma once
 
+#include <holdfast/base/require.hpp>
 #include <holdfast/pipeline/remote_operation.hpp>
 
 namespace holdfast::detail {
 
 HOLDFAST_HOT inline int count_attempt(context& ctx) noexcept {
-  const int number = ctx.call().attempts.fetch_add(1, std::memory_order_relaxed) + 1;
+  const int number = inner::call(ctx).attempts.fetch_add(1, std::memory_order_relaxed) + 1;
   ctx.emit(attempt_event{number});
   return number;
 }
 
 /// Remembers a failure that came in time, as the cause of a later timeout or cancellation.
 inline void remember(context& ctx, const failure& error) {
-  const std::lock_guard lock(ctx.scope().where().lazy_mutex);
-  ctx.call().last_failure = error;
+  const std::lock_guard lock(inner::host(ctx).lazy_mutex);
+  inner::call(ctx).last_failure = error;
 }
 
 /// What a stopped operation throws is more likely a reaction to the stop than news, so an
@@ -35,14 +36,14 @@ void conclude(context& ctx, result<T>& outcome) {
   }
   outcome.set_attempts(ctx.attempt() - 1);
   // Another pipeline's hit is news to this one. Its stale value or fallback must not pass for news.
-  if (outcome.source() == source::cache && !ctx.call().keeps_source) {
+  if (outcome.source() == source::cache && inner::call(ctx).runs.id != nullptr) {
     outcome.set_source(source::fresh);
   }
 }
 
 /// Why remote work that did not end gave no outcome.
 inline failure unfinished(context& ctx, remote_work::ending ending) {
-  if (ending != remote_work::ending::left_behind) --ctx.call().attempts;
+  if (ending != remote_work::ending::left_behind) --inner::call(ctx).attempts;
   return ending == remote_work::ending::refused ? reject(ctx, failure(errc::overloaded))
                                                 : ctx.stop_failure();
 }
@@ -51,7 +52,9 @@ template <operation Op>
 task<result<value_of_t<Op>>> attempt_remotely(context& ctx, Op& op) {
   if (ctx.stop_requested()) co_return ctx.stop_failure();
   const auto work = make_recycled<remote_operation<Op>>(ctx, op, count_attempt(ctx));
-  const remote_work::ending ending = co_await work->run(ctx);
+  remote_work::visit running(*work, ctx);
+  co_await running.wait();
+  const remote_work::ending ending = running.leave();
   if (ending != remote_work::ending::ended) co_return unfinished(ctx, ending);
   result<value_of_t<Op>> outcome = work->take_outcome();
   conclude(ctx, outcome);
@@ -83,10 +86,10 @@ task<result<value_of_t<Op>>> attempt_in_place(context& ctx, Op& op) {
 template <operation Op>
 task<result<value_of_t<Op>>> attempt(context& ctx, Op& op) {
   if constexpr (plain_function<Op>) {
-    const host& where = ctx.scope().where();
-    const bool may_stop = where.has_stop_token || ctx.scope().deadline() != time_point::max();
+    const host& where = inner::host(ctx);
+    const bool may_stop = where.has_stop_token || inner::scope(ctx).deadline() != time_point::max();
     const bool is_alone =
-        where.is_blocking && ctx.call().batch == nullptr && !ctx.around().may_overlap;
+        where.is_blocking && inner::call(ctx).batch == nullptr && !inner::around(ctx).may_overlap;
     if (is_alone && !(is_owned<Op> && may_stop)) return attempt_in_place(ctx, op);
     return attempt_remotely(ctx, op);
   } else if constexpr (is_task<returned_t<Op>> && !is_owned<Op>) {

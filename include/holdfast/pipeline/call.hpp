@@ -20,11 +20,12 @@ template <class T, class ChainPointer, class Key, class Op>
 task<result<T>> call(ChainPointer policies, Key key, Op op) {
   using chain_type = std::remove_reference_t<decltype(*policies)>;
   context& outer = co_await current_context();
-  call_state state{key, policies->group(), outer.call().batch};
-  context ctx(outer, policies->keys().env(), state);
+  call_state state{key, policies->group(), inner::call(outer).batch};
+  context ctx = inner::for_call(outer, policies->keys().env(), state);
   if (ctx.stop_requested()) co_return ctx.stop_failure();
   if constexpr (!std::is_pointer_v<ChainPointer>) {
     std::optional<result<T>> known = shortcut<T>(*policies, key, ctx.env());
+    if (known && in_place_budget::is_turn_due(ctx)) co_await in_place_budget::give_turn(ctx);
     if (known) co_return std::move(*known);
   }
   const typename chain_type::template route<T> path(*policies, operation_ref<T>(op));
@@ -39,22 +40,22 @@ template <class T, class Chain>
   return sync_wait(as_step(call<T>(&policies, key, op)), stop);
 }
 
-/// What a blocking call invokes: the caller's own object, but a pointer for a function, and a copy
-/// of a const `owned`.
-template <class Op>
-using lent_t = std::conditional_t<std::is_function_v<std::remove_reference_t<Op>> ||
-                                      is_owned_operation<std::remove_cvref_t<Op>>,
-                                  std::decay_t<Op>, std::remove_reference_t<Op>>;
-
 template <class Op>
 using result_of_t = result<value_of_t<lent_t<Op>>>;
+
+/// A blocking call's result, if that is known at once.
+template <class T, class Chain>
+HOLDFAST_HOT inline std::optional<result<T>> without_blocking(Chain& policies, std::string_view key,
+                                                              const std::stop_token& stop) {
+  if (stop.stop_requested()) return result<T>(failure(errc::cancelled));
+  return shortcut<T>(policies, key, policies.keys().env());
+}
 
 template <class Chain, class Op>
 result_of_t<Op> blocking_call(Chain& policies, std::string_view key, Op& op,
                               const std::stop_token& stop) {
   using T = value_of_t<lent_t<Op>>;
-  if (stop.stop_requested()) return failure(errc::cancelled);
-  std::optional<result<T>> known = shortcut<T>(policies, key, policies.keys().env());
+  std::optional<result<T>> known = without_blocking<T>(policies, key, stop);
   if (known) return std::move(*known);
   std::conditional_t<std::same_as<lent_t<Op>, Op>, Op&, lent_t<Op>> callee = op;
   return block_on_call(policies, key, operation_ref<T>(callee), stop);

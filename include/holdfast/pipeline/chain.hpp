@@ -1,15 +1,14 @@
 // A pipeline's policies, built from its constructor's arguments and composed.
 #pragma once
 
-#include <holdfast/pipeline/attempt.hpp>
-#include <holdfast/pipeline/keyspace.hpp>
 #include <holdfast/kit/policy.hpp>
+#include <holdfast/pipeline/attempt.hpp>
+#include <holdfast/pipeline/awaitable_operation.hpp>
+#include <holdfast/pipeline/keyspace.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 
 namespace holdfast::detail {
-
-namespace hana = boost::hana;
 
 template <class Store, class... Args>
 struct policy_arguments {
@@ -51,6 +50,17 @@ struct policy_holder {
 
 template <class Policy>
 using policy_ptr = std::shared_ptr<policy_holder<Policy>>;
+
+/// Every policy's `next`. It names no chain, so a policy is compiled once for each `T`.
+template <class T, bool has_runs>
+struct next_step {
+  using value_type = T;
+  static constexpr bool has_run_table = has_runs;
+
+  task<result<T>> operator()(context& ctx) const noexcept { return driver::later(*entry, ctx); }
+
+  const step_maker<result<T>>* entry;
+};
 
 template <class Store, class... Policies>
 class chain : pinned {
@@ -103,17 +113,6 @@ class chain : pinned {
   template <class T, class Indices = std::make_index_sequence<sizeof...(Policies) + 1>>
   class route;
 
-  /// The `next` of policy `Index - 1`.
-  template <class T, std::size_t Index>
-  struct next {
-    using value_type = T;
-    static constexpr bool has_run_table = shares_values;
-
-    task<result<T>> operator()(context& ctx) const noexcept { return {*entry, ctx}; }
-
-    const step_maker<result<T>>* entry;
-  };
-
   /// One call's way through the policies. It holds every `next`, so that a policy's coroutine
   /// may take its own by reference as safely as by value.
   template <class T, std::size_t... Index>
@@ -136,7 +135,7 @@ class chain : pinned {
       }
 
       const route* path;
-      next<T, At> onward{};
+      next_step<T, shares_values> onward{};
     };
 
     template <std::size_t At>

@@ -1,10 +1,29 @@
 // Finds the first mistake in a pipeline's type, its constructor's arguments, or a call.
 #pragma once
 
-#include <holdfast/pipeline/argument_checks.hpp>
-#include <holdfast/pipeline/chain.hpp>
+#include <holdfast/base/mistakes.hpp>
+#include <holdfast/pipeline/awaited_call.hpp>
+#include <holdfast/pipeline/misplaced.hpp>
 
 namespace holdfast::detail {
+
+// --- An argument of a lazy call ---
+
+template <class T>
+concept not_a_stop_token = !std::same_as<std::remove_cvref_t<T>, std::stop_token>;
+
+template <class Argument, class T>
+  requires asio::completion_token_for<Argument, void(T)>
+inline constexpr bool is_token_for<Argument, T> = true;
+
+template <class Initiated>
+concept is_for_co_await = coroutine<Initiated> || asio::is_async_operation<Initiated>::value;
+
+/// Whether `Token` makes a call's initiation something that a coroutine awaits.
+template <class Token, class T>
+concept is_awaited_with =
+    awaits_by_default<Token> || is_for_co_await<decltype(initiate<as_result>(
+                                    std::declval<task<result<T>>>(), {}, std::declval<Token>()))>;
 
 // --- The pipeline's type ---
 
@@ -55,8 +74,13 @@ struct pair_mistakes<Outer, Inner...> {
       typename pair_mistakes<Inner...>::order>;
 };
 
+template <class Policy>
+concept returns_awaitable =
+    is_awaitable<std::invoke_result_t<Policy&, context&, const any_next<int>&>>;
+
 template <class Store, class... Policies>
 using pipeline_mistake = first_mistake<
+    mistake::when<returns_awaitable<Policies>, mistake::awaitable_policy<Policies>>...,
     mistake::when<!policy<Policies>, mistake::not_a_policy<Policies>>...,
     mistake::when<(has_store<Policies> || ...) && !any_store<Store>, mistake::not_a_store<Store>>,
     typename pair_mistakes<Policies...>::repetition, typename pair_mistakes<Policies...>::order,
@@ -117,8 +141,7 @@ struct constructor_of {
 
 template <class Chain, class Op, bool is_keyed, class Value = stored_t<value_of_t<Op>>>
 using call_mistake = first_mistake<
-    mistake::when<!operation<Op>, mistake::not_an_operation<Op>>,
-    mistake::when<Chain::has_key && !is_keyed, mistake::missing_key<Op>>,
+    operation_mistake<Op>, mistake::when<Chain::has_key && !is_keyed, mistake::missing_key<Op>>,
     mistake::when<Chain::shares_values && !std::copy_constructible<Value>,
                   mistake::value_not_copyable<Value>>,
     mistake::when<async_store<typename Chain::store_type> && !encodable<Value>,

@@ -1,11 +1,10 @@
 // A store together with its runs in flight: what `invalidate` and `clear` act on.
 #pragma once
 
-#include <holdfast/kit/run_table.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/kit/run_table.hpp>
 #include <holdfast/kit/store.hpp>
-
-#include <map>
+#include <holdfast/runtime/hosts.hpp>
 
 namespace holdfast::detail {
 
@@ -13,29 +12,7 @@ namespace holdfast::detail {
 struct no_store {};
 
 /// One table for each store, so that an invalidation reaches every pipeline that writes to it.
-inline std::shared_ptr<run_table> runs_of_store(const void* store) {
-  struct directory {
-    std::mutex mutex;
-    std::map<const void*, std::weak_ptr<run_table>> tables;
-  };
-  static directory& all = *new directory;
-  struct listed_table : run_table {
-    explicit listed_table(const void* of) noexcept : store(of) {}
-    ~listed_table() {
-      const std::lock_guard lock(all.mutex);
-      const auto entry = all.tables.find(store);
-      if (entry != all.tables.end() && entry->second.expired()) all.tables.erase(entry);
-    }
-    const void* store;
-  };
-
-  if (store == nullptr) return std::make_shared<run_table>();
-  const std::lock_guard lock(all.mutex);
-  std::weak_ptr<run_table>& entry = all.tables[store];
-  std::shared_ptr<run_table> table = entry.lock();
-  if (!table) entry = table = std::make_shared<listed_table>(store);
-  return table;
-}
+HOLDFAST_DECL std::shared_ptr<run_table> runs_of_store(const void* store);
 
 template <class Store>
 class keyspace {
@@ -69,6 +46,11 @@ class keyspace {
     return initiate<as_result>(removal<void>({}), {}, std::forward<Token>(token));
   }
 
+  task<result<bool>> invalidation(std::string_view key) const {
+    require_key(key);
+    return removal<bool>(std::string(key));
+  }
+
  private:
   template <class T>
   static auto wait(task<result<T>> work) {
@@ -77,11 +59,6 @@ class keyspace {
     } else {
       return sync_wait(std::move(work)).value();
     }
-  }
-
-  task<result<bool>> invalidation(std::string_view key) const {
-    require_key(key);
-    return removal<bool>(std::string(key));
   }
 
   template <class T>
@@ -114,3 +91,7 @@ class keyspace {
 };
 
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/pipeline/keyspace.ipp>
+#endif

@@ -1,20 +1,11 @@
 // Policies, named in a type, checked by the compiler and composed around an operation.
 #pragma once
 
-#include <holdfast/pipeline/call.hpp>
-#include <holdfast/pipeline/checks.hpp>
+#include <holdfast/pipeline/erased.hpp>
 
 #include <boost/mp11/algorithm.hpp>
 
 namespace holdfast {
-
-namespace detail {
-
-/// Keeps the overloads with a key apart from those without.
-template <class T>
-concept not_a_key = !std::convertible_to<T, std::string_view>;
-
-}  // namespace detail
 
 /// The first policy is the outermost. Thread-safe, and a cheap handle: copies share state.
 /// The handle must outlive the calls made through it.
@@ -79,22 +70,26 @@ class pipeline {
   /// An Asio operation with the signature `void(result<T>)`, on the token's executor.
   /// It obeys `stop`, and terminal or partial per-operation cancellation.
   template <class Op, class Token = default_token>
+    requires(!detail::are_misplaced<std::string_view, Op, Token>)
   auto async_run(std::string_view key, Op&& op, std::stop_token stop, Token&& token = {}) const& {
     require_key(key);
     return start<true>(key, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
   }
 
   template <class Op, detail::not_a_stop_token Token = default_token>
+    requires(!detail::are_misplaced<std::string_view, Op, Token>)
   auto async_run(std::string_view key, Op&& op, Token&& token = {}) const& {
     return async_run(key, std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
   }
 
   template <detail::not_a_key Op, class Token = default_token>
+    requires(!detail::are_misplaced<Op, Token>)
   auto async_run(Op&& op, std::stop_token stop, Token&& token = {}) const& {
     return start<false>({}, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
   }
 
   template <detail::not_a_key Op, detail::not_a_stop_token Token = default_token>
+    requires(!detail::are_misplaced<Op, Token>)
   auto async_run(Op&& op, Token&& token = {}) const& {
     return async_run(std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
   }
@@ -109,6 +104,27 @@ class pipeline {
   template <detail::not_a_key Op>
   auto as_task(Op&& op) const& {
     return defer<false, true>({}, std::forward<Op>(op));
+  }
+
+  // These give the one error of a call with a wrong key, or with options.
+
+  template <class... Args>
+    requires detail::are_misplaced<Args...>
+  auto run(Args&&...) const {
+    return detail::refusal<Args...>().await_resume();
+  }
+
+  template <class... Args>
+    requires detail::are_misplaced<Args...>
+  auto async_run(Args&&... args) const& {
+    using calls = detail::async_calls<decltype(detail::refusal<Args...>())>;
+    return calls::refuse(std::forward<Args>(args)...);
+  }
+
+  template <class... Args>
+    requires detail::are_misplaced<Args...>
+  auto as_task(Args&&...) const& {
+    return detail::refusal<Args...>();
   }
 
   // The same on a temporary handle. One that is const is `made_from` temporary options.
@@ -166,6 +182,17 @@ class pipeline {
   }
 
  private:
+  template <class T>
+  friend class any_pipeline;
+
+  template <class T>
+  std::shared_ptr<const detail::erased_pipeline<T>> erased() const {
+    if constexpr (mistake::report<detail::call_mistake<chain, task<T> (*)(), true>>) {
+      return std::make_shared<detail::erased_chain<T, chain>>(chain_);
+    }
+    return nullptr;
+  }
+
   template <class... Args>
   static std::shared_ptr<chain> build(const Args&... args) {
     using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
@@ -206,10 +233,13 @@ class pipeline {
   }
 
   template <bool is_keyed, bool is_awaited, class Op>
+  static constexpr bool may_defer =
+      mistake::report<detail::first_mistake<detail::call_mistake<chain, std::decay_t<Op>, is_keyed>,
+                                            detail::passing_mistake<Op, is_awaited>>>;
+
+  template <bool is_keyed, bool is_awaited, class Op>
   task<result<detail::value_of_t<std::decay_t<Op>>>> defer(std::string_view key, Op&& op) const {
-    using found = detail::first_mistake<detail::call_mistake<chain, std::decay_t<Op>, is_keyed>,
-                                        detail::passing_mistake<Op, is_awaited>>;
-    if constexpr (mistake::report<found>) {
+    if constexpr (may_defer<is_keyed, is_awaited, Op>) {
       return detail::lazy_call(chain_, key, std::decay_t<Op>(std::forward<Op>(op)));
     } else {
       std::terminate();
@@ -218,11 +248,16 @@ class pipeline {
 
   template <bool is_keyed, class Op, class Token>
   auto start(std::string_view key, Op&& op, std::stop_token stop, Token&& token) const {
-    constexpr bool is_awaited =
-        detail::is_awaited_with<Token, detail::value_of_t<std::decay_t<Op>>>;
-    return detail::initiate<detail::as_result>(
-        defer<is_keyed, is_awaited>(key, std::forward<Op>(op)), std::move(stop),
-        std::forward<Token>(token));
+    using kept = std::decay_t<Op>;
+    constexpr bool is_awaited = detail::is_awaited_with<Token, detail::value_of_t<kept>>;
+    if constexpr (detail::awaits_by_default<Token> && may_defer<is_keyed, is_awaited, Op>) {
+      using call = detail::awaited_call_of<chain, kept>;
+      return call::run(std::make_unique<call>(chain_, key, std::forward<Op>(op)), std::move(stop));
+    } else {
+      return detail::initiate<detail::as_result>(
+          defer<is_keyed, is_awaited>(key, std::forward<Op>(op)), std::move(stop),
+          std::forward<Token>(token));
+    }
   }
 
   std::shared_ptr<chain> chain_;

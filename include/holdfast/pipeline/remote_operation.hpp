@@ -1,9 +1,8 @@
 // One attempt of an operation that runs away from its call's task.
 #pragma once
 
-#include <holdfast/runtime/awaitable_work.hpp>
-#include <holdfast/runtime/hosted_work.hpp>
 #include <holdfast/core/operation.hpp>
+#include <holdfast/runtime/hosted_work.hpp>
 #include <holdfast/runtime/worker_work.hpp>
 
 namespace holdfast::detail {
@@ -17,7 +16,7 @@ class operation_work : public Work {
   operation_work(context& ctx, Op& op, int attempt)
       : Work(ctx, {is_owned<Op>, !takes_nothing<Op>, true}),
         op_(op),
-        info_(this->stop_.get_token(), this->env_, ctx.scope().deadline(), attempt,
+        info_(this->stop_.get_token(), this->env_, inner::scope(ctx).deadline(), attempt,
               &this->passed_on_.deadline),
         argument_(info_) {}
 
@@ -57,22 +56,6 @@ class remote_operation<Op> final : public operation_work<worker_work, Op> {
     const function_mark mark(this->info());
     this->keep(outcome_of([this] { return this->invoke(); }));
   }
-};
-
-template <operation Op>
-  requires is_awaitable<returned_t<Op>>
-class remote_operation<Op> final
-    : public operation_work<awaitable_work_of<awaited_t<returned_t<Op>>>, Op> {
-  using awaited = awaited_t<returned_t<Op>>;
-  using operation_work<awaitable_work_of<awaited>, Op>::operation_work;
-
-  asio::awaitable<awaited> call() override { return this->invoke(); }
-
-  void succeed(stored_t<awaited>&& returned) override {
-    this->keep(outcome_of([&] { return static_cast<awaited>(std::move(returned)); }));
-  }
-
-  void fail_with(const std::exception_ptr& thrown) override { this->keep(fail(thrown)); }
 };
 
 template <operation Op>

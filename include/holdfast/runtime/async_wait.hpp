@@ -1,8 +1,11 @@
 // A task as an Asio asynchronous operation.
 #pragma once
 
+#include <holdfast/runtime/asio_1_81.hpp>
 #include <holdfast/runtime/async_host.hpp>
+#include <holdfast/runtime/awaitable_work.hpp>
 
+#include <boost/asio/associated_allocator.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
 #include <boost/asio/async_result.hpp>
@@ -10,25 +13,16 @@
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <boost/version.hpp>
 
 #include <tuple>
-
-#if BOOST_VERSION < 108200
-// Awaiting an operation that gives an exception and a value, this Asio tests `*result` where it
-// means `*result.ex_`, and does not compile. This is the operator that it asks for.
-namespace boost::asio::detail {
-template <class Result>
-  requires std::same_as<decltype(Result::ex_), std::exception_ptr*>
-bool operator*(const Result& result) noexcept {
-  return static_cast<bool>(*result.ex_);
-}
-}  // namespace boost::asio::detail
-#endif
 
 namespace holdfast {
 
 namespace detail {
+
+template <class T>
+using wait_signature = std::conditional_t<std::is_void_v<T>, void(std::exception_ptr),
+                                          void(std::exception_ptr, stored_t<T>)>;
 
 /// Completes with `void(result<T>)`, for a task that is a step.
 struct as_result {
@@ -65,6 +59,18 @@ struct as_exception_and_value {
   }
 };
 
+/// The handler's own, or else the one that recycles frames.
+template <class Handler>
+auto allocator_of(const Handler& handler) noexcept {
+  if constexpr (!std::same_as<asio::associated_allocator_t<Handler>, std::allocator<void>>) {
+    return asio::get_associated_allocator(handler);
+  } else if constexpr (alignof(Handler) > __STDCPP_DEFAULT_NEW_ALIGNMENT__) {
+    return std::allocator<char>();
+  } else {
+    return frame_allocator<char>();
+  }
+}
+
 template <class Completion>
 struct initiate_task {
   template <class Handler, class T>
@@ -72,21 +78,15 @@ struct initiate_task {
     auto executor = asio::get_associated_executor(handler, asio::system_executor());
     using executor_type = decltype(executor);
     const asio::cancellation_slot slot = asio::get_associated_cancellation_slot(handler);
-    constexpr bool is_unbound = std::same_as<executor_type, asio::system_executor>;
+    auto allocator = allocator_of(handler);
 
-    // The task's frames are gone by the time the handler runs.
-    const auto launch = [&](asio::any_io_executor home, auto deliver) {
-      auto done = [deliver = std::move(deliver)](task<T> ended) mutable {
-        auto arguments = Completion::arguments(std::move(ended));
-        std::apply(std::move(deliver), std::move(arguments));
-      };
-      make_recycled<async_host_of<T, decltype(done)>>(std::move(home), stop,
-                                                      awaitable_mark::inherited_by(slot, stop),
-                                                      std::move(work), std::move(done))
-          ->launch(slot);
+    const auto launch = [&]<class Deliver>(asio::any_io_executor home, Deliver deliver) {
+      async_host::for_caller(std::move(home), stop, slot)
+          ->launch(hosted_task_of<Completion, T, Deliver, decltype(allocator)>::make(
+              std::move(work), std::move(deliver), allocator));
     };
 
-    if constexpr (is_unbound) {
+    if constexpr (std::same_as<executor_type, asio::system_executor>) {
       launch(library_loop().get_executor(), std::move(handler));
     } else if constexpr (std::is_convertible_v<executor_type, asio::any_io_executor>) {
       launch(std::move(executor), std::move(handler));
@@ -111,9 +111,15 @@ auto initiate(task<T> work, std::stop_token stop, Token token) {
 }
 
 template <class T, class Token>
-auto start_as_operation(task<T> work, Token&& token) {
-  return initiate<as_exception_and_value>(std::move(work), {}, std::forward<Token>(token));
-}
+  requires std::default_initializable<stored_t<T>> &&
+           asio::completion_token_for<Token, wait_signature<T>>
+struct task_launcher<T, Token> {
+  static constexpr bool is_possible = true;
+
+  static auto start(task<T> work, Token&& token) {
+    return initiate<as_exception_and_value>(std::move(work), {}, std::forward<Token>(token));
+  }
+};
 
 }  // namespace detail
 
@@ -122,7 +128,8 @@ auto start_as_operation(task<T> work, Token&& token) {
 template <class T, class Token = asio::use_awaitable_t<>>
   requires std::default_initializable<stored_t<T>>
 auto async_wait(task<T> work, Token&& token = {}) {
-  return detail::start_as_operation(std::move(work), std::forward<Token>(token));
+  return detail::initiate<detail::as_exception_and_value>(std::move(work), {},
+                                                          std::forward<Token>(token));
 }
 
 }  // namespace holdfast

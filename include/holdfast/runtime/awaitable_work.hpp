@@ -1,13 +1,18 @@
 // An Asio awaitable, run for a task. It and its cancellation share one strand.
 #pragma once
 
-#include <holdfast/runtime/async_host.hpp>
+#include <holdfast/runtime/asio_host.hpp>
+#include <holdfast/runtime/awaitable_mark.hpp>
 #include <holdfast/runtime/remote_work.hpp>
 
+#include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/this_coro.hpp>
 
 namespace holdfast::detail {
+
+template <class T, class Executor>
+inline constexpr bool is_awaitable<asio::awaitable<T, Executor>> = true;
 
 /// An Asio operation that completes before its initiation returns.
 struct complete_in_place {
@@ -23,39 +28,26 @@ class awaitable_work : public remote_work {
 
   virtual asio::awaitable<void> perform() = 0;
 
+  /// Starts one more coroutine, which `signal` cancels. The work ends when the last one does.
+  /// Call it from `perform`.
+  HOLDFAST_DECL void spawn(asio::awaitable<void> body, asio::cancellation_signal& signal);
+
+  /// On the strand: cancels what `spawn` has started.
+  virtual void cancel_spawned() {}
+
  private:
-  // Holds what the coroutine's frames point into, until Asio has destroyed them.
-  struct on_done {
-    using cancellation_slot_type = asio::cancellation_slot;
-    cancellation_slot_type get_cancellation_slot() const noexcept { return self->signal_.slot(); }
-    void operator()(const std::exception_ptr&) const noexcept {}
+  struct on_done;
 
-    std::shared_ptr<void> borrowed_from;
-    std::shared_ptr<awaitable_work> self;
-  };
+  HOLDFAST_DECL bool launch(context& ctx) override;
+  HOLDFAST_DECL void post_stop() noexcept override;
+  HOLDFAST_DECL void one_has_ended();
 
-  bool launch(context& ctx) override {
-    host& where = ctx.scope().where();
-    {
-      const std::lock_guard lock(where.lazy_mutex);
-      if (!where.strand) where.strand.emplace(strand_over(where.executor(env_)));
-    }
-    strand_ = &*where.strand;
-    asio::co_spawn(*strand_, perform(),
-                   on_done{kind_.is_owned ? nullptr : where.keep_alive(), share(this)});
-    return true;
-  }
-
-  void post_stop() noexcept override {
-    post_to(*strand_, job([self = share(this)] {
-      if (self->has_ended()) return;
-      self->stop_.request_stop();
-      self->signal_.emit(asio::cancellation_type::terminal);
-    }));
-  }
-
-  const asio::any_io_executor* strand_ = nullptr;  // The host's: used only while the task waits.
+  // The next two are used only while the task waits.
+  asio_host* host_ = nullptr;
+  const asio::any_io_executor* strand_ = nullptr;
   asio::cancellation_signal signal_;
+  std::size_t running_ = 0;
+  bool is_in_batch_ = false;
 };
 
 /// Awaits `call()`, and gives its outcome to `succeed` or `fail_with`. They are virtual so that the
@@ -85,9 +77,7 @@ class awaitable_work_of : public awaitable_work {
         fail_with(std::current_exception());
       }
     }
-    end();
-    // co_spawn posts its completion unless the coroutine has awaited an operation. Nothing waits
-    // for that completion, so this saves a trip through the strand and the loop.
+    // co_spawn posts its completion unless the coroutine has awaited an operation.
     co_await asio::this_coro::throw_if_cancelled(false);
     co_await complete_in_place();
   }
@@ -121,10 +111,20 @@ task<T> bridge(asio::awaitable<T> awaitable) {
   context& ctx = co_await current_context();
   typename awaited_work<T>::handover shared(std::move(awaitable));
   const auto work = make_recycled<awaited_work<T>>(ctx, shared);
-  const remote_work::ending ending = co_await work->run(ctx);
-  if (ending != remote_work::ending::ended) ctx.stop_failure().raise();
+  remote_work::visit running(*work, ctx);
+  co_await running.wait();
+  if (running.leave() != remote_work::ending::ended) ctx.stop_failure().raise();
   if (shared.thrown) std::rethrow_exception(shared.thrown);
   if constexpr (!std::is_void_v<T>) co_return std::move(*shared.value);
 }
 
+template <class T>
+struct awaitable_bridge<asio::awaitable<T>> {
+  static task<T> as_task(asio::awaitable<T> awaitable) { return bridge(std::move(awaitable)); }
+};
+
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/runtime/awaitable_work.ipp>
+#endif

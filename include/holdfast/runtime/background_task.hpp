@@ -8,25 +8,15 @@ namespace holdfast::detail {
 class background_task : pinned {
  public:
   /// Starts `work` on the executor and clock of `ctx`, out of reach of its stop requests.
-  background_task(context& ctx, task<void> work)
-      : loop_(ctx.scope().env(), ctx.scope().where().executor(ctx.scope().env())) {
-    const std::shared_ptr<void> until_ended(nullptr, [state = state_](void*) { state->end(); });
-    loop_.launch(std::move(work), stop_.get_token(), [until_ended] {});
-  }
+  HOLDFAST_DECL background_task(context& ctx, task<void> work);
 
   void request_stop() noexcept { stop_.request_stop(); }
 
   /// Waits for the task's end. False if that will not come, as its loop has stopped.
-  bool join() const {
-    return loop_.wait_until([this] { return state_->has_ended.load(); });
-  }
+  HOLDFAST_DECL bool join() const;
 
   /// `owner` may own this object.
-  void keep_until_ended(std::shared_ptr<void> owner) {
-    const std::shared_ptr<shared> state = state_;
-    const std::lock_guard lock(state->mutex);
-    if (!state->has_ended) state->kept.swap(owner);
-  }
+  HOLDFAST_DECL void keep_until_ended(std::shared_ptr<void> owner);
 
  private:
   struct shared {
@@ -48,3 +38,7 @@ class background_task : pinned {
 };
 
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/runtime/background_task.ipp>
+#endif

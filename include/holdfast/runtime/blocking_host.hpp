@@ -1,9 +1,10 @@
 // Runs a task on the calling thread, which sleeps whenever the task waits.
 #pragma once
 
+#include <holdfast/core/context.hpp>
 #include <holdfast/core/task.hpp>
-#include <holdfast/core/event.hpp>
-#include <holdfast/runtime/root_context.hpp>
+#include <holdfast/runtime/asio_host.hpp>
+#include <holdfast/runtime/background.hpp>
 
 #include <condition_variable>
 
@@ -11,48 +12,27 @@ namespace holdfast {
 
 namespace detail {
 
-class blocking_host final : public host {
+class blocking_host final : public asio_host {
  public:
-  explicit blocking_host(const std::stop_token& stop)
-      : host(true, stop.stop_possible()),
-        root_(*this, stop,
-              {lineage::hold(lineage::of_this_thread()), function_mark::deadline_for(stop)}) {}
+  HOLDFAST_DECL explicit blocking_host(const std::stop_token& stop);
 
   template <class T>
   T run(task<T> work) {
-    if (!work.start(root_.get(), callback::to<&blocking_host::finish>(*this))) {
-      serve_until([this] { return is_finished_; });
+    if (!driver::start(work, root(), callback::to<&blocking_host::finish>(*this))) {
+      join_in_place(driven_, [this] { return is_finished_; });
     }
     return work.await_resume();
   }
 
-  /// Resumes the tasks that are ready until `is_done()`, which it calls under its lock.
-  template <std::predicate IsDone>
-  void serve_until(IsDone is_done) {
-    std::unique_lock lock(mutex_);
-    while (!is_done()) serve_one(lock);
-  }
+  void prepare_to_join() override {}
 
-  void post(event& ready) noexcept override {
-    const std::lock_guard lock(mutex_);
-    ready_.push_back(ready);
-    changed_.notify_one();
-  }
-
-  void post_chore(const environment& env, job chore) override {
-    background_chore(env, std::move(chore));
-  }
-
-  asio::any_io_executor executor(const environment& env) override {
-    return background_loop(env).get_executor();
-  }
-
-  std::shared_ptr<void> keep_alive() noexcept override { return nullptr; }
-
-  void adopt(const environment& env) override {
-    const std::lock_guard lock(mutex_);
-    driven_ = env;
-  }
+  HOLDFAST_DECL void join_in_place(const environment&,
+                                   const std::function<bool()>& is_done) override;
+  HOLDFAST_DECL void post(event& ready) noexcept override;
+  HOLDFAST_DECL void post_chore(const environment& env, job chore) override;
+  HOLDFAST_DECL asio::any_io_executor executor(const environment& env) override;
+  HOLDFAST_DECL const asio::any_io_executor& serial_executor(const environment& env, bool) override;
+  HOLDFAST_DECL void adopt(const environment& env) override;
 
  private:
   // How often a call on virtual time looks for progress made by real threads or sockets.
@@ -60,37 +40,15 @@ class blocking_host final : public host {
 
   timer_queue& real_timers() override { return library_timers(); }
 
-  // Notifies under the lock: once that is free, the caller may return and destroy this host.
-  void finish() noexcept {
-    const std::lock_guard lock(mutex_);
-    is_finished_ = true;
-    changed_.notify_one();
-  }
-
-  void serve_one(std::unique_lock<std::mutex>& lock) {
-    const auto has_news = [this] { return is_finished_ || !ready_.empty(); };
-    if (!ready_.empty()) {
-      event& next = ready_.front();
-      ready_.pop_front();
-      lock.unlock();
-      next.resume();
-      lock.lock();
-    } else if (simulation* simulated = driven_.simulation()) {
-      lock.unlock();
-      const bool progressed = simulated->step();
-      lock.lock();
-      if (!progressed) changed_.wait_for(lock, simulation_poll, has_news);
-    } else {
-      changed_.wait(lock, has_news);
-    }
-  }
+  HOLDFAST_DECL void finish() noexcept;
+  HOLDFAST_DECL void serve_one(std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
   std::condition_variable changed_;
   intrusive_list<event> ready_;
   environment driven_;
   bool is_finished_ = false;
-  root_context root_;
+  std::optional<asio::any_io_executor> serial_;  // Guarded by lazy_mutex.
 };
 
 }  // namespace detail
@@ -102,3 +60,7 @@ T sync_wait(task<T> work, const std::stop_token& stop = {}) {
 }
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/runtime/blocking_host.ipp>
+#endif

@@ -1,18 +1,23 @@
 // An executor whose waiting handlers can be run early.
 #pragma once
 
-#include <holdfast/runtime/async_host.hpp>
+#include <holdfast/runtime/loops.hpp>
 
 #include <deque>
 
 namespace holdfast::detail {
 
-/// Runs its handlers on another executor, in order, and never in place.
+/// Runs its handlers on another executor, in order, and never in place. I/O objects that are made
+/// on it use `io`: see side_loop.hpp.
 class drainable_executor {
  public:
-  // With a lone any_io_executor parameter, being an executor would depend on being an executor.
-  drainable_executor(std::in_place_t, asio::any_io_executor inner)
-      : queue_(std::make_shared<queue>(std::move(inner))) {}
+  drainable_executor(asio::any_io_executor inner, asio::io_context& io)
+      : queue_(std::make_shared<queue>(std::move(inner), io)) {}
+
+  const asio::any_io_executor& inner() const noexcept { return queue_->inner; }
+
+  /// Whether the other executor ran the latest of them on this thread.
+  bool has_run_here() const noexcept { return queue_->runner == std::this_thread::get_id(); }
 
   /// Runs the waiting handlers now, if this thread may run the other executor's.
   void drain() const {
@@ -47,9 +52,7 @@ class drainable_executor {
     post_to(queue_->inner, turn(queue_));
   }
 
-  asio::execution_context& query(asio::execution::context_t) const noexcept {
-    return asio::query(queue_->inner, asio::execution::context);
-  }
+  asio::execution_context& query(asio::execution::context_t) const noexcept { return queue_->io; }
   static constexpr auto query(asio::execution::blocking_t) noexcept {
     return asio::execution::blocking.never;
   }
@@ -70,7 +73,7 @@ class drainable_executor {
   };
 
   struct queue {
-    explicit queue(asio::any_io_executor on) noexcept : inner(std::move(on)) {}
+    queue(asio::any_io_executor on, asio::io_context& for_io) : inner(std::move(on)), io(for_io) {}
 
     std::unique_ptr<entry> pop() {
       const std::lock_guard lock(mutex);
@@ -81,7 +84,9 @@ class drainable_executor {
       return first;
     }
 
-    asio::any_io_executor inner;
+    const asio::any_io_executor inner;
+    asio::io_context& io;
+    std::atomic<std::thread::id> runner;
     std::mutex mutex;
     std::deque<std::unique_ptr<entry>> handlers;
     std::size_t popped = 0;
@@ -97,6 +102,7 @@ class drainable_executor {
     }
 
     void operator()() {
+      waiting->runner.store(std::this_thread::get_id(), std::memory_order_relaxed);
       if (const auto next = std::exchange(waiting, nullptr)->pop()) next->run();
     }
 

@@ -1,64 +1,54 @@
-// The library's threads. Each starts on first use, and none holds up the exit of the process.
+// The event loops that the library runs itself, and how it posts to any.
 #pragma once
 
-#include <holdfast/runtime/elastic_pool.hpp>
 #include <holdfast/base/process_wide.hpp>
-#include <holdfast/runtime/timer_service.hpp>
+#include <holdfast/core/host.hpp>
 
+#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/strand.hpp>
+
+#include <thread>
 
 namespace holdfast::detail {
 
-/// Queues `work` on `loop`. Every job goes through here, so that Asio is instantiated once.
-inline void post_job(asio::io_context& loop, job work) {
-  asio::require(loop.get_executor(), asio::execution::blocking.never).execute(std::move(work));
+/// Queues `work` on `executor`, never running it in place.
+template <std::invocable Work>
+void post_to(const asio::any_io_executor& executor, Work work) {
+  asio::require(executor, asio::execution::blocking.never).execute(std::move(work));
 }
+
+/// Queues `work` on `loop`. Every job goes through here, so that Asio is instantiated once.
+HOLDFAST_DECL void post_job(asio::io_context& loop, job work);
 
 /// Makes `loop` run on when it has nothing to do.
 inline void keep_running(asio::io_context& loop) { loop.get_executor().on_work_started(); }
 
+HOLDFAST_DECL asio::any_io_executor strand_over(const asio::any_io_executor& executor);
+
 struct loop_thread {
-  loop_thread() {
-    keep_running(loop);
-    std::thread([this] { loop.run(); }).detach();
-  }
+  HOLDFAST_DECL loop_thread();
 
   asio::io_context loop;
 };
 
+/// Every simulation is one of these.
+class simulation_with_loop : public simulation {
+ public:
+  using simulation::simulation;
+
+  /// Stands in for the library's loop and its chore threads.
+  virtual asio::io_context& loop() = 0;
+};
+
 /// Runs the awaitables of blocking calls, and async calls whose handler has no executor.
-inline asio::io_context& library_loop() { return process_wide<loop_thread>::get().loop; }
+HOLDFAST_DECL asio::io_context& library_loop();
 
-/// The timers of blocking calls. Their thread runs no user code, so nothing delays a deadline.
-inline timer_queue& library_timers() {
-  struct timer_thread : loop_thread {
-    timer_thread() { timers.stay_armed_when_empty(); }
-    timer_service& timers = timer_service::of(loop.get_executor());
-  };
-  return process_wide<timer_thread>::get().timers;
-}
-
-inline constexpr std::size_t default_max_workers = 1024;
-
-/// Runs plain functions away from their caller.
-inline elastic_pool& workers() {
-  struct worker_pool : elastic_pool {
-    worker_pool() : elastic_pool(default_max_workers) {}
-  };
-  return process_wide<worker_pool>::get();
-}
-
-/// Runs user code that a timer sets off, such as stop callbacks, each on a thread of its own.
-/// Apart from the workers, since being overloaded must not keep anything from stopping.
-inline void run_chore(job chore) {
-  struct chore_pool : elastic_pool {
-    chore_pool() : elastic_pool(default_max_workers) {}
-  };
-  elastic_pool& pool = process_wide<chore_pool>::get();
-  pool.post([&pool, claimed = pool.try_claim(), chore = std::move(chore)] {
-    chore();
-    if (claimed) pool.release();
-  });
-}
+/// That, or virtual time's.
+HOLDFAST_DECL asio::io_context& background_loop(const environment& env);
 
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/runtime/loops.ipp>
+#endif

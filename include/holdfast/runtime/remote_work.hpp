@@ -1,12 +1,10 @@
 // Work that a task starts elsewhere and waits for: on a worker, on a strand or on another host.
 #pragma once
 
+#include <holdfast/core/context.hpp>
 #include <holdfast/core/task.hpp>
-#include <holdfast/core/event.hpp>
 #include <holdfast/runtime/nesting.hpp>
 #include <holdfast/runtime/workers.hpp>
-
-#include <condition_variable>
 
 namespace holdfast::detail {
 
@@ -23,32 +21,10 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
 
   virtual ~remote_work() = default;
 
-  /// Launches the work and waits for its end. A stop of `ctx` is passed on to it.
-  task<ending> run(context& ctx) {
-    event woken(ctx);
-    ctx_ = &ctx;
-    waiting_ = &woken;
-    if (!launch(ctx)) co_return ending::refused;
-    {
-      const detacher on_exit{*this};
-      std::optional<stop_watch> watch;
-      if (!has_ended()) watch.emplace(ctx.scope(), callback::to<&remote_work::on_stop>(*this));
-      co_await woken.wait();
-    }
-    co_return ending_;
-  }
+  class visit;
 
  protected:
-  remote_work(context& ctx, traits kind)
-      : kind_(kind),
-        env_(ctx.scope().env()),
-        passed_on_(inheritance::of(ctx)),
-        stop_(kind.wants_token ? std::stop_source() : std::stop_source(std::nostopstate)) {
-    if (!kind.is_owned || ctx.around().keepers == nullptr) return;
-    const std::lock_guard lock(ctx.scope().where().lazy_mutex);
-    for (const auto* each = ctx.around().keepers; each != nullptr; each = each->outer)
-      kept_.push_back(each->share());
-  }
+  HOLDFAST_DECL remote_work(context& ctx, traits kind);
 
   /// False if there is no room for the work. Else `end` is called in due course, unless the
   /// execution context is destroyed first.
@@ -62,27 +38,13 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   virtual void detached(bool /*is_running*/) noexcept {}
 
   /// Call where the work runs, just before it. False if it must not start after all.
-  bool begin() noexcept {
-    const std::lock_guard lock(mutex_);
-    has_begun_ = ctx_ != nullptr && !ctx_->stop_requested();
-    if (has_begun_ && kind_.is_attempt) ctx_->reach_upstream();
-    return has_begun_;
-  }
+  HOLDFAST_DECL bool begin() noexcept;
+  HOLDFAST_DECL void end() noexcept;
 
-  void end() noexcept {
-    kept_.clear();
-    const std::lock_guard lock(mutex_);
-    has_ended_.store(true, std::memory_order_release);
-    if (waiting_ != nullptr) waiting_->set();
-    ended_.notify_one();
-  }
+  /// `end`, but the caller must resume the task that waits for the event, if it gives one.
+  HOLDFAST_DECL event* end_and_claim() noexcept;
 
   bool has_ended() const noexcept { return has_ended_.load(std::memory_order_acquire); }
-
-  void block_until_ended() noexcept {
-    std::unique_lock lock(mutex_);
-    ended_.wait(lock, [this] { return has_ended(); });
-  }
 
   template <class Derived>
   std::shared_ptr<Derived> share(Derived* self) {
@@ -99,34 +61,13 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   const environment env_;
   const inheritance passed_on_;
   std::stop_source stop_;
+  std::mutex mutex_;
 
  private:
-  struct detacher {
-    ~detacher() { self.detach(); }
-    remote_work& self;
-  };
-
-  void on_stop() noexcept {
-    if (was_stopped_.exchange(true)) return;
-    post_stop();
-    const std::lock_guard lock(mutex_);
-    if (kind_.is_owned || !has_begun_) waiting_->set();
-  }
-
-  void detach() noexcept {
-    {
-      const std::lock_guard lock(mutex_);
-      ctx_ = nullptr;
-      waiting_ = nullptr;
-      if (has_begun_) ending_ = has_ended_ ? ending::ended : ending::left_behind;
-      if (kind_.is_owned && !has_ended_) left_behind_.emplace();
-    }
-    detached(ending_ == ending::left_behind);
-  }
+  HOLDFAST_DECL void on_stop() noexcept;
+  HOLDFAST_DECL void detach() noexcept;
 
   std::vector<std::shared_ptr<void>> kept_;
-  std::mutex mutex_;
-  std::condition_variable ended_;
   context* ctx_ = nullptr;
   event* waiting_ = nullptr;
   std::atomic<bool> was_stopped_{false};
@@ -135,4 +76,26 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   ending ending_ = ending::never_began;
 };
 
+/// A local variable of the waiting task. It launches the work, and passes a stop of `ctx` on to it.
+class remote_work::visit : pinned {
+ public:
+  HOLDFAST_DECL visit(remote_work& work, context& ctx);
+  ~visit() { leave(); }
+
+  /// Until the work has ended, or the task need not wait for that.
+  event::awaiter wait() noexcept { return woken_.wait(); }
+
+  HOLDFAST_DECL ending leave() noexcept;
+
+ private:
+  remote_work& work_;
+  event woken_;
+  std::optional<stop_watch> watch_;
+  bool is_there_ = false;
+};
+
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/runtime/remote_work.ipp>
+#endif

@@ -1,8 +1,8 @@
 // The worker threads, and the owned operations that calls have left behind.
 #pragma once
 
-#include <holdfast/runtime/loops.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/runtime/background.hpp>
 
 #include <condition_variable>
 
@@ -16,11 +16,7 @@ class left_behind : pinned {
   left_behind() { add(1); }
   ~left_behind() { add(-1); }
 
-  static bool wait_for_none(time_point deadline) {
-    tally& all = process_wide<tally>::get();
-    std::unique_lock lock(all.mutex);
-    return all.changed.wait_until(lock, deadline, [&] { return all.count == 0; });
-  }
+  HOLDFAST_DECL static bool wait_for_none(time_point deadline);
 
  private:
   struct tally {
@@ -29,12 +25,7 @@ class left_behind : pinned {
     long count = 0;
   };
 
-  static void add(int change) {
-    tally& all = process_wide<tally>::get();
-    const std::lock_guard lock(all.mutex);
-    all.count += change;
-    if (all.count == 0) all.changed.notify_all();
-  }
+  HOLDFAST_DECL static void add(int change);
 };
 
 }  // namespace detail
@@ -43,15 +34,14 @@ class left_behind : pinned {
 /// Past it an attempt fails at once with `errc::overloaded`.
 inline std::size_t max_workers() { return detail::workers().cap(); }
 
-inline void set_max_workers(std::size_t count) {
-  require_positive("max_workers", count);
-  detail::workers().set_cap(count);
-}
+HOLDFAST_DECL void set_max_workers(std::size_t count);
 
 /// Waits, in real time, until every operation left behind has ended and its arguments are
 /// destroyed. False if some remain after `timeout`.
-inline bool drain(time_span timeout) {
-  return detail::left_behind::wait_for_none(later(detail::real_clock::now(), timeout));
-}
+HOLDFAST_DECL bool drain(time_span timeout);
 
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/runtime/workers.ipp>
+#endif

@@ -71,7 +71,7 @@ class opened_stream : pinned {
   task<std::optional<item_of_t<Open>>> pull(Open& open) {
     context& ctx = co_await current_context();
     std::optional<stop_watch> watch;
-    if (token_.stop_possible()) watch.emplace(ctx.scope(), stop_);
+    if (token_.stop_possible()) watch.emplace(detail::inner::scope(ctx), stop_);
     if (!items_) items_.emplace(open_with(open, token_));
     co_return co_await items_->next();
   }
@@ -163,7 +163,7 @@ stream<item_of_t<Open>> reconnecting(Open open, subscription_options options, Ac
       context watched = ctx.child({options.idle_timeout.value_or(forever)});
       if (!source) source.emplace();
       task<std::optional<T>> pull = source->pull(open);
-      pull.run_in(watched);
+      driver::move_to(pull, watched);
       std::optional<T> pulled = co_await std::move(pull);
       if (!pulled) co_return;
       item.emplace(std::move(*pulled));

@@ -52,7 +52,7 @@ class stream_source : pinned {
   static task<std::optional<T>> pull(std::shared_ptr<stream_source> self) {
     if (!self) co_return std::nullopt;
     context& outer = co_await current_context();
-    context ctx(outer, self->env, outer.call());
+    context ctx = inner::on(outer, self->env);
     const std::stop_callback link(self->stop_.get_token(),
                                   callback::to<&context::request_stop>(ctx));
     pulling turn(*self);  // After `ctx`, so that a body which is cut short dies before it.

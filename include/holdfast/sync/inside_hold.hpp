@@ -26,9 +26,8 @@ struct marked_start {
 template <class T, std::invocable<context&> Next>
 task<T> inside_hold(context& ctx, lineage& hold, run_seat* seat, Next next) {
   const lineage_ptr kept = lineage::hold(&hold);
-  context inside(ctx, hold, seat);
-  task<T> work = next(inside);
-  work.run_in(inside);
+  context inside = inner::holding(ctx, hold, seat);
+  task<T> work = run_in(inside, next(inside));
   co_return co_await marked_start<T>{work, hold};
 }
 

@@ -22,43 +22,14 @@ class nested_wait : pinned {
 
   /// False, with nothing begun, if the wait could never end. A wait with `hurry` can be served
   /// out of turn: that is called, under a lock, in place of refusing any wait in its cycle.
-  bool begin(lineage* inside, resource& wanted, callback hurry = {}) {
-    if (inside == nullptr) return true;
-    inside_ = lineage::hold(inside);
-    {
-      const std::lock_guard lock(waits_mutex());
-      inside->link();
-      node_.wanted = &wanted;
-      node_.hurry = hurry;
-      inside->waiters_.push_back(node_);
-      if (can_end()) return true;
-    }
-    end();
-    return false;
-  }
-
-  void end() noexcept {
-    if (!inside_) return;
-    const lineage_ptr inside = std::move(inside_);  // Its destructor takes the lock too.
-    const std::lock_guard lock(waits_mutex());
-    inside->waiters_.erase(inside->waiters_.iterator_to(node_));
-  }
+  HOLDFAST_DECL bool begin(lineage* inside, resource& wanted, callback hurry = {});
+  HOLDFAST_DECL void end() noexcept;
 
  private:
   using resource_set = std::unordered_set<const resource*>;
 
-  bool can_end() {
-    while (node_.wanted != nullptr && is_full(*node_.wanted)) {
-      const resource_set stuck = stuck_behind(*node_.wanted);
-      if (!stuck.contains(node_.wanted)) break;
-      if (!hurry_within(stuck)) return false;
-    }
-    return true;
-  }
-
-  static bool is_full(const resource& wanted) noexcept {
-    return wanted.holders_.size() >= wanted.capacity;
-  }
+  HOLDFAST_DECL bool can_end();
+  HOLDFAST_DECL static bool is_full(const resource& wanted) noexcept;
 
   /// Whether `test` holds for a wait inside `hold`, at any depth.
   template <std::predicate<waiter&> Test>
@@ -74,52 +45,17 @@ class nested_wait : pinned {
     return false;
   }
 
-  // Suspects all that `first` depends on, and then clears each that has a holder who can go on.
-  static resource_set stuck_behind(const resource& first) {
-    resource_set suspects{&first};
-    std::vector<const resource*> found{&first};
-    for (std::size_t next = 0; next < found.size(); ++next) {
-      for (const resource::holder& holder : found[next]->holders_) {
-        bool waits_for_suspect = false;
-        any_wait(*holder.hold, [&](const waiter& each) {
-          if (!is_full(*each.wanted)) return false;
-          waits_for_suspect = true;
-          if (suspects.insert(each.wanted).second) found.push_back(each.wanted);
-          return false;
-        });
-        if (!waits_for_suspect) break;
-      }
-    }
-    const auto is_stuck = [&](const resource::holder& holder) {
-      return any_wait(*holder.hold,
-                      [&](const waiter& each) { return suspects.contains(each.wanted); });
-    };
-    for (std::size_t before = 0; std::exchange(before, suspects.size()) != suspects.size();) {
-      for (auto each = found.rbegin(); each != found.rend(); ++each) {
-        if (!std::ranges::all_of((*each)->holders_, is_stuck)) suspects.erase(*each);
-      }
-    }
-    return suspects;
-  }
+  HOLDFAST_DECL static resource_set stuck_behind(const resource& first);
 
   /// False if there is no wait to hurry.
-  static bool hurry_within(const resource_set& stuck) {
-    bool has_hurried = false;
-    const auto hurry = [&](waiter& each) {
-      if (!each.hurry || !stuck.contains(each.wanted)) return false;
-      each.wanted = nullptr;
-      each.hurry();
-      has_hurried = true;
-      return false;
-    };
-    for (const resource* each : stuck) {
-      for (const resource::holder& holder : each->holders_) any_wait(*holder.hold, hurry);
-    }
-    return has_hurried;
-  }
+  HOLDFAST_DECL static bool hurry_within(const resource_set& stuck);
 
   lineage_ptr inside_;
   waiter node_;
 };
 
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/sync/nested_wait.ipp>
+#endif

@@ -21,7 +21,7 @@ class dropping : pinned {
   }
 
  private:
-  static const failure*& current() noexcept {
+  HOLDFAST_PER_THREAD static const failure*& current() noexcept {
     thread_local constinit const failure* why = nullptr;
     return why;
   }

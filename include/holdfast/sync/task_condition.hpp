@@ -1,14 +1,21 @@
 // A condition variable for tasks, with its mutex.
 #pragma once
 
+#include <holdfast/core/context.hpp>
 #include <holdfast/core/task.hpp>
-#include <holdfast/core/event.hpp>
 
 namespace holdfast {
 
 /// Lock it to change what the tasks wait for, and notify before unlocking.
-class task_condition : public std::mutex {
+class task_condition {
  public:
+  void lock() { mutex_.lock(); }
+  bool try_lock() { return mutex_.try_lock(); }
+  void unlock() noexcept { mutex_.unlock(); }
+
+  /// For `std::unique_lock<std::mutex>`, or to guard a `task_line`.
+  operator std::mutex&() noexcept { return mutex_; }
+
   void notify_all() noexcept {
     for (waiter& each : waiters_) each.woken.set();
   }
@@ -18,21 +25,21 @@ class task_condition : public std::mutex {
   template <std::predicate IsMet>
   task<bool> wait(IsMet is_met, time_point until = time_point::max()) {
     context& ctx = co_await current_context();
-    detail::stop_scope& scope = ctx.scope();
     for (;;) {
       waiter self(*this, ctx);
       if (self.enlist_unless(is_met)) co_return true;
-      if (ctx.stop_requested() || scope.env().passed(until)) co_return false;
-      const detail::timer alarm(scope.where().timers(scope.env()), until, detail::timer_kind::sleep,
+      if (ctx.stop_requested() || ctx.env().passed(until)) co_return false;
+      const detail::timer alarm(detail::inner::timers(ctx), until, detail::timer_kind::sleep,
                                 self.woken.setter());
-      const detail::stop_watch watch(scope, self.woken.setter());
+      const detail::stop_watch watch(detail::inner::scope(ctx), self.woken.setter());
       co_await self.woken.wait();
     }
   }
 
  private:
   struct waiter : detail::plain_list_hook, detail::pinned {
-    waiter(task_condition& on, context& ctx) noexcept : condition(on), woken(ctx) {}
+    waiter(task_condition& on, context& ctx) noexcept
+        : condition(on), woken(detail::event_in(ctx)) {}
 
     ~waiter() {
       if (!is_listed) return;
@@ -54,6 +61,7 @@ class task_condition : public std::mutex {
     bool is_listed = false;
   };
 
+  std::mutex mutex_;
   detail::intrusive_list<waiter> waiters_;
 };
 

@@ -1,8 +1,8 @@
 // Tasks that wait their turn, first come first served, and may leave at any time.
 #pragma once
 
+#include <holdfast/core/context.hpp>
 #include <holdfast/core/task.hpp>
-#include <holdfast/core/event.hpp>
 
 namespace holdfast {
 
@@ -15,7 +15,7 @@ class task_line : detail::pinned {
   class place : public detail::plain_list_hook, detail::pinned {
    public:
     place(task_line& line, std::mutex& guard, context& ctx, Item& item) noexcept
-        : line_(line), guard_(guard), ctx_(ctx), item_(item), served_(ctx) {}
+        : line_(line), guard_(guard), ctx_(ctx), item_(item), served_(detail::event_in(ctx)) {}
 
     ~place() {
       const std::lock_guard lock(guard_);
@@ -36,10 +36,10 @@ class task_line : detail::pinned {
     task<void> wait(time_point until = time_point::max()) {
       std::optional<detail::timer> alarm;
       if (until != time_point::max()) {
-        alarm.emplace(ctx_.scope().where().timers(ctx_.env()), until, detail::timer_kind::sleep,
+        alarm.emplace(detail::inner::timers(ctx_), until, detail::timer_kind::sleep,
                       served_.setter());
       }
-      const detail::stop_watch watch(ctx_.scope(), served_.setter());
+      const detail::stop_watch watch(detail::inner::scope(ctx_), served_.setter());
       co_await served_.wait();
     }
 
@@ -60,7 +60,13 @@ class task_line : detail::pinned {
   /// Wakes the first in line. Its item is valid until the mutex is unlocked.
   Item& serve() noexcept { return serve(places_.front()); }
 
-  /// The same, out of turn.
+  /// Wakes the first in line, who keeps its place: to keep time for the others, say.
+  Item& wake_first() noexcept {
+    places_.front().served_.set();
+    return places_.front().item_;
+  }
+
+  /// `serve`, out of turn.
   Item& serve(place& chosen) noexcept {
     chosen.leave();
     chosen.served_.set();

@@ -2,8 +2,8 @@
 // never outlive it. task_group and task_race are the two ways to take their outcomes.
 #pragma once
 
-#include <holdfast/runtime/join_in_place.hpp>
 #include <holdfast/core/rebinding.hpp>
+#include <holdfast/core/sleep.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
 #include <list>
@@ -26,6 +26,10 @@ class task_scope : detail::pinned {
     }
   }
 
+  /// Promises that `supervise` will be awaited before anything can throw, if a task is left
+  /// waiting.
+  void expect_supervision() noexcept { is_supervised_ = true; }
+
   /// Awaits `body`, which starts tasks here. Then it stops and joins those that are left, whether
   /// `body` has returned or thrown.
   template <class U>
@@ -46,7 +50,7 @@ class task_scope : detail::pinned {
   ~task_scope() {
     if (have_all_ended()) return;
     request_stop();
-    detail::join_in_place(inside_, [this] { return have_all_ended(); });
+    detail::inner::host(inside_).join_in_place(inside_.env(), [this] { return have_all_ended(); });
   }
 
   bool empty() const noexcept { return runners_.empty(); }
@@ -54,12 +58,12 @@ class task_scope : detail::pinned {
   /// Runs `work` until it first waits, and says whether it has ended by then. If so, it is the
   /// last.
   bool launch(task<T> work) {
-    if (!is_supervised_) detail::prepare_to_join_in_place(inside_);
-    std::unique_ptr<context> own = stoppable(work.context_or(inside_));
-    work.move_to(own ? *own : inside_);
+    if (!is_supervised_) detail::inner::host(inside_).prepare_to_join();
+    std::unique_ptr<context> own = stoppable(detail::driver::context_of(work, inside_));
+    detail::driver::move_to(work, own ? *own : inside_);
     runner& added = runners_.emplace_back(std::move(own), std::move(work), *this);
     added.place = std::prev(runners_.end());
-    if (added.work.start(inside_, detail::callback::to<&runner::on_end>(added))) {
+    if (detail::driver::start(added.work, inside_, detail::callback::to<&runner::on_end>(added))) {
       runners_.splice(runners_.end(), runners_, added.place);
       return true;
     }
@@ -126,7 +130,7 @@ class task_scope : detail::pinned {
   // A step comes with the context that its `next` was given, which this scope must not stop.
   std::unique_ptr<context> stoppable(context& given) {
     if (&given == &inside_ || &given == &ctx_) return nullptr;
-    return std::make_unique<context>(given, given.env(), given.call());
+    return std::unique_ptr<context>(new context(given.child()));  // NOLINT(modernize-make-unique)
   }
 
   task<T> take(runner& ended) {

@@ -24,7 +24,7 @@ class triage_line : detail::pinned {
         : line_(line),
           guard_(guard),
           item_(item),
-          rank_(ctx.prospects()),
+          rank_(detail::inner::prospects(ctx)),
           is_urgent_(is_urgent),
           in_order_(is_urgent ? line.urgent_ : line.ordinary_, guard, ctx, *this) {}
 
@@ -67,6 +67,9 @@ class triage_line : detail::pinned {
     next.unlink();
     return next.item_;
   }
+
+  /// Wakes the first to have come, who keeps its place.
+  Item& wake_first() noexcept { return (urgent_.empty() ? ordinary_ : urgent_).wake_first().item_; }
 
   /// Says whether a task that was served was stopped before it had any good of that.
   void record(bool was_wasted) noexcept {

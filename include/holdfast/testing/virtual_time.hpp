@@ -1,9 +1,12 @@
 // A simulated clock and a seeded generator, for tests that are quick and repeat exactly.
 #pragma once
 
-#include <holdfast/pipeline/remote_operation.hpp>
-#include <holdfast/core/environment.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/core/environment.hpp>
+#include <holdfast/core/owned.hpp>
+#include <holdfast/runtime/awaitable_work.hpp>
+#include <holdfast/runtime/loops.hpp>
+#include <holdfast/runtime/worker_work.hpp>
 
 #include <thread>
 
@@ -11,58 +14,27 @@ namespace holdfast {
 
 namespace detail {
 
-class virtual_clock final : public simulation {
+class virtual_clock final : public simulation_with_loop {
  public:
-  explicit virtual_clock(std::uint64_t seed) : simulation(seed) { renew_loop(); }
+  explicit virtual_clock(std::uint64_t seed) : simulation_with_loop(seed) { renew_loop(); }
 
   asio::io_context& loop() override { return *loop_; }
 
   /// Destroys the work on the loop, which may be what keeps this clock alive.
-  void renew_loop() {
-    auto fresh = std::make_unique<asio::io_context>();
-    keep_running(*fresh);
-    loop_.swap(fresh);
-  }
-
-  bool step() override {
-    return loop_->poll() != 0 ||
-           (!waits_for_workers() && count(timer_kind::sleep) != 0 && fire_next(time_point::max()));
-  }
-
-  bool waits_for_workers() const noexcept {
-    return awaited_workers > (worker_work::is_this_thread() ? 1 : 0);
-  }
+  HOLDFAST_DECL void renew_loop();
+  HOLDFAST_DECL bool step() override;
+  HOLDFAST_DECL bool waits_for_workers() const noexcept;
 
   /// Moves to the next timer and fires all that are due then. False if none is due by `limit`.
-  bool fire_next(time_point limit) noexcept {
-    const std::lock_guard lock(mutex_);
-    const time_point due = next_due();
-    const bool fires = due <= limit && due != time_point::max();
-    if (fires || limit != time_point::max()) now = std::max(now.load(), std::min(due, limit));
-    fire_until(now);
-    return fires;
-  }
+  HOLDFAST_DECL bool fire_next(time_point limit) noexcept;
 
   /// False if none is due; with `may_move`, if no sleep or deadline is set.
-  bool fire_any(bool may_move) noexcept {
-    const bool moves = may_move && count(timer_kind::sleep) + count(timer_kind::deadline) != 0;
-    const std::lock_guard lock(mutex_);
-    if (moves) now = std::max(now.load(), next_due());
-    if (next_due() > now.load()) return false;
-    fire_one(now, generator());
-    return true;
-  }
-
-  std::size_t count(timer_kind kind) const noexcept {
-    const std::lock_guard lock(mutex_);
-    return counts_[static_cast<std::size_t>(kind)];
-  }
+  HOLDFAST_DECL bool fire_any(bool may_move) noexcept;
+  HOLDFAST_DECL std::size_t count(timer_kind kind) const noexcept;
 
  private:
   void added(const timer& node) override { ++counts_[static_cast<std::size_t>(node.kind())]; }
-  void removed(const timer& node) noexcept override {
-    --counts_[static_cast<std::size_t>(node.kind())];
-  }
+  HOLDFAST_DECL void removed(const timer& node) noexcept override;
 
   std::array<std::size_t, 3> counts_{};
   std::unique_ptr<asio::io_context> loop_;
@@ -92,56 +64,35 @@ class virtual_time : detail::pinned {
   std::chrono::nanoseconds elapsed() const noexcept { return now().time_since_epoch(); }
 
   /// The sleeps and deadlines that are set.
-  std::size_t pending_timers() const noexcept {
-    return clock_->count(detail::timer_kind::sleep) + clock_->count(detail::timer_kind::deadline);
-  }
+  HOLDFAST_DECL std::size_t pending_timers() const noexcept;
 
   /// Moves time on by `span`, running what is ready at each timer on the way. It does not wait for
   /// workers. An operation may call it, to seem slow.
   void advance(time_span span) { advance(clock_->loop(), span); }
 
   /// The same, also running the user's own loop.
-  void advance(asio::io_context& io, time_span span) {
-    require_not_negative("the span to advance by", span);
-    const time_point end =
-        std::min(later(now(), span), time_point::max() - std::chrono::seconds(1));
-    do {
-      run_ready(io);
-    } while (clock_->fire_next(end));
-  }
+  HOLDFAST_DECL void advance(asio::io_context& io, time_span span);
 
   /// Runs until no sleep or deadline is left. Time jumps whenever nothing is ready, so a real
   /// socket loses every race with a deadline; it does wait for plain functions on workers.
   void run() { run(clock_->loop()); }
 
   /// The same, and until `io` is out of work.
-  void run(asio::io_context& io) {
-    for (;;) {
-      run_ready(io);
-      if (!clock_->waits_for_workers()) {
-        if (pending_timers() != 0 && clock_->fire_next(time_point::max())) continue;
-        if (&io == &clock_->loop() || io.stopped()) return;
-      }
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
+  HOLDFAST_DECL void run(asio::io_context& io);
 
   /// Runs one handler or fires one timer, and moves time only if neither is ready. Timers that are
   /// due together come in an order that the seed decides. False if nothing is left to do.
-  bool step() {
-    if (clock_->generator() % 2 == 0 && clock_->fire_any(false)) return true;
-    return clock_->loop().poll_one() != 0 || clock_->fire_any(true);
-  }
+  HOLDFAST_DECL bool step();
 
  private:
-  void run_ready(asio::io_context& io) {
-    do {
-      if (io.stopped()) io.restart();
-    } while (io.poll() + clock_->loop().poll() != 0);
-  }
+  HOLDFAST_DECL void run_ready(asio::io_context& io);
 
   std::shared_ptr<detail::virtual_clock> clock_;
 };
 
 }  // namespace testing
 }  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/testing/virtual_time.ipp>
+#endif

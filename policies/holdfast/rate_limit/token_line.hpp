@@ -2,35 +2,23 @@
 #pragma once
 
 #include <holdfast/core/rebinding.hpp>
+#include <holdfast/core/sleep.hpp>
 #include <holdfast/sync/triage_line.hpp>
 
 namespace holdfast::detail {
 
-/// One waiter, the head, sleeps until the next token. Whoever wakes hands out all that are due.
+/// One waiter, the timekeeper, sleeps until the next token. Whoever wakes hands out all that are
+/// due.
 class token_line : pinned {
  public:
   explicit token_line(time_span interval) noexcept : interval_(interval) {}
 
   /// Fails with `errc::rate_limited`: at once if the token would not come within `patience`, and
   /// after `max_wait` if others have gone first. One that is stopped has spent nothing.
-  task<result<void>> take(context& ctx, time_span patience, time_span max_wait) {
-    waiter self(*this, ctx);
-    const time_point until = later(ctx.now(), max_wait);
-    if (const std::optional<failure> refusal = join(self, patience)) co_return *refusal;
-    if (!self.has_token) co_await self.place.wait(until);
-    while (const std::optional<time_point> due = next_look(self, until)) {
-      co_await try_sleep_for(ctx.env().time_until(*due));
-    }
-    if (ctx.stop_requested()) co_return ctx.stop_failure();
-    if (!self.has_token.exchange(false)) co_return failure(errc::rate_limited, interval_);
-    co_return result<void>::success();
-  }
+  HOLDFAST_DECL task<result<void>> take(context& ctx, time_span patience, time_span max_wait);
 
   /// Says whether a call that waited for its token was stopped before it had any good of it.
-  void record(bool was_wasted) {
-    const std::lock_guard lock(mutex_);
-    line_.record(was_wasted);
-  }
+  HOLDFAST_DECL void record(bool was_wasted);
 
  protected:
   ~token_line() = default;
@@ -69,57 +57,21 @@ class token_line : pinned {
     triage_line<waiter>::place place;
   };
 
-  std::optional<failure> join(waiter& self, time_span patience) {
-    const std::lock_guard lock(mutex_);
-    const time_point now = self.ctx.now();
-    hand_out(now);
-    self.has_token = !has_waiters() && take_one(now);
-    if (self.has_token) return std::nullopt;
-    const time_span expected = std::max(token_for(waiting_), now) - now;
-    if (expected > patience || (self.ctx.is_spare() && waiting_ != 0)) {
-      return failure(errc::rate_limited, expected);
-    }
-    self.is_waiting = true;
-    if (waiting_++ == 0) line_.has_caught_up();
-    self.place.join();
-    hand_out(now);
-    return std::nullopt;
-  }
+  HOLDFAST_DECL std::optional<failure> join(waiter& self, time_span patience);
 
-  /// When the head should look again. Nothing once `self` has stopped waiting.
-  std::optional<time_point> next_look(waiter& self, time_point until) {
-    const std::lock_guard lock(mutex_);
-    const time_point now = self.ctx.now();
-    if (self.ctx.stop_requested()) leave(self);
-    hand_out(now);
-    if (head_ == &self && now < until) return std::min(token_for(0), until);
-    leave(self);
-    return std::nullopt;
-  }
-
-  void leave(waiter& self) noexcept {
-    if (!std::exchange(self.is_waiting, false)) return;
-    self.place.leave();
-    if (head_ == &self) head_ = nullptr;
-    --waiting_;
-  }
-
-  void hand_out(time_point now) noexcept {
-    while (waiting_ != 0) {
-      if (head_ == nullptr) head_ = &line_.serve();
-      const time_point due = token_for(0);
-      if (due > now) return;
-      was_late(now - due, now);
-      if (!take_one(now)) return;
-      head_->has_token = true;
-      leave(*head_);
-    }
-  }
+  /// When the timekeeper should look again. Nothing once `self` has stopped waiting.
+  HOLDFAST_DECL std::optional<time_point> next_look(waiter& self, time_point until);
+  HOLDFAST_DECL void leave(waiter& self) noexcept;
+  HOLDFAST_DECL void hand_out(time_point now) noexcept;
 
   const time_span interval_;
-  std::atomic<std::int64_t> waiting_{0};  // With the head.
+  std::atomic<std::int64_t> waiting_{0};  // The size of the line, for readers with no lock.
   triage_line<waiter> line_;
-  waiter* head_ = nullptr;
+  waiter* timekeeper_ = nullptr;
 };
 
 }  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/rate_limit/token_line.ipp>
+#endif

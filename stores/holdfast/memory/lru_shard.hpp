@@ -1,7 +1,7 @@
 // One lock's worth of an LruStore: a hash table of entries, and their order of use.
 #pragma once
 
-#include <holdfast/base/callback.hpp>
+#include <holdfast/base/config.hpp>
 #include <holdfast/base/intrusive_list.hpp>
 #include <holdfast/base/time_span.hpp>
 

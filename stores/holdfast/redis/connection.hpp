@@ -52,9 +52,9 @@ class redis_connection : pinned {
       raise({redis_error::kind::unavailable, "this store was made before a fork: make a new one"},
             key);
     }
-    event woken(ctx);
+    event woken = event_in(ctx);
     redis_queue::waiter waiter(link_->queue(), woken);
-    const stop_watch watch(ctx.scope(), woken.setter());
+    const stop_watch watch(inner::scope(ctx), woken.setter());
     link_->submit(std::move(command), &waiter);
     co_await woken.wait();
 

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <holdfast/base/delay_schedule.hpp>
+#include <holdfast/kit/shared_store.hpp>
 #include <holdfast/redis/monitor.hpp>
 #include <holdfast/redis/queue.hpp>
-#include <holdfast/kit/shared_store.hpp>
+#include <holdfast/runtime/loops.hpp>
+#include <holdfast/runtime/timer_service.hpp>
 
 #include <boost/asio/ip/tcp.hpp>
 
@@ -87,7 +89,7 @@ class redis_link final : public std::enable_shared_from_this<redis_link>, redis_
   void wake_by(time_point time) {
     if (time >= alarm_due_ || state_ == state::closed) return;
     alarm_due_ = time;
-    alarm_.emplace(timer_service::of(loop_.get_executor()), time, timer_kind::chore,
+    alarm_.emplace(timer_service::of(loop_), time, timer_kind::chore,
                    callback::to<&redis_link::on_due>(*this));
   }
 

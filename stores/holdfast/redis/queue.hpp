@@ -2,7 +2,7 @@
 // Any thread adds to it; the Redis thread does the rest.
 #pragma once
 
-#include <holdfast/core/event.hpp>
+#include <holdfast/core/context.hpp>
 #include <holdfast/redis/socket.hpp>
 
 #include <deque>

@@ -4,7 +4,7 @@
 // may send or close without re-entering hiredis.
 #pragma once
 
-#include <holdfast/base/callback.hpp>
+#include <holdfast/base/config.hpp>
 #include <holdfast/redis/tls.hpp>
 
 #include <boost/asio/io_context.hpp>

@@ -4,11 +4,11 @@
 // server is known to be away, by throwing a `redis_error`. It always runs on real time.
 #pragma once
 
+#include <holdfast/base/json_codec.hpp>
+#include <holdfast/kit/shared_store.hpp>
 #include <holdfast/redis/lease.hpp>
 #include <holdfast/redis/names.hpp>
-#include <holdfast/base/json_codec.hpp>
 #include <holdfast/redis/options.hpp>
-#include <holdfast/kit/shared_store.hpp>
 
 #include <unordered_set>
 

@@ -5,7 +5,7 @@
 
 #include <span>
 
-namespace holdfast::detail {
+namespace holdfast {
 
 /// Any bytes, which SQLite shows as text.
 struct sql_text {
@@ -37,7 +37,7 @@ struct sql_dialect {
 };
 
 /// Blocking, and for one thread. It throws `journal_error`, and is then of no more use.
-class sql_connection : pinned {
+class sql_connection : detail::pinned {
  public:
   virtual ~sql_connection() = default;
 
@@ -49,4 +49,4 @@ class sql_connection : pinned {
   virtual bool is_alive() noexcept { return true; }
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast

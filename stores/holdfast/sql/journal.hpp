@@ -3,16 +3,18 @@
 #pragma once
 
 #include <holdfast/core/operation.hpp>
+#include <holdfast/kit/virtual_time_hold.hpp>
+#include <holdfast/runtime/loops.hpp>
 #include <holdfast/sql/tables.hpp>
 #include <holdfast/sync/reply.hpp>
 
 #include <boost/asio/thread_pool.hpp>
 
-namespace holdfast::detail {
+namespace holdfast {
 
 /// It connects on first use, and again after a failure. Its destructor waits for the calls that
 /// are queued: a write that was stopped still takes its turn, and a read is skipped.
-class sql_journal : pinned {
+class sql_journal : detail::pinned {
  public:
   task<void> append(std::string_view key, std::uint64_t after, std::vector<journal_record> events) {
     require_events(key, after, events);
@@ -27,24 +29,24 @@ class sql_journal : pinned {
 
   task<std::vector<journal_record>> read(std::string_view key, std::uint64_t after,
                                          std::size_t limit) {
-    return call(&sql_tables::read, key, after, limit);
+    return call(&detail::sql_tables::read, key, after, limit);
   }
 
   task<std::uint64_t> last_sequence(std::string_view key) {
-    return call(&sql_tables::last_sequence, key);
+    return call(&detail::sql_tables::last_sequence, key);
   }
 
   task<void> save_snapshot(std::string_view key, journal_record snapshot) {
     require_snapshot(key, snapshot);
-    return call(&sql_tables::save_snapshot, key, std::move(snapshot));
+    return call(&detail::sql_tables::save_snapshot, key, std::move(snapshot));
   }
 
   task<std::optional<journal_record>> load_snapshot(std::string_view key, std::uint64_t up_to) {
-    return call(&sql_tables::load_snapshot, key, up_to);
+    return call(&detail::sql_tables::load_snapshot, key, up_to);
   }
 
   task<void> trim(std::string_view key, std::uint64_t up_to) {
-    return call(&sql_tables::trim, key, up_to);
+    return call(&detail::sql_tables::trim, key, up_to);
   }
 
  protected:
@@ -64,20 +66,17 @@ class sql_journal : pinned {
     bool is_stored = false;
   };
 
-  /// Virtual time stands still meanwhile, as it does for a worker.
   template <class T>
   static task<T> await(awaited_reply<T>& answer) {
-    context& ctx = co_await current_context();
-    simulation* const simulated = ctx.scope().env().simulation();
-    if (simulated != nullptr) ++simulated->awaited_workers;
-    const std::unique_ptr<simulation, void (*)(simulation*)> on_exit(
-        simulated, [](simulation* clock) { --clock->awaited_workers; });
+    const context& ctx = co_await current_context();
+    const virtual_time_hold still(ctx.env());
     result<T> outcome = co_await answer.wait();
     co_return std::move(outcome).value();
   }
 
   template <class T, class... Params, class... Args>
-  task<T> call(T (sql_tables::*statement)(sql_connection&, std::string_view, Params...) const,
+  task<T> call(T (detail::sql_tables::*statement)(sql_connection&, std::string_view, Params...)
+                   const,
                std::string_view key, Args... args) {
     awaited_reply<T> answer;
     queue([this, statement, key = std::string(key), ... args = std::move(args),
@@ -90,14 +89,15 @@ class sql_journal : pinned {
 
   template <std::invocable<std::size_t> Work>
   void queue(Work work) {
-    post_to(thread_.get_executor(), [work = std::move(work), ticket = ++queued_] { work(ticket); });
+    detail::post_to(thread_.get_executor(),
+                    [work = std::move(work), ticket = ++queued_] { work(ticket); });
   }
 
   // What waited behind a failure shares it, or each would wait out a dead server in its turn.
   template <std::invocable Use>
   result<std::invoke_result_t<Use>> on_connection(std::size_t ticket, Use use) {
     if (ticket <= failed_up_to_) return last_failure_;
-    auto outcome = outcome_of([&] {
+    auto outcome = detail::outcome_of([&] {
       if (!connection_ || !connection_->is_alive()) {
         connection_ = connect_();
         tables_.open(*connection_);
@@ -132,7 +132,7 @@ class sql_journal : pinned {
     }
   }
 
-  const sql_tables tables_;
+  const detail::sql_tables tables_;
   const connector connect_;
   std::atomic<std::size_t> queued_{0};
   std::mutex mutex_;
@@ -146,4 +146,4 @@ class sql_journal : pinned {
   asio::thread_pool thread_{1};
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast

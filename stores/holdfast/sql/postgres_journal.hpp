@@ -145,7 +145,7 @@ class postgres_connection final : public sql_connection {
 
 }  // namespace detail
 
-class PostgresJournal final : public detail::sql_journal {
+class PostgresJournal final : public sql_journal {
  public:
   struct options {
     std::string url{};  ///< Any connection string of libpq's.

@@ -109,7 +109,7 @@ class sqlite_connection final : public sql_connection {
 
 }  // namespace detail
 
-class SqliteJournal final : public detail::sql_journal {
+class SqliteJournal final : public sql_journal {
  public:
   struct options {
     std::filesystem::path path{};  ///< Always a file, and made if it is missing.

@@ -1,0 +1,2 @@
+// The compiled core.
+#include <holdfast/src.hpp>

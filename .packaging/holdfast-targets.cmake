@@ -1,0 +1,47 @@
+# Defines the holdfast:: targets, in the source tree and in an installed package alike. It needs
+# Boost, Threads, holdfast_includes and holdfast_compiled_source.
+# An optional part is there if what it needs is found.
+
+function(holdfast_add_part name)
+  add_library(holdfast_${name} INTERFACE)
+  target_link_libraries(holdfast_${name} INTERFACE ${ARGN})
+  add_library(holdfast::${name} ALIAS holdfast_${name})
+endfunction()
+
+holdfast_add_part(holdfast Boost::headers Threads::Threads)
+target_include_directories(holdfast_holdfast SYSTEM INTERFACE ${holdfast_includes})
+target_compile_features(holdfast_holdfast INTERFACE cxx_std_20)
+
+# Built only if it is used, and with the flags of the project that uses it.
+add_library(holdfast_compiled STATIC EXCLUDE_FROM_ALL "${holdfast_compiled_source}")
+target_link_libraries(holdfast_compiled PUBLIC holdfast::holdfast)
+target_compile_definitions(holdfast_compiled PUBLIC HOLDFAST_COMPILED)
+set_target_properties(holdfast_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(holdfast::compiled ALIAS holdfast_compiled)
+
+find_package(boost_json ${Boost_VERSION_STRING} EXACT CONFIG QUIET)
+find_package(boost_url ${Boost_VERSION_STRING} EXACT CONFIG QUIET)
+find_package(PkgConfig QUIET)
+if(NOT PKG_CONFIG_FOUND)
+  return()
+endif()
+
+pkg_check_modules(holdfast_hiredis QUIET IMPORTED_TARGET GLOBAL hiredis>=0.14)
+if(holdfast_hiredis_FOUND AND TARGET Boost::json AND TARGET Boost::url)
+  holdfast_add_part(redis holdfast::holdfast PkgConfig::holdfast_hiredis Boost::json Boost::url)
+  pkg_check_modules(holdfast_tls QUIET IMPORTED_TARGET GLOBAL hiredis_ssl>=1.0 openssl)
+  if(holdfast_tls_FOUND)
+    target_link_libraries(holdfast_redis INTERFACE PkgConfig::holdfast_tls)
+    target_compile_definitions(holdfast_redis INTERFACE HOLDFAST_REDIS_TLS)
+  endif()
+endif()
+
+pkg_check_modules(holdfast_sqlite3 QUIET IMPORTED_TARGET GLOBAL sqlite3>=3.24)
+if(holdfast_sqlite3_FOUND)
+  holdfast_add_part(sqlite holdfast::holdfast PkgConfig::holdfast_sqlite3)
+endif()
+
+pkg_check_modules(holdfast_libpq QUIET IMPORTED_TARGET GLOBAL libpq>=10)
+if(holdfast_libpq_FOUND)
+  holdfast_add_part(postgres holdfast::holdfast PkgConfig::holdfast_libpq)
+endif()

@@ -1,0 +1,4 @@
+// Parsed once for all the examples.
+#include <holdfast/holdfast.hpp>
+
+#include <iostream>

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <holdfast/core/context.hpp>
+
+namespace holdfast {
+
+std::stop_token context::stop_token() {
+  const std::lock_guard lock(scope_.where().lazy_mutex);
+  if (!token_) token_ = std::make_unique<token_link>(scope_);
+  return token_->source.get_token();
+}
+
+failure context::stop_failure(const failure* latest) const {
+  const time_limit reason = scope_.reason();
+  const std::lock_guard lock(scope_.where().lazy_mutex);
+  return {reason.code, reason.after, choose_cause(latest, reason.code)};
+}
+
+void context::keep_late_value() noexcept {
+  for (context* each = this; each != nullptr; each = each->parent_in_call_) {
+    each->scope_.keep_late_value();
+  }
+}
+
+context::context(context& outer, detail::shielding) noexcept
+    : scope_(outer.scope_.where(), outer.env()),
+      call_(outer.call_),
+      parent_in_call_(&outer),
+      lineage_(outer.lineage_),
+      around_(outer.around_),
+      seat_(outer.seat_) {}
+
+context::context(context& parent, detail::lineage& hold, detail::run_seat* seat) noexcept
+    : context(parent, time_limit{}) {
+  if (seat != nullptr) seat_ = seat;
+  lineage_ = &hold;
+}
+
+detail::prospects detail::inner::prospects(const context& ctx) noexcept {
+  if (ctx.call_.first_wait.load() == time_point::min()) ctx.call_.first_wait = ctx.now();
+  return {ctx.deadline(), ctx.call_.first_wait};
+}
+
+void context::tell(const any_event& event) const noexcept {
+  for (const auto* each = around_.observers; each != nullptr; each = each->outer)
+    call_hook(each->observer, event);
+}
+
+// A real failure beats an attempt's timeout, and an echo of the stop itself is no cause at all.
+const failure* context::choose_cause(const failure* latest, errc reason) const {
+  const failure* recorded = call_.last_failure ? &*call_.last_failure : nullptr;
+  if (latest == nullptr) return recorded;
+  const bool timed_out = latest->code() == errc::timeout || latest->code() == errc::total_timeout;
+  if (is_rejection(*latest) && latest->cause() != nullptr) return latest->cause();
+  if (!timed_out && latest->code() != std::errc::operation_canceled) return latest;
+  if (latest->cause() != nullptr) return latest->cause();
+  if (recorded != nullptr) return recorded;
+  return timed_out && latest->code() != reason ? latest : nullptr;
+}
+
+failure reject(const context& ctx, failure error) noexcept {
+  error.was_rejected_ = true;
+  ctx.emit(rejection_event{error});
+  return error;
+}
+
+void report_store_failure(const context& ctx) {
+  if (!ctx.stop_requested()) ctx.emit(store_failure_event{fail(std::current_exception())});
+}
+
+}  // namespace holdfast

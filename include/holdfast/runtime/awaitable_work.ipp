@@ -1,0 +1,48 @@
+#pragma once
+
+#include <holdfast/runtime/awaitable_work.hpp>
+
+namespace holdfast::detail {
+
+/// Holds what a coroutine's frames point into, until Asio has destroyed them.
+struct awaitable_work::on_done {
+  using cancellation_slot_type = asio::cancellation_slot;
+  cancellation_slot_type get_cancellation_slot() const noexcept { return slot; }
+  void operator()(const std::exception_ptr&) const { self->one_has_ended(); }
+
+  std::shared_ptr<void> host;
+  std::shared_ptr<awaitable_work> self;
+  asio::cancellation_slot slot;
+};
+
+bool awaitable_work::launch(context& ctx) {
+  host_ = &asio_host::of(ctx);
+  strand_ = &host_->serial_executor(env_, kind_.is_owned);
+  is_in_batch_ = inner::call(ctx).batch != nullptr;
+  spawn(perform(), signal_);
+  return true;
+}
+
+void awaitable_work::spawn(asio::awaitable<void> body, asio::cancellation_signal& signal) {
+  ++running_;
+  asio::co_spawn(*strand_, std::move(body),
+                 on_done{host_->keep_alive(), share(this), signal.slot()});
+}
+
+// The tasks of a batch stay off the strand, where they would hold up each other's awaitables.
+void awaitable_work::one_has_ended() {
+  if (--running_ != 0) return;
+  event* const waiting = end_and_claim();
+  if (waiting != nullptr) is_in_batch_ ? host_->post(*waiting) : host_->hand_back(*waiting);
+}
+
+void awaitable_work::post_stop() noexcept {
+  post_to(*strand_, job([self = share(this)] {
+    if (self->has_ended()) return;
+    self->stop_.request_stop();
+    self->cancel_spawned();
+    self->signal_.emit(asio::cancellation_type::terminal);
+  }));
+}
+
+}  // namespace holdfast::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <holdfast/sync/permit_pool.hpp>
+
+namespace holdfast {
+
+permit_pool::permit_pool(std::size_t permits, std::size_t max_waiting) noexcept
+    : free_(static_cast<std::ptrdiff_t>(
+          std::min<std::size_t>(permits, std::numeric_limits<std::ptrdiff_t>::max()))),
+      max_waiting_(max_waiting),
+      permits_(permits) {}
+
+permit_pool::permit permit_pool::try_acquire() noexcept {
+  std::ptrdiff_t seen = free_.load(std::memory_order_relaxed);
+  while (seen > 0) {
+    if (free_.compare_exchange_weak(seen, seen - 1)) return permit(this);
+  }
+  return nullptr;
+}
+
+task<result<permit_pool::permit>> permit_pool::acquire() {
+  context& ctx = co_await current_context();
+  permit granted = try_acquire();
+  if (granted) co_return granted;
+  {
+    const bool is_nested = detail::lineage::holds(detail::inner::lineage(ctx), permits_);
+    triage_line<permit>::place place(line_, mutex_, ctx, granted, is_nested);
+    detail::nested_wait wait;
+    {
+      const std::lock_guard lock(mutex_);
+      std::ptrdiff_t seen = free_.load();
+      while (!free_.compare_exchange_weak(seen, seen > 0 ? seen - 1 : contended)) {
+      }
+      if (seen > 0) co_return permit(this);
+      if (seen != contended) line_.has_caught_up();
+      const bool has_room = (is_nested ? line_.urgent_size() : line_.size()) < max_waiting_ &&
+                            (line_.empty() || !ctx.is_spare());
+      if (!has_room || !wait.begin(detail::inner::lineage(ctx), permits_))
+        co_return failure(errc::bulkhead_full);
+      place.join();
+    }
+    co_await place.wait();
+  }
+  if (ctx.stop_requested()) co_return ctx.stop_failure();
+  co_return granted;
+}
+
+void permit_pool::record(bool was_wasted) {
+  const std::lock_guard lock(mutex_);
+  line_.record(was_wasted);
+}
+
+std::size_t permit_pool::available() const noexcept {
+  return static_cast<std::size_t>(std::max<std::ptrdiff_t>(free_.load(), 0));
+}
+
+std::size_t permit_pool::waiting() const {
+  const std::lock_guard lock(mutex_);
+  return line_.size();
+}
+
+void permit_pool::release() noexcept {
+  std::ptrdiff_t seen = free_.load(std::memory_order_relaxed);
+  for (;;) {
+    while (seen != contended) {
+      if (free_.compare_exchange_weak(seen, seen + 1)) return;
+    }
+    const std::lock_guard lock(mutex_);
+    seen = free_.load();
+    if (seen != contended) continue;
+    if (line_.empty()) return free_.store(1);
+    return line_.serve().reset(this);
+  }
+}
+
+}  // namespace holdfast

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.20)
+project(greeter CXX)
+
+include(FetchContent)
+FetchContent_Declare(holdfast GIT_REPOSITORY ${HOLDFAST_REPOSITORY} GIT_TAG main)
+FetchContent_MakeAvailable(holdfast)
+
+add_executable(greeter greeter.cpp names.cpp)
+target_link_libraries(greeter PRIVATE holdfast::compiled)
+
+add_executable(parts parts.cpp)
+target_link_libraries(parts PRIVATE holdfast::compiled holdfast::redis holdfast::sqlite holdfast::postgres)

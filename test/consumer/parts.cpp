@@ -1,0 +1,27 @@
+#include <holdfast/cache.hpp>
+#include <holdfast/pipeline.hpp>
+#include <holdfast/postgres_journal.hpp>
+#include <holdfast/redis_store.hpp>
+#include <holdfast/sqlite_journal.hpp>
+
+#include <iostream>
+
+using namespace holdfast;
+
+// Neither server is there: the call goes on without its cache, and the journal says so.
+int main() {
+  const std::string here = std::filesystem::current_path().string();
+  const pipeline<cache<RedisStore>> api{
+      cache_options{.ttl = std::chrono::seconds(1)},
+      std::make_shared<RedisStore>(RedisStore::options{.url = "unix://" + here + "/absent.sock"})};
+  std::cout << *api.run("greeting", [] { return std::string("hello"); }) << '\n';
+
+  SqliteJournal file({.path = "journal.db"});
+  std::cout << sync_wait(file.last_sequence("k")) << '\n';
+  try {
+    PostgresJournal server({.url = "postgresql:///none?host=" + here});
+    sync_wait(server.last_sequence("k"));
+  } catch (const journal_error&) {
+    std::cout << "no server\n";
+  }
+}
