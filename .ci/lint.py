@@ -1,16 +1,17 @@
-"""Formatting, static analysis, and each header by itself. Usage: BUILD_DIR [PATH_PART...]
+"""Formatting, static analysis, the layers, and each header by itself. Usage: BUILD_DIR [PATH_PART...]
 
 With path parts, only the headers and translation units whose paths contain one are compiled.
 """
 
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
-from project import ROOT, compiler_for, compilers, run
+from project import ROOT, compiler_for, compilers, in_one_unit, run
 
 LIBRARY = ["include", "policies", "stores"]
 
@@ -23,33 +24,60 @@ def is_chosen(path: object) -> bool:
     return any(part in str(path) for part in sys.argv[2:] or [""])
 
 
-def outside_the_build(build: Path) -> Path:
-    """One translation unit of the programs that the tests compile by themselves."""
-    unit = build / "outside_the_build.cpp"
-    sources = files("*.cpp", ["test/compile_fail", "test/consumer"])
-    unit.write_text(f'#include <iostream>\n#include "{ROOT}/test/compile_fail/common.hpp"\n' + "".join(
-        f'namespace file_{source.stem} {{\n#include "{source}"\n}}\n' for source in sources))
-    return unit
+def can_share_a_unit(source: Path) -> bool:
+    return not re.search(r'^(template <>|extern "C")', source.read_text(), re.MULTILINE)
+
+
+def tidied_units(build: Path) -> dict[str, list[str]]:
+    """Those of the build, with each folder of small programs in one: Boost costs more than they do."""
+    units = {name: command for name, command in compilers(build).items() if "fast_simulation" not in name}
+    sources = {(build / name).resolve(): name for name in units}
+    for folder, like in [("docs/examples", "ledger.cpp"), ("bench", "bench/main.cpp")]:
+        members = [path for path in files("*.cpp", [folder]) if path in sources and can_share_a_unit(path)]
+        for path in members:
+            del units[sources[path]]
+        units[one_unit(build / f"{Path(folder).name}.cpp", members)] = compiler_for(build, like)
+    outside = one_unit(build / "outside_the_build.cpp", files("*.cpp", ["test/compile_fail", "test/consumer"]))
+    return {**units, outside: compiler_for(build, "bench/main.cpp")}
+
+
+def one_unit(unit: Path, sources: list[Path]) -> str:
+    def located(name: str, source: Path) -> str:
+        beside = (source.parent / name.strip('"')).resolve()
+        return f'"{beside}"' if beside.is_file() else name
+
+    headers = dict.fromkeys(located(name, source) for source in sources
+                            for name in re.findall(r"^#include (\S+)", source.read_text(), re.MULTILINE))
+    unit.write_text("".join(f"#include {name}\n" for name in headers)
+                    + '#pragma GCC diagnostic ignored "-Wreturn-type"  // For `main`.\n' + in_one_unit(sources))
+    return str(unit)
+
+
+def mode_for(header: Path) -> list[str]:
+    """A door is checked with the compiled core, and the rooms behind it without."""
+    return [] if "namespace" in header.read_text() else ["-DHOLDFAST_COMPILED"]
 
 
 def main() -> int:
-    build = Path(sys.argv[1])
-    units = compilers(build)
+    build = Path(sys.argv[1]).resolve()
+    units = tidied_units(build)
     with_every_part = compiler_for(build, "bench/main.cpp")
-    units[str(outside_the_build(build))] = [*with_every_part, "-Wno-return-type"]  # For `main`.
+    for_speed = [] if "clang" in with_every_part[0] else ["--param=ggc-min-heapsize=1500000"]
 
     checks: list[list[object]] = [
         ["clang-format-19", "--dry-run", "-Werror",
-         *files("*.?pp", [*LIBRARY, "test", "bench", "docs"])],
+         *files("*.?pp", [*LIBRARY, "test", "bench", "docs", ".packaging"])],
         ["shellcheck", ROOT / "dev", ROOT / ".ci/run"],
         ["mypy", "--strict", "--cache-dir", os.devnull, ROOT / "test/scripts/project.py",
          ROOT / "test/scripts/fuzz.py", ROOT / "test/scripts/plant_bugs.py",
-         ROOT / ".ci/lint.py", ROOT / "bench/report.py"],
+         ROOT / ".ci/lint.py", ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
+        [sys.executable, ROOT / ".ci/layers.py"],
     ]
     checks += [["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",
                 *command[1:]]
                for unit, command in units.items() if is_chosen(unit)]
-    checks += [[*with_every_part, "-Werror", "-fsyntax-only", "-include", header, "-x", "c++", os.devnull]
+    checks += [[*with_every_part, *mode_for(header), *for_speed, "-Werror", "-fsyntax-only", "-include", header,
+                "-x", "c++", os.devnull]
                for header in files("*.hpp", LIBRARY) if is_chosen(header)]
 
     failures = 0
