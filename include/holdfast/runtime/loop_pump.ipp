@@ -85,8 +85,11 @@ bool loop_pump::has_stopped() const {
 std::weak_ptr<void> loop_pump::probe() const {
   auto token = std::make_shared<char>();
   // A strand may be busy for long, on a pool that is alive and well.
-  asio::thread_pool* const pool = executor_facts::of(executor_).pool;
-  post_to(pool != nullptr ? pool->get_executor() : executor_, job([token] {}));
+  if (asio::thread_pool* const pool = executor_facts::of(executor_).pool) {
+    asio::require(pool->get_executor(), asio::execution::blocking.never).execute([token] {});
+  } else {
+    post_to(executor_, job([token] {}));
+  }
   return token;
 }
 
