@@ -16,6 +16,14 @@
 #endif
 #endif
 
+#if defined(__SANITIZE_THREAD__)
+#define HOLDFAST_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define HOLDFAST_THREAD_SANITIZER
+#endif
+#endif
+
 // GCC warns falsely about the frame of a coroutine that is instantiated with a user's lambda.
 // It does so wherever that coroutine is, a user's policy included, so this is not scoped.
 #if defined(__GNUC__) && !defined(__clang__)

@@ -1,6 +1,7 @@
 // Where a tree of tasks runs: on a blocked thread, or on the caller's executor.
 #pragma once
 
+#include <holdfast/base/brief_mutex.hpp>
 #include <holdfast/core/environment.hpp>
 #include <holdfast/core/lineage.hpp>
 
@@ -31,8 +32,8 @@ class host : public event_queue {
   const bool is_blocking;
   const bool has_stop_token;
 
-  std::mutex stop_mutex;  ///< Guards the links between stop scopes and their watches.
-  std::mutex lazy_mutex;  ///< Guards what is made on first use: stop tokens, and the strand.
+  brief_mutex stop_mutex;  ///< Guards the links between stop scopes and their watches.
+  brief_mutex lazy_mutex;  ///< Guards what is made on first use: stop tokens, and the strand.
 
  protected:
   host(bool blocking, bool stoppable) noexcept : is_blocking(blocking), has_stop_token(stoppable) {}

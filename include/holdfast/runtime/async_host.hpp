@@ -119,7 +119,7 @@ class async_host final : public asio_host,
   asio::any_io_executor strand_;  // Guarded by lazy_mutex.
   const executor_facts facts_;
   loop_state& loop_;
-  std::mutex post_mutex_;
+  brief_mutex post_mutex_;
   std::shared_ptr<detour> detour_;  // Set under both mutexes.
   std::atomic<bool> has_arrived_{false};
   std::atomic<bool> keeps_off_strand_{false};

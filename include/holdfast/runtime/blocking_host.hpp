@@ -43,7 +43,7 @@ class blocking_host final : public asio_host {
   HOLDFAST_DECL void finish() noexcept;
   HOLDFAST_DECL void serve_one(std::unique_lock<std::mutex>& lock);
 
-  std::mutex mutex_;
+  brief_mutex mutex_;
   std::condition_variable changed_;
   intrusive_list<event> ready_;
   environment driven_;

@@ -9,7 +9,7 @@ blocking_host::blocking_host(const std::stop_token& stop)
                 {lineage::hold(lineage::of_this_thread()), function_mark::deadline_for(stop)}) {}
 
 void blocking_host::join_in_place(const environment&, const std::function<bool()>& is_done) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
   while (!is_done()) serve_one(lock);
 }
 

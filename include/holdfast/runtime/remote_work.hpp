@@ -61,7 +61,7 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   const environment env_;
   const inheritance passed_on_;
   std::stop_source stop_;
-  std::mutex mutex_;
+  brief_mutex mutex_;
 
  private:
   HOLDFAST_DECL void on_stop() noexcept;

@@ -63,7 +63,7 @@ void worker_work::post_stop() noexcept {
 void worker_work::detached(bool is_running) noexcept {
   if (is_running && !kind_.is_owned) {
     stop_.request_stop();
-    std::unique_lock lock(mutex_);
+    std::unique_lock<std::mutex> lock(mutex_);
     ended_.wait(lock, [this] { return has_ended(); });
   }
   holds_time_.reset();

@@ -59,7 +59,7 @@ class permit_pool : detail::pinned {
 
   std::atomic<std::ptrdiff_t> free_;
   const std::size_t max_waiting_;
-  mutable std::mutex mutex_;
+  mutable detail::brief_mutex mutex_;
   triage_line<permit> line_;
   detail::resource permits_;
 };

@@ -61,7 +61,7 @@ class task_condition {
     bool is_listed = false;
   };
 
-  std::mutex mutex_;
+  detail::brief_mutex mutex_;
   detail::intrusive_list<waiter> waiters_;
 };
 
