@@ -86,6 +86,7 @@ struct recycled {
 template <class T>
 struct frame_allocator {
   using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
 
   frame_allocator() = default;
   template <class U>
