@@ -30,7 +30,7 @@ int main() {
   const auto left = api.run(owned(look_up, host));
   std::cout << "owned: " << left.error() << '\n';
 
-  const std::stop_source shutdown;
+  std::stop_source shutdown;
   shutdown.request_stop();
   const auto stopped = api.run(owned(look_up, host), shutdown.get_token());
   std::cout << "stopped: " << stopped.error() << ", " << stopped.attempts() << " attempts\n";

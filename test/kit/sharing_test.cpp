@@ -129,10 +129,10 @@ BOOST_AUTO_TEST_CASE(mixed_callers_with_random_stops_fail_only_by_their_own) {
     std::mt19937 random(static_cast<unsigned>(n));
     for (int round = 0; round < rounds; ++round) {
       const std::string key = std::to_string(random() % 3);
-      const std::stop_source stop;
+      std::stop_source stop;
       if (random() % 2 == 0) {
         asio::co_spawn(io, pause_for(1us * (random() % 200)),
-                       [stop](const std::exception_ptr&) { stop.request_stop(); });
+                       [stop](const std::exception_ptr&) mutable { stop.request_stop(); });
       }
       const auto done =
           asio::bind_executor(io, [&, stop](const result<int>& got) { judge(got, stop); });

@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_call_that_is_already_stopped_does_not_get_the_cached_valu
 }
 
 BOOST_AUTO_TEST_CASE(the_dummy_of_a_stopped_operation_is_not_cached) {
-  const std::stop_source stop;
+  std::stop_source stop;
   const int_task gives_up = [&](const call_info&) -> task<int> {
     stop.request_stop();
     co_return -1;

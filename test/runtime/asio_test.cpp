@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_finished_call_leaves_no_timer_so_the_loop_ends) {
 
 BOOST_AUTO_TEST_CASE(calls_under_a_long_lived_stop_token_leave_nothing_on_it) {
   const pipeline<steady_retry, timeout> api{timeout_options{.after = 1s}, clock.env()};
-  const std::stop_source process;
+  std::stop_source process;
   const auto held = std::make_shared<int>(1);
   const int_task op = [held](const call_info& info) -> task<int> {
     co_return info.stop_token().stop_requested() ? 0 : *held;

@@ -23,7 +23,7 @@ BOOST_AUTO_TEST_SUITE(deadlines)
 
 BOOST_AUTO_TEST_CASE(a_plain_function_runs_where_the_lifetime_rule_says) {
   const std::thread::id here = this_thread_id();
-  const std::stop_source stop;
+  std::stop_source stop;
   BOOST_TEST(*limited(1h).run([](const call_info&) { return this_thread_id(); }) == here);
   BOOST_TEST(*pipeline<>().run(this_thread_id) == here);
   BOOST_TEST(*pipeline<>().run(this_thread_id, stop.get_token()) != here);
@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(a_slow_stop_callback_delays_no_other_deadline) {
 }
 
 BOOST_AUTO_TEST_CASE(another_thread_cancels_a_blocking_call) {
-  const std::stop_source stop;
+  std::stop_source stop;
   gate running;
   const std::jthread canceller([&] {
     running.wait();
