@@ -77,7 +77,7 @@ class awaitable_work_of : public awaitable_work {
         fail_with(std::current_exception());
       }
     }
-    // co_spawn posts its completion unless the coroutine has awaited an operation.
+    // This spares the post of co_spawn's completion, up to Boost 1.88 at least. 1.91 posts anyway.
     co_await asio::this_coro::throw_if_cancelled(false);
     co_await complete_in_place();
   }
