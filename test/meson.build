@@ -123,6 +123,9 @@ if 'redis' in part_deps
   )}
 endif
 
+# qemu-user 7.2 aborts when the child of a threaded process starts a thread.
+left_out = meson.is_cross_build() ? ['--run_test=!processes/a_forked_child_*'] : []
+
 foreach name, suites : binaries
   binary = executable(name + '_tests',
     objects: objects.extract_objects(sources[name]),
@@ -130,8 +133,8 @@ foreach name, suites : binaries
     dependencies: [compiled_dep, boost_test, needs.get(name, [])],
   )
   foreach file, suite : suites
-    test(suite, binary, args: '--run_test=' + suite, suite: name, timeout: 600,
-      depends: programs.get(name, []),
+    test(suite, binary, args: ['--run_test=' + suite, suite == 'processes' ? left_out : []],
+      suite: name, timeout: 600, depends: programs.get(name, []),
     )
   endforeach
 endforeach
