@@ -113,7 +113,7 @@ class outage {
     limits sized;
     if (sim_.one_in(2)) sized.permits = {3 * density_, draw_queue(sim_)};
     if (sim_.one_in(2)) sized.rate = draw_rate(sim_, gap_ / 3);
-    const drawn_stack stack = draw_stack(sim_, load_.latency, sized, true);
+    const drawn_stack stack = draw_stack(sim_, load_.latency, sized, !is_pile_up_);
     load_.use(stack.api);
     sim_.note("fault", int(fault_), int(ends_.time_since_epoch() / 1ms));
     sim_.after(begins_.time_since_epoch(), [&] { stack.injector.enable(sim_.one_in(2)); });
@@ -162,10 +162,12 @@ class outage {
   world& sim_;
   int in_flight_ = 0;
   traffic load_;
-  const int density_ = 1 + sim_.below(3);  // Calls in flight, as a rule.
+  // Callers gather behind one run that only its leader's end can stop. Chance seldom draws that.
+  const bool is_pile_up_ = sim_.one_in(3);
+  const int density_ = is_pile_up_ ? 3 : 1 + sim_.below(3);  // Calls in flight, as a rule.
   const time_span gap_ = load_.latency / density_;
-  const int hot_quarters_ = std::array{0, 2, 4}.at(sim_.below(3));
-  const fault fault_ = fault(sim_.below(4));
+  const int hot_quarters_ = is_pile_up_ ? 4 : std::array{0, 2, 4}.at(sim_.below(3));
+  const fault fault_ = is_pile_up_ ? fault::hang : fault(sim_.below(4));
   const time_point begins_ = time_point(load_.latency * sim_.below(30));
   const time_point ends_ = begins_ + load_.latency * (1 + sim_.below(60));
 };
