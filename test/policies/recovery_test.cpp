@@ -159,6 +159,30 @@ BOOST_AUTO_TEST_CASE(a_call_with_no_deadline_is_not_passed_over_for_ever) {
   BOOST_TEST((stays.outcome && stays.outcome->ok() && stays.ended_at_ms < 3000));
 }
 
+BOOST_AUTO_TEST_CASE(a_token_that_is_given_back_is_used_at_once) {
+  const pipeline<rate_limit> api{rate_limit_options{1, 10ms, 1s}, clock.env()};
+  api.run(at_once).value();
+  asio::io_context slow_loop;
+  std::stop_source hangs_up;
+  api.async_run(at_once, hangs_up.get_token(),
+                asio::bind_executor(slow_loop, [](result<int> got) { BOOST_TEST(!got.ok()); }));
+  slow_loop.poll();
+  clock.advance(10ms);
+
+  // The first waiter is given the token that is due, and leaves before its loop lets it use that.
+  const time_point came = clock.now();
+  time_point served;
+  api.async_run(at_once, asio::bind_executor(clock.get_executor(), [&](result<int> got) {
+                  if (got) served = clock.now();
+                }));
+  clock.advance(0ms);
+  hangs_up.request_stop();
+  slow_loop.restart();
+  slow_loop.poll();
+  clock.run();
+  BOOST_TEST((served == came));
+}
+
 BOOST_AUTO_TEST_CASE(late_timers_cost_no_rate_and_max_wait_holds) {
   for (const time_span interval : {time_span(10ms), time_span(100us)}) {
     asio::io_context io;

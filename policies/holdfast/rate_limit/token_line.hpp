@@ -52,6 +52,7 @@ class token_line : pinned {
 
     token_line& of;
     context& ctx;
+    context until_served = ctx.child();  // A timekeeper sleeps in this.
     bool is_waiting = false;
     std::atomic<bool> has_token{false};
     triage_line<waiter>::place place;

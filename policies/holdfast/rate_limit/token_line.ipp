@@ -10,7 +10,9 @@ task<result<void>> token_line::take(context& ctx, time_span patience, time_span 
   if (const std::optional<failure> refusal = join(self, patience)) co_return *refusal;
   if (!self.has_token) co_await self.place.wait(until);
   while (const std::optional<time_point> due = next_look(self, until)) {
-    co_await try_sleep_for(ctx.env().time_until(*due));
+    task<bool> nap = try_sleep_for(ctx.env().time_until(*due));
+    driver::move_to(nap, self.until_served);
+    co_await std::move(nap);
   }
   if (ctx.stop_requested()) co_return ctx.stop_failure();
   if (!self.has_token.exchange(false)) co_return failure(errc::rate_limited, interval_);
@@ -65,6 +67,8 @@ void token_line::hand_out(time_point now) noexcept {
     if (!take_one(now)) return;
     waiter& served = line_.serve();
     served.has_token = true;
+    // A token that was given back comes early. Used late, it would make a burst with the next.
+    if (&served == timekeeper_) served.until_served.request_stop();
     leave(served);
   }
 }
