@@ -10,9 +10,7 @@ task<result<void>> token_line::take(context& ctx, time_span patience, time_span 
   if (const std::optional<failure> refusal = join(self, patience)) co_return *refusal;
   if (!self.has_token) co_await self.place.wait(until);
   while (const std::optional<time_point> due = next_look(self, until)) {
-    task<bool> nap = try_sleep_for(ctx.env().time_until(*due));
-    driver::move_to(nap, self.until_served);
-    co_await std::move(nap);
+    co_await run_in(self.until_served, try_sleep_for(ctx.env().time_until(*due)));
   }
   if (ctx.stop_requested()) co_return ctx.stop_failure();
   if (!self.has_token.exchange(false)) co_return failure(errc::rate_limited, interval_);
