@@ -162,9 +162,7 @@ stream<item_of_t<Open>> reconnecting(Open open, subscription_options options, Ac
     try {
       context watched = ctx.child({options.idle_timeout.value_or(forever)});
       if (!source) source.emplace();
-      task<std::optional<T>> pull = source->pull(open);
-      driver::move_to(pull, watched);
-      std::optional<T> pulled = co_await std::move(pull);
+      std::optional<T> pulled = co_await run_in(watched, source->pull(open));
       if (!pulled) co_return;
       item.emplace(std::move(*pulled));
     } catch (...) {
