@@ -33,12 +33,9 @@ hiredis = dependency('hiredis', version: '>=0.14', required: get_option('redis')
 boost_for_redis = dependency('boost', modules: ['json', 'url'], required: get_option('redis'))
 if hiredis.found() and boost_for_redis.found()
   parts += {'redis': {'needs': [hiredis, boost_for_redis], 'flags': []}}
-  hiredis_ssl = dependency('hiredis_ssl', version: '>=1.0', required: false, include_type: 'system')
-  if hiredis_ssl.found()
-    parts += {'redis': {
-      'needs': [hiredis_ssl, hiredis, dependency('openssl'), boost_for_redis],
-      'flags': ['-DHOLDFAST_REDIS_TLS'],
-    }}
+  tls = dependency('openssl', required: false)
+  if tls.found()
+    parts += {'redis': {'needs': [hiredis, tls, boost_for_redis], 'flags': ['-DHOLDFAST_REDIS_TLS']}}
   endif
 endif
 

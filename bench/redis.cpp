@@ -1,10 +1,11 @@
-// Hits in Redis and in the memory in front of it, on a server of the benchmark's own.
+// Hits in Redis and in the memory in front of it, on servers of the benchmark's own.
 #include <holdfast/holdfast.hpp>
 #include <holdfast/redis_store.hpp>
 #include <holdfast/tiered_store.hpp>
 
 #include <benchmark/benchmark.h>
 
+#include "support/redis_deployments.hpp"
 #include "support/redis_fleet.hpp"
 
 using namespace holdfast;
@@ -58,10 +59,10 @@ void redis_raw(benchmark::State& state) {
 }
 
 // 64 callers on one loop, each making one async_run after another.
-void redis_hit(benchmark::State& state) {
+void concurrent_hits(benchmark::State& state, const std::shared_ptr<RedisStore>& store) {
   filled_redis& redis = filled_redis::get();
-  const pipeline<cache<RedisStore>, retry<>, timeout> api{
-      cache_options{.ttl = 1h}, timeout_options{.after = 1s}, redis.store};
+  const pipeline<cache<RedisStore>, retry<>, timeout> api{cache_options{.ttl = 1h},
+                                                          timeout_options{.after = 1s}, store};
   asio::io_context io;
   bool is_running = true;
   const auto caller = [&]() -> asio::awaitable<void> {
@@ -72,6 +73,21 @@ void redis_hit(benchmark::State& state) {
   };
   for (int n = 0; n < concurrency; ++n) asio::co_spawn(io, caller(), asio::detached);
   io.run();
+}
+
+void redis_hit(benchmark::State& state) { concurrent_hits(state, filled_redis::get().store); }
+
+void redis_cluster_hit(benchmark::State& state) {
+  static const redis_cluster cluster(3);
+  static const auto store = [] {
+    auto made = std::make_shared<RedisStore>(
+        RedisStore::options{.url = cluster.url(), .prefix = "app:", .timeout = 10s});
+    for (const std::string& key : filled_redis::get().keys) {
+      sync_wait(made->set(key, to_stored_bytes(std::string(100, 'x'))));
+    }
+    return made;
+  }();
+  concurrent_hits(state, store);
 }
 
 template <class Store>
@@ -106,6 +122,7 @@ void fleet_stampede(benchmark::State& state) {
 
 BENCHMARK(redis_raw)->UseRealTime();
 BENCHMARK(redis_hit)->UseRealTime();
+BENCHMARK(redis_cluster_hit)->UseRealTime();
 BENCHMARK(redis_lru_hit);
 BENCHMARK(redis_near_hit);
 BENCHMARK(fleet_stampede)->Iterations(1);

@@ -38,7 +38,8 @@ BATCH_CASES = [
     for count in [100_000, 1_000_000]
 ]
 REDIS_CASES = [
-    ("64 concurrent hits, beside pipelined GETs", "redis_hit", "redis_raw", 0.8),
+    ("64 concurrent hits, beside pipelined GETs", "redis_hit", "redis_raw", 0.9),
+    ("the same on three shards, beside one server", "redis_cluster_hit", "redis_hit", None),
     ("a near hit, beside an `LruStore` hit", "redis_near_hit", "redis_lru_hit", 1 / 1.5),
 ]
 ACTOR_CASES = [

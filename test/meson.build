@@ -64,9 +64,14 @@ programs = {}
 if 'redis' in part_deps
   binaries += {'redis': {
     'stores/redis/address': 'redis_addresses',
+    'stores/redis/backlog': 'redis_backlogs',
+    'stores/redis/cluster': 'redis_clusters',
+    'stores/redis/failover': 'redis_failovers',
     'stores/redis/fleet': 'redis_fleets',
     'stores/redis/outage': 'redis_outages',
     'stores/redis/policy': 'redis_policies',
+    'stores/redis/storm': 'redis_storms',
+    'stores/redis/tls': 'redis_tls',
     'stores/redis/value': 'redis_values',
   }}
   sources += {'redis_node': 'support/redis_node.cpp'}

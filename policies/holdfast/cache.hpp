@@ -21,6 +21,11 @@ class cache {
   step<Next> operator()(context& ctx, Next next) const {
     using T = value_t<Next>;
     auto old = co_await values_.template read<stored_t<T>>(ctx);
+    if constexpr (store_with_last_known<Store>) {
+      auto kept = old ? std::nullopt : values_.template last_known<stored_t<T>>(ctx);
+      if (kept) ctx.emit(hit_event{});
+      if (kept) co_return served<T>(*kept, source::stale);
+    }
     const bool is_current = old && !values_.is_expired(*old, ctx.env());
     is_current ? ctx.emit(hit_event{}) : ctx.emit(miss_event{});
     if (is_current && !values_.is_due(*old, ctx.env())) co_return served<T>(*old);

@@ -5,14 +5,19 @@
 
 namespace {
 
-/// What a user could be shown: the server's name, or the refusal.
+/// What a user could be shown: the servers' names, or the refusal.
 std::string message_for(const std::string& url) {
   try {
     const holdfast::detail::redis_address address(url);
-    require(address.host.empty() != address.socket_path.empty(), "it has no place, or two");
-    require(address.port != 0, "its port is 0");
-    require(address.host.find('\0') == std::string::npos, "its host would be cut short");
-    return address.name();
+    require(!address.seeds.empty(), "it has no place");
+    std::string names = address.primary_name;
+    for (const auto& seed : address.seeds) {
+      require(seed.host.empty() != seed.socket_path.empty(), "a seed has no place, or two");
+      require(seed.port != 0, "a port is 0");
+      require(seed.host.find('\0') == std::string::npos, "a host would be cut short");
+      names += seed.name();
+    }
+    return names;
   } catch (const std::invalid_argument& refusal) {
     require(std::string_view(refusal.what()).starts_with("holdfast: "), refusal.what());
     return refusal.what();

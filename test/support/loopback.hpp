@@ -35,6 +35,9 @@ class breakable_link {
   /// `cut` closes a connection at its next bytes; `silent` swallows them, as a dead router does.
   void make(state next) { state_ = next; }
 
+  /// For new connections, as when a name comes to stand for another server.
+  void lead_to(unsigned short port) { to_ = port; }
+
  private:
   using socket = boost::asio::ip::tcp::socket;
 
@@ -70,7 +73,7 @@ class breakable_link {
   boost::asio::io_context io_;
   boost::asio::ip::tcp::acceptor acceptor_{io_, loopback()};
   const unsigned short port_ = acceptor_.local_endpoint().port();
-  const unsigned short to_;
+  std::atomic<unsigned short> to_;
   std::atomic<state> state_{state::whole};
   std::jthread thread_;
 };

@@ -56,6 +56,21 @@ class cached_values {
     return std::optional<T>(std::in_place, std::move(entry->value));
   }
 
+  /// A value that the store cannot vouch for, and that has not expired.
+  template <class T>
+    requires store_with_last_known<Store>
+  std::optional<dated<T>> last_known(context& ctx) const {
+    try {
+      if (auto plain = store_->template last_known<T>(ctx.key()))
+        return dated<T>{std::move(*plain)};
+      auto entry = store_->template last_known<dated<T>>(ctx.key());
+      if (entry && !is_expired(*entry, ctx.env())) return entry;
+    } catch (...) {
+      report_store_failure(ctx);
+    }
+    return std::nullopt;
+  }
+
   template <class T>
   task<std::optional<dated<T>>> read(context& ctx) const {
     try {

@@ -3,10 +3,14 @@
 
 #include <holdfast/kit/store.hpp>
 
+#include <functional>
+
 namespace holdfast {
 
 /// An async store on which only one process at a time loads a key. Destroying a lease releases it.
-/// `commit(value, ttl)` stores nothing if the key has changed since the lease was taken.
+/// `commit(value, ttl)` stores nothing if the key has changed since the lease was taken. A lease
+/// may also have `silent_for()`: after `try_take` has given false, how long its holder has been
+/// overdue.
 template <class Store>
 concept leasing_store =
     async_store<Store> &&
@@ -16,6 +20,14 @@ concept leasing_store =
       { lease.max_wait() } -> std::convertible_to<time_span>;
       { lease.commit(value, ttl) } -> std::same_as<task<void>>;
     };
+
+/// Zero for a lease that cannot tell.
+template <class Lease>
+  requires requires(Lease& lease) { lease.try_take(); }
+time_span silence_of(const Lease& lease) noexcept {
+  if constexpr (requires { lease.silent_for(); }) return lease.silent_for();
+  return {};
+}
 
 struct expiring_bytes {
   std::string bytes{};
@@ -27,6 +39,12 @@ inline std::string change_message(std::string_view writer, std::string_view key)
   return std::string(writer).append(":").append(key);
 }
 
+/// How far the changes of one shard have been told.
+struct shard_news {
+  time_point current_as_of = time_point::min();
+  bool is_linked = false;  ///< If not, the time is that of the last link.
+};
+
 /// Called on one thread at a time, which it must not block.
 class change_listener {
  public:
@@ -35,6 +53,10 @@ class change_listener {
 
   /// Every change made before `time` has been told. `time_point::min()` says that the link is down.
   virtual void on_current_as_of(time_point time) = 0;
+
+  /// For a store with several shards, of which `on_current_as_of` tells the least current: `of_key`
+  /// speaks for a key's own shard, until the next call. Any thread may call it. It may be empty.
+  virtual void on_shards(std::function<shard_news(std::string_view key)> /*of_key*/) {}
 
   void on_unknown_changes() { on_change({}, {}); }
 

@@ -52,6 +52,13 @@ concept peekable_store = requires(Store& store, std::string_view key) {
   { store.template peek<std::string>(key) } -> std::same_as<std::optional<std::string>>;
 };
 
+/// A store with `last_known<T>(key)`, which gives what it would serve but cannot vouch for, and
+/// never waits. A cache serves that as `source::stale` where a read has given nothing.
+template <class Store>
+concept store_with_last_known = requires(Store& store, std::string_view key) {
+  { store.template last_known<std::string>(key) } -> std::same_as<std::optional<std::string>>;
+};
+
 /// A value that can be had without waiting.
 template <class T, class Store>
   requires in_memory_store<Store> || peekable_store<Store>

@@ -1,87 +1,96 @@
-// A link as the other threads see it, and the one thread that all links run on.
+// A store's way to Redis, as the other threads see it.
 #pragma once
 
 #include <holdfast/core/task.hpp>
-#include <holdfast/redis/link.hpp>
+#include <holdfast/redis/router.hpp>
 
-#include <csignal>
 #include <future>
 
 namespace holdfast::detail {
 
-/// Apart from the library's loop, so that no user's coroutine can make Redis seem slow.
-struct redis_thread : loop_thread {
-  redis_thread() {
-    post_job(loop, [] {  // hiredis writes without suppressing SIGPIPE.
-      sigset_t broken_pipe;
-      sigemptyset(&broken_pipe);
-      sigaddset(&broken_pipe, SIGPIPE);
-      pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
-    });
-  }
-};
-
-class redis_connection : pinned {
+/// A handle: its copies share the servers' links, until one of them is closed.
+class redis_connection {
  public:
-  redis_connection(const redis_options& options, const std::shared_ptr<redis_monitor>& monitor,
-                   redis_link::purpose use = {})
-      : monitor_(monitor),
-        link_(std::make_shared<redis_link>(thread_.loop, options, monitor, std::move(use))) {
-    post_job(thread_.loop, [link = link_] { link->connect(); });
+  explicit redis_connection(const redis_options& options)
+      : setup_(std::make_shared<redis_setup>(options)),
+        router_(std::make_shared<redis_router>(setup_)) {
+    post_job(setup_->loop(), [router = router_] { router->open(); });
   }
 
-  /// Waits for the Redis thread, so that no hook or listener is running afterwards.
-  ~redis_connection() {
-    if (is_inherited()) return;
-    const bool is_on_loop = thread_.loop.get_executor().running_in_this_thread();
-    if (is_on_loop) link_->close();
+  redis_setup& setup() const noexcept { return *setup_; }
+  const redis_names& names() const noexcept { return setup_->names; }
+  redis_router& router() const noexcept { return *router_; }
+
+  /// Waits for the Redis thread, so that the hook is not running afterwards.
+  void close() const {
+    if (setup_->is_inherited()) return;
+    setup_->monitor.mute();
     const auto done = std::make_shared<std::promise<void>>();
-    post_job(thread_.loop, [link = link_, done] {
-      link->close();
-      link->disconnect();
+    post_job(setup_->loop(), [router = router_, done] {
+      router->close();
       done->set_value();
     });
-    if (!is_on_loop) done->get_future().wait();
+    if (!setup_->loop().get_executor().running_in_this_thread()) done->get_future().wait();
   }
 
-  /// Throws a `redis_error`, which it has reported with `key`; or the caller's stop.
-  task<redis_reply> ask(redis_command command, std::string_view key) {
+  /// Throws only the caller's stop.
+  task<redis_answer> try_ask(redis_command command) const {
     context& ctx = co_await current_context();
     if (ctx.stop_requested()) ctx.stop_failure().raise();
-    if (is_inherited()) {
-      raise({redis_error::kind::unavailable, "this store was made before a fork: make a new one"},
-            key);
+    if (setup_->is_inherited()) {
+      co_return refusal(redis_error::kind::unavailable,
+                        "this store was made before a fork: make a new one");
     }
     event woken = event_in(ctx);
-    redis_queue::waiter waiter(link_->queue(), woken);
+    const waiter mine{std::make_shared<redis_request>(std::move(command), woken)};
     const stop_watch watch(inner::scope(ctx), woken.setter());
-    link_->submit(std::move(command), &waiter);
+    router_->submit(mine.request);
     co_await woken.wait();
 
-    std::optional<redis_queue::answer> answer = waiter.leave();
+    std::optional<redis_answer> answer = mine.request->leave();
     if (!answer) ctx.stop_failure().raise();
-    if (const auto* error = std::get_if<redis_error>(&*answer)) raise(*error, key);
-    auto& reply = std::get<redis_reply>(*answer);
-    if (reply.is_error()) raise({redis_error::kind::rejected, reply.text}, key);
-    co_return std::move(reply);
+    co_return std::move(*answer);
   }
 
-  /// Sends a command whose outcome does not matter.
-  void tell(redis_command command) {
-    if (!is_inherited()) link_->submit(std::move(command), nullptr);
+  /// Throws a `redis_error` too, which it has reported with `key`.
+  task<redis_reply> ask(redis_command command, std::string_view key) const {
+    task<redis_answer> asked = try_ask(std::move(command));
+    redis_answer answer = co_await std::move(asked);
+    if (answer.error) raise(*answer.error, key);
+    co_return std::move(answer.reply);
+  }
+
+  /// Sends a command that no task waits for. `then` runs on the Redis thread.
+  void tell(redis_command command, redis_request::callback then = {}) const {
+    if (setup_->is_inherited()) return;
+    router_->submit(std::make_shared<redis_request>(std::move(command), std::move(then)));
   }
 
   [[noreturn]] void raise(const redis_error& error, std::string_view key) const {
-    monitor_->report(error, key);
+    setup_->monitor.report(error, key);
     throw error;
   }
 
- private:
-  bool is_inherited() const { return !process_wide<redis_thread>::is_current(thread_); }
+  /// See `shared_store`.
+  std::shared_ptr<void> watch(change_listener& listener, time_span patience) const {
+    const auto made = std::make_shared<redis_watch>(setup_, listener, patience);
+    if (setup_->is_inherited()) return made;
+    post_job(setup_->loop(), [router = router_, made] { router->add(made); });
+    return {made.get(), [setup = setup_, router = router_, made](void*) {
+              if (setup->is_inherited()) return;
+              made->mute();
+              post_job(setup->loop(), [router, made] { router->remove(made); });
+            }};
+  }
 
-  redis_thread& thread_ = process_wide<redis_thread>::get();
-  std::shared_ptr<redis_monitor> monitor_;
-  std::shared_ptr<redis_link> link_;
+ private:
+  struct waiter {
+    ~waiter() { request->leave(); }
+    redis_request_ptr request;
+  };
+
+  redis_setup_ptr setup_;
+  std::shared_ptr<redis_router> router_;
 };
 
 }  // namespace holdfast::detail

@@ -1,266 +1,252 @@
-// A connection that comes back by itself: look up, connect, greet, serve, back off.
-// All but `submit` runs on the Redis thread.
+// A connection to one server that comes back by itself: look up, connect, greet, serve, back off.
+// For the Redis thread alone.
 #pragma once
 
 #include <holdfast/base/delay_schedule.hpp>
-#include <holdfast/kit/shared_store.hpp>
-#include <holdfast/redis/monitor.hpp>
+#include <holdfast/redis/alarm.hpp>
+#include <holdfast/redis/greeting.hpp>
+#include <holdfast/redis/lookup.hpp>
 #include <holdfast/redis/queue.hpp>
-#include <holdfast/runtime/loops.hpp>
-#include <holdfast/runtime/timer_service.hpp>
-
-#include <boost/asio/ip/tcp.hpp>
+#include <holdfast/redis/socket.hpp>
 
 namespace holdfast::detail {
 
-class redis_link final : public std::enable_shared_from_this<redis_link>, redis_socket::listener {
+class redis_link final : redis_socket::listener, pinned {
  public:
-  /// With a listener the link subscribes to `channel`, and takes no commands.
-  struct purpose {
-    time_span heartbeat = std::chrono::seconds(1);
-    change_listener* listener = nullptr;
-    std::string channel{};
+  class owner {
+   public:
+    /// It has come up, or failed.
+    virtual void on_change(redis_link& link) = 0;
+
+    /// Sees a reply before its request does. True if it has sent the request on.
+    virtual bool redirects(redis_link&, const redis_request_ptr&, const redis_reply&) {
+      return false;
+    }
+
+    virtual void on_message(std::string_view) {}
+
+   protected:
+    ~owner() = default;
   };
 
-  redis_link(asio::io_context& loop, const redis_options& options,
-             std::shared_ptr<redis_monitor> monitor, purpose use)
-      : loop_(loop),
-        address_(options.url),
-        timeout_(options.timeout),
-        connect_timeout_(options.connect_timeout),
-        first_delays_(options.reconnect_delay, options.max_reconnect_delay),
-        monitor_(std::move(monitor)),
-        purpose_(std::move(use)),
-        queue_(options) {
-    if (address_.uses_tls) tls_.emplace(options);
+  /// Closes a link at once, and destroys it later, since it may be in the middle of a call.
+  struct closer {
+    void operator()(redis_link* link) const {
+      link->close();
+      post_job(link->setup_->loop(), [link] { delete link; });
+    }
+  };
+  using pointer = std::unique_ptr<redis_link, closer>;
+
+  static pointer open(const redis_setup_ptr& setup, const redis_endpoint& place,
+                      redis_purpose purpose, time_span timeout, owner& of) {
+    pointer link(new redis_link(setup, place, purpose, timeout, of));
+    link->connect();
+    return link;
   }
 
-  redis_queue& queue() noexcept { return queue_; }
+  const redis_endpoint& place() const noexcept { return place_; }
+  bool is_up() const noexcept { return state_ == state::ready; }
+  bool is_down() const noexcept { return queue_.is_shut(); }  ///< A new link is neither.
+  bool is_awaited() const noexcept { return !queue_.empty(); }
+  bool is_cluster() const noexcept { return is_up() && greeting_->is_cluster; }
+  bool is_demoted() const noexcept { return is_demoted_; }
+  const std::string& last_failure() const noexcept { return last_failure_; }
+  std::uint64_t connections() const noexcept { return connections_; }
 
-  void submit(redis_command command, redis_queue::waiter* who) {
-    if (!queue_.add(std::move(command), who)) return;
-    post_job(loop_, [self = shared_from_this()] { self->send_new(); });
+  /// Queues a user's command until `flush`.
+  void add(redis_request_ptr request, time_point now) { queue_.add(std::move(request), now); }
+
+  void flush() {
+    if (is_up()) {
+      queue_.send_new([this](const redis_words& words) { socket_->send(words); });
+      socket_->flush();
+    }
+    alarm_.ring_by(later(queue_.oldest(), timeout_));
   }
 
-  void connect() {
-    if (state_ == state::closed) return;
-    until_closed_ = shared_from_this();
-    enter(state::looking_up, connect_timeout_);
-    if (!address_.socket_path.empty()) return try_next({""});
-    resolver_.async_resolve(
-        address_.host, "",
-        [self = shared_from_this(), round = round_](const auto& error, const auto& found) {
-          if (self->round_ != round) return;
-          if (error || found.empty()) return self->fail(error.message());
-          std::deque<std::string> ips;
-          for (const auto& each : found) ips.push_back(each.endpoint().address().to_string());
-          self->try_next(std::move(ips));
-        });
+  /// Sends a command of the library's own.
+  void ask(redis_words words, redis_request::callback then = {}) {
+    queue_.add(std::make_shared<redis_request>(redis_command{std::move(words)}, std::move(then)),
+               real_clock::now(), false);
+    flush();
   }
 
-  /// Neither the hook nor the listener is called after this.
-  void close() {
-    purpose_.listener = nullptr;
-    is_closing_ = true;
-  }
-
-  /// After `close`. Sends what is still queued, such as the release of a lease.
-  void disconnect() {
-    send_new();
-    hang_up();
-    enter(state::closed, forever);
-    alarm_.reset();
-    resolver_.cancel();
-    until_closed_.reset();
-  }
+  /// For a link that is up. See `redis_greeting::probe`.
+  void probe(redis_request::callback then = {}) { ask(greeting_->probe(), std::move(then)); }
 
  private:
   enum class state : unsigned char { backing_off, looking_up, greeting, ready, closed };
-  using kind = redis_error::kind;
+
+  static constexpr std::chrono::seconds heartbeat{1};
+
+  redis_link(redis_setup_ptr setup, redis_endpoint place, redis_purpose purpose, time_span timeout,
+             owner& of)
+      : setup_(std::move(setup)),
+        place_(std::move(place)),
+        purpose_(purpose),
+        timeout_(timeout),
+        owner_(of) {}
+
+  void close() {
+    flush();  // Such as the release of a lease.
+    hang_up();
+    state_ = state::closed;
+    alarm_.stop();
+    lookup_.reset();
+    queue_.shut(place_.name() + ": closed");
+  }
 
   /// `on_alarm` acts on the new state once `span` has passed.
   void enter(state next, time_span span) {
     state_ = next;
-    ++round_;
     state_due_ = later(real_clock::now(), span);
-    wake_by(state_due_);
-  }
-
-  void wake_by(time_point time) {
-    if (time >= alarm_due_ || state_ == state::closed) return;
-    alarm_due_ = time;
-    alarm_.emplace(timer_service::of(loop_), time, timer_kind::chore,
-                   callback::to<&redis_link::on_due>(*this));
-  }
-
-  void on_due() noexcept {
-    post_job(loop_, [self = shared_from_this()] {
-      if (self->state_ != state::closed) self->on_alarm();
-    });
+    alarm_.ring_by(state_due_);
   }
 
   void on_alarm() {
-    alarm_due_ = time_point::max();
     const time_point now = real_clock::now();
-    wake_by(queue_.expire(now));
+    alarm_.ring_by(queue_.expire(now));
     // A server that is slow but answering keeps its connection. A silent one does not.
     const time_point gives_up = later(std::max(queue_.oldest(), last_read_), timeout_);
     if (gives_up > now) {
-      wake_by(gives_up);
-    } else if (state_ == state::ready) {
+      alarm_.ring_by(gives_up);
+    } else if (is_up()) {
       return fail("silent for " + to_text(timeout_));
     } else {
-      queue_.shut(address_.name() + ": still connecting");
+      queue_.shut(place_.name() + ": still connecting");
     }
 
-    if (state_due_ > now) return wake_by(state_due_);
+    if (state_due_ > now) return alarm_.ring_by(state_due_);
+    const std::string limit = to_text(options().connect_timeout);
     if (state_ == state::backing_off) return connect();
-    if (state_ != state::ready) return on_closed("no answer within " + to_text(connect_timeout_));
-    enter(state::ready, purpose_.heartbeat);
-    submit(probe(), nullptr);
+    if (state_ == state::looking_up) return on_lookup("the look-up has taken over " + limit);
+    if (state_ == state::greeting) return on_closed("no answer within " + limit);
+    enter(state::ready, heartbeat);
+    probe();
   }
 
-  // A subscriber repeats its subscription, since hiredis 0.14 drops the answer to its PING.
-  redis_command probe() const {
-    if (purpose_.channel.empty()) return {"PING"};
-    return {"SUBSCRIBE", purpose_.channel};
+  void connect() {
+    if (!lookup_->is_needed()) return try_next(lookup_->latest());
+    enter(state::looking_up, options().connect_timeout);
+    lookup_->start([this](const std::string& error) {
+      const bool is_late_answer = state_ == state::backing_off && error.empty();
+      if (state_ == state::looking_up || is_late_answer) on_lookup(error);
+    });
   }
 
-  void try_next(std::deque<std::string> ips) {
-    const std::string ip = std::move(ips.front());
+  // While names cannot be looked up, the server is most likely where it was.
+  void on_lookup(const std::string& error) {
+    lookup_->latest().empty() ? fail(error) : try_next(lookup_->latest());
+  }
+
+  void try_next(host_lookup::addresses ips) {
+    hang_up();
+    enter(state::greeting, options().connect_timeout);
+    greeting_.emplace(*setup_, purpose_);
+    listener& self = *this;
+    socket_ = std::make_shared<redis_socket>(setup_->loop(), self);
+    socket_->open(place_, ips.front(), setup_->tls ? &*setup_->tls : nullptr);
+    socket_->send(greeting_->next());
     ips.pop_front();
     other_ips_ = std::move(ips);
-    hang_up();
-    enter(state::greeting, connect_timeout_);
-    greeted_at_ = real_clock::now();
-    greeting_.clear();
-    if (!address_.user.empty()) {
-      greeting_.push_back({"AUTH", address_.user, address_.password});
-    } else if (!address_.password.empty()) {
-      greeting_.push_back({"AUTH", address_.password});
-    }
-    if (address_.database.value_or(0) != 0) {
-      greeting_.push_back({"SELECT", std::to_string(*address_.database)});
-    }
-    greeting_.push_back(probe());
-
-    listener& self = *this;
-    socket_ = std::make_shared<redis_socket>(loop_, self, tls_ ? &*tls_ : nullptr);
-    socket_->open(address_, ip);
-    greet();
-  }
-
-  // One at a time: hiredis hangs up on an error once a SUBSCRIBE is in its buffer.
-  void greet() {
-    socket_->send(greeting_.front());
-    socket_->flush();
   }
 
   void on_greeting(const redis_reply& reply) {
-    const std::string& command = greeting_.front().front();
-    if (reply.is_error() && command == "AUTH") {
-      // Only the error's first word: the rest may quote the command.
-      return fail(
-          "the user or password was refused (" + reply.text.substr(0, reply.text.find(' ')) + ")",
-          kind::authentication);
+    if (const auto fault = greeting_->take(reply)) {
+      is_demoted_ = is_demoted_ || redis_greeting::shows_replica(reply);
+      return give_up_on_ip(fault->why, fault->kind);
     }
-    if (reply.is_error()) return fail(command + ": " + reply.text, kind_of(reply.text));
-    greeting_.pop_front();
-    if (!greeting_.empty()) return greet();
-
+    if (!greeting_->is_over()) {
+      socket_->send(greeting_->next());
+      return socket_->flush();
+    }
     other_ips_.clear();
-    enter(state::ready, purpose_.heartbeat);
-    if (purpose_.listener != nullptr) purpose_.listener->on_unknown_changes();
-    if (purpose_.listener != nullptr) purpose_.listener->on_current_as_of(greeted_at_);
+    is_demoted_ = false;
+    ++connections_;
+    enter(state::ready, heartbeat);
     queue_.reopen();
-    monitor_->connected();
-    send_new();
-  }
-
-  void send_new() {
-    if (state_ == state::ready) {
-      queue_.send_new(*socket_);
-      socket_->flush();
-    }
-    wake_by(later(queue_.oldest(), timeout_));
+    owner_.on_change(*this);
+    setup_->monitor.connected();
+    flush();
   }
 
   void on_read(std::span<redis_reply> replies) override {
-    if (state_ == state::greeting) {
-      if (!replies.empty()) on_greeting(replies.front());
-      replies = replies.subspan(replies.empty() ? 0 : 1);
-    }
-    if (state_ != state::ready) return;
     last_read_ = real_clock::now();
-    if (!purpose_.channel.empty()) return on_messages(replies);
-
-    // After a failover the name may stand for another server.
-    const bool is_demoted = std::ranges::any_of(replies, [](const redis_reply& reply) {
-      return reply.is_error() && reply.text.starts_with("READONLY");
-    });
-    const bool has_answered = queue_.deliver(replies).has_value();
-    if (is_demoted) return fail("the server is a read-only replica");
-    if (has_answered) delays_ = first_delays_;
-  }
-
-  void on_messages(std::span<redis_reply> replies) {
+    const std::shared_ptr<redis_socket> from = socket_;
     for (redis_reply& reply : replies) {
-      if (purpose_.listener == nullptr) return;
-      if (reply.items.size() == 3 && reply.items[0].text == "message") {
-        purpose_.listener->on_message(reply.items[2].text);
-      } else if (const auto asked_at = queue_.deliver({&reply, 1})) {
-        delays_ = first_delays_;
-        purpose_.listener->on_current_as_of(*asked_at);
+      if (socket_ != from) return;
+      if (state_ == state::greeting) {
+        on_greeting(reply);
+      } else if (purpose_ == redis_purpose::subscriber && reply[0].text == "message") {
+        owner_.on_message(reply[2].text);
+      } else {
+        queue_.empty() ? fail("it said, unasked: " + reply.text) : deliver(reply);
       }
     }
   }
 
-  static kind kind_of(const std::string& why) noexcept {
-    return why.starts_with("NOAUTH") ? kind::authentication : kind::connection;
+  void deliver(redis_reply& reply) {
+    const redis_request_ptr request = queue_.take_oldest();
+    // After a failover the name may stand for another server.
+    const bool is_replica = !greeting_->is_cluster && redis_greeting::shows_replica(reply);
+    if (!is_replica) delays_ = first_delays_;
+    if (owner_.redirects(*this, request, reply)) return;
+    redis_answer answer{std::move(reply)};
+    if (answer.reply.is_error())
+      answer.error.emplace(redis_error::kind::rejected, answer.reply.text);
+    request->finish(std::move(answer));
+    if (!is_replica || !is_up()) return;
+    is_demoted_ = true;
+    fail(redis_greeting::read_only);
   }
 
   void on_closed(const std::string& why) override {
-    other_ips_.empty() ? fail(why, kind_of(why)) : try_next(std::move(other_ips_));
+    const bool has_reason = state_ == state::greeting && !greeting_->last_words.empty();
+    give_up_on_ip(has_reason ? greeting_->last_words + "; then " + why : why);
   }
 
-  void fail(const std::string& why, kind of = kind::connection) {
-    const std::string what = address_.name() + ": " + why;
+  void give_up_on_ip(const std::string& why, redis_error::kind of = redis_error::kind::connection) {
+    other_ips_.empty() ? fail(why, of) : try_next(std::move(other_ips_));
+  }
+
+  void fail(const std::string& why, redis_error::kind of = redis_error::kind::connection) {
+    last_failure_ = place_.name() + ": " + why;
     hang_up();
     other_ips_.clear();
     enter(state::backing_off, delays_.next(random_source()));
-    if (purpose_.listener != nullptr) purpose_.listener->on_current_as_of(time_point::min());
-    if (!is_closing_) monitor_->report(redis_error(of, what));
-    queue_.shut(what);
+    setup_->monitor.report(redis_error(of, last_failure_));
+    queue_.shut(last_failure_);
+    if (state_ != state::closed) owner_.on_change(*this);
   }
 
   void hang_up() noexcept {
     if (socket_) std::exchange(socket_, nullptr)->close();
   }
 
-  asio::io_context& loop_;
-  const redis_address address_;
+  const redis_options& options() const noexcept { return setup_->options; }
+
+  const redis_setup_ptr setup_;
+  const redis_endpoint place_;
+  const redis_purpose purpose_;
   const time_span timeout_;
-  const time_span connect_timeout_;
-  const delay_schedule<exp_backoff, equal_jitter> first_delays_;
-  const std::shared_ptr<redis_monitor> monitor_;
-  purpose purpose_;
-  redis_queue queue_;
-  std::optional<redis_tls> tls_;
+  owner& owner_;
+  const delay_schedule<exp_backoff, equal_jitter> first_delays_{options().reconnect_delay,
+                                                                options().max_reconnect_delay};
+  delay_schedule<exp_backoff, equal_jitter> delays_ = first_delays_;
+  redis_queue queue_{options(), timeout_};
+  redis_alarm alarm_{setup_->loop(), [this] { on_alarm(); }};
+  std::shared_ptr<host_lookup> lookup_ = std::make_shared<host_lookup>(setup_->loop(), place_.host);
 
   state state_ = state::backing_off;
-  bool is_closing_ = false;
-  std::uint64_t round_ = 0;  // Tells a look-up that the link has moved on.
+  bool is_demoted_ = false;
+  std::uint64_t connections_ = 0;
   time_point state_due_ = time_point::max();
-  time_point alarm_due_ = time_point::max();
-  time_point greeted_at_;
   time_point last_read_;
-  delay_schedule<exp_backoff, equal_jitter> delays_ = first_delays_;
-  std::deque<std::string> other_ips_;
-  std::deque<redis_command> greeting_;
+  std::string last_failure_;
+  host_lookup::addresses other_ips_;
+  std::optional<redis_greeting> greeting_;
   std::shared_ptr<redis_socket> socket_;
-  std::shared_ptr<redis_link> until_closed_;  // So the child of a fork never closes the socket.
-  std::optional<timer> alarm_;
-  asio::ip::tcp::resolver resolver_{loop_};
 };
 
 }  // namespace holdfast::detail

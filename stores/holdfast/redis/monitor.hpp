@@ -17,8 +17,10 @@ class redis_monitor {
 
   void report(const redis_error& error, std::string_view key = {}) noexcept {
     ++failures_[static_cast<std::size_t>(error.why())];
-    call_hook(hook_, error, key);
+    if (!is_muted_) call_hook(hook_, error, key);
   }
+
+  void mute() noexcept { is_muted_ = true; }
 
   redis_counters counters() const noexcept {
     using enum redis_error::kind;
@@ -33,6 +35,7 @@ class redis_monitor {
   static constexpr auto kinds = static_cast<std::size_t>(redis_error::kind::oversized_value) + 1;
 
   decltype(redis_options::on_error) hook_;
+  std::atomic<bool> is_muted_{false};
   std::atomic<std::uint64_t> connections_{0};
   std::array<std::atomic<std::uint64_t>, kinds> failures_{};
 };

@@ -3,14 +3,34 @@
 
 #include <holdfast/base/require.hpp>
 
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/crc.hpp>
+
 namespace holdfast::detail {
+
+inline constexpr std::size_t redis_slots = 16'384;
+
+/// What is between a name's first '{' and the next '}'. Empty if there is no such thing.
+inline std::string_view hash_tag_of(std::string_view name) noexcept {
+  const std::size_t open = name.find('{');
+  const std::size_t close = name.find('}', open);
+  if (close == std::string_view::npos) return {};
+  return name.substr(open + 1, close - open - 1);
+}
+
+/// Where a Cluster keeps a name.
+inline std::size_t slot_of_name(std::string_view name) noexcept {
+  const std::string_view tag = hash_tag_of(name);
+  const std::string_view hashed = tag.empty() ? name : tag;
+  return boost::crc<16, 0x1021, 0, 0, false, false>(hashed.data(), hashed.size()) % redis_slots;
+}
 
 class redis_names {
  public:
   redis_names(std::string prefix, unsigned database)
       : prefix_(std::move(prefix)),
-        leases_(prefix_ + "~lease:"),
-        rates_(prefix_ + "~rate:"),
+        has_tag_(!hash_tag_of(prefix_).empty()),
+        cluster_prefix_(has_tag_ || !has_braces(prefix_) ? prefix_ : without_braces(prefix_)),
         // Channels are the same in every database.
         channel_(prefix_ + "~changes:" + std::to_string(database)) {}
 
@@ -23,30 +43,64 @@ class redis_names {
     return name;
   }
 
-  std::string lease(std::string_view key) const { return std::string(leases_).append(key); }
-  bool is_lease(std::string_view name) const noexcept { return name.starts_with(leases_); }
+  std::string lease(std::string_view key) const { return (prefix_ + leases).append(key); }
 
   std::string rate(std::string_view limit, std::string_view partition) const {
-    return (rates_ + std::to_string(limit.size())).append(":").append(limit).append(partition);
+    std::string name = prefix_ + rates + std::to_string(limit.size());
+    return name.append(":").append(limit).append(partition);
   }
-  bool is_rate(std::string_view name) const noexcept { return name.starts_with(rates_); }
+
+  /// Never exists.
+  std::string probe() const { return prefix_ + "~probe"; }
 
   const std::string& channel() const noexcept { return channel_; }
 
-  // Patterns for SCAN.
-  std::string all_leases() const { return starting_with(leases_); }
-  std::string everything() const { return starting_with(prefix_); }
+  /// Turns one of those names into its form on a Cluster, where a lease must be in its value's
+  /// slot, and a user's braces must not herd keys into one. A tag in the prefix is meant to.
+  void spell_for_cluster(std::string& name) const {
+    if (has_tag_) return;
+    const std::string_view rest = std::string_view(name).substr(prefix_.size());
+    if (rest.starts_with(leases)) {
+      std::string tag = value(rest.substr(std::string_view(leases).size()));
+      spell_for_cluster(tag);
+      name = cluster_prefix_ + leases + '{' + tag + '}';
+    } else if (has_braces(rest)) {
+      name = cluster_prefix_ + (rest.starts_with(rates) ? rates : "~") + '%' + without_braces(rest);
+    } else if (cluster_prefix_.size() != prefix_.size()) {
+      name.replace(0, prefix_.size(), cluster_prefix_);
+    }
+  }
+
+  std::size_t slot(std::string_view key) const {
+    std::string name = value(key);
+    spell_for_cluster(name);
+    return slot_of_name(name);
+  }
+
+  // How the names that a scan finds begin.
+  const std::string& start(bool on_cluster) const { return on_cluster ? cluster_prefix_ : prefix_; }
+  std::string start_of_leases(bool on_cluster) const { return start(on_cluster) + leases; }
+  std::string start_of_rates(bool on_cluster) const { return start(on_cluster) + rates; }
 
  private:
-  static std::string starting_with(const std::string& text) {
-    std::string pattern;
-    for (const char each : text) pattern.append({'\\', each});
-    return pattern + '*';
+  static constexpr const char* leases = "~lease:";
+  static constexpr const char* rates = "~rate:";
+
+  static bool has_braces(std::string_view text) noexcept {
+    return text.find('{') != std::string_view::npos || text.find('}') != std::string_view::npos;
+  }
+
+  static std::string without_braces(std::string_view text) {
+    std::string escaped(text);
+    boost::replace_all(escaped, "%", "%25");
+    boost::replace_all(escaped, "{", "%7B");
+    boost::replace_all(escaped, "}", "%7D");
+    return escaped;
   }
 
   std::string prefix_;
-  std::string leases_;
-  std::string rates_;
+  bool has_tag_;
+  std::string cluster_prefix_;
   std::string channel_;
 };
 

@@ -59,6 +59,13 @@ struct redis_options {
   /// Sees each failure, with its key if it has one, on any thread and on several at once.
   /// It must not block. What it throws is ignored.
   std::function<void(const redis_error&, std::string_view key)> on_error{};
+
+  // For the sentinels of a `redis+sentinel://` URL, whose own credentials are the primary's.
+  std::string sentinel_user{};
+  std::string sentinel_password{};
+
+  /// Invalidations that wait for Redis to come back. Past this, their shards are cleared instead.
+  std::size_t max_backlog_bytes = std::size_t{4} << 20U;
 };
 
 /// Totals since the store was made: its connections, and its failures by `redis_error::kind`.

@@ -16,10 +16,12 @@ class RedisRateLimit final : public shared_bucket {
   }
 
   task<token_grant> reserve(token_request request) override {
-    task<detail::redis_reply> asked =
-        redis_->ask(name_, "EVAL", script, "1", redis_->names_.rate(name_, request.partition),
-                    microseconds_in(request.interval), microseconds_in(request.capacity),
-                    microseconds_in(request.max_wait));
+    const detail::redis_connection& connection = redis_->connection_;
+    detail::redis_words words =
+        detail::words_of("EVAL", script, "1", connection.names().rate(name_, request.partition),
+                         microseconds_in(request.interval), microseconds_in(request.capacity),
+                         microseconds_in(request.max_wait));
+    task<detail::redis_reply> asked = connection.ask(detail::script_on(1, std::move(words)), name_);
     const detail::redis_reply reply = co_await std::move(asked);
     co_return token_grant{reply.items.at(0).number != 0,
                           std::chrono::microseconds(reply.items.at(1).number)};

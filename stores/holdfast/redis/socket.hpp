@@ -1,44 +1,20 @@
-// One hiredis connection, driven by Asio, for the loop's thread alone.
-//
-// hiredis's callbacks only take notes. The listener hears of them once hiredis has returned, so it
-// may send or close without re-entering hiredis.
+// One connection: hiredis writes and reads the protocol, and Asio carries it, plain or in TLS.
+// For the loop's thread alone.
 #pragma once
 
-#include <holdfast/base/config.hpp>
+#include <holdfast/redis/request.hpp>
 #include <holdfast/redis/tls.hpp>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <hiredis/async.h>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 
 #include <fcntl.h>
-#include <memory>
-#include <span>
-#include <vector>
 
 namespace holdfast::detail {
 
-/// A command's name and arguments. Each is sent as it is, so none can be taken for syntax.
-using redis_command = std::vector<std::string>;
-
-struct redis_reply {
-  redis_reply() = default;
-  explicit redis_reply(const redisReply& from) : type(from.type), number(from.integer) {
-    if (from.str != nullptr) text.assign(from.str, from.len);
-    for (const redisReply* item : std::span(from.element, from.elements)) items.emplace_back(*item);
-  }
-
-  bool is_error() const noexcept { return type == REDIS_REPLY_ERROR; }
-  bool is_nil() const noexcept { return type == REDIS_REPLY_NIL; }
-
-  int type = REDIS_REPLY_NIL;
-  long long number = 0;
-  std::string text;
-  std::vector<redis_reply> items;
-};
-
 class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
  public:
+  /// Never called from inside a call to the socket.
   class listener {
    public:
     /// Something was read. There are no replies if it was only a part of one.
@@ -49,113 +25,126 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
     ~listener() = default;
   };
 
-  redis_socket(asio::io_context& loop, listener& to, redis_tls* tls)
-      : descriptor_(loop), listener_(&to), tls_(tls) {}
-  ~redis_socket() { close(); }
+  redis_socket(asio::io_context& loop, listener& to)
+      : plain_(loop.get_executor()), listener_(&to) {}
 
-  /// `ip` stands for the host, since hiredis would block on looking it up. Call `flush` next.
-  void open(const redis_address& address, const std::string& ip) {
-    context_ = ip.empty() ? redisAsyncConnectUnix(address.socket_path.c_str())
-                          : redisAsyncConnect(ip.c_str(), address.port);
-    if (context_ == nullptr) return;
-    auto& hooks = context_->ev;
-    hooks.data = this;
-    hooks.addWrite = [](void* self) { static_cast<redis_socket*>(self)->wants_write_ = true; };
-    hooks.delWrite = [](void* self) { static_cast<redis_socket*>(self)->wants_write_ = false; };
-    hooks.cleanup = [](void* self) { static_cast<redis_socket*>(self)->forget_context(); };
-    if (context_->err != 0 || (tls_ != nullptr && !tls_->start(context_->c, address.host))) {
-      return redisAsyncFree(context_);
-    }
-    fcntl(context_->c.fd, F_SETFD, FD_CLOEXEC);
-    boost::system::error_code error;
-    descriptor_.assign(context_->c.fd, error);
-    if (error) redisAsyncFree(context_);
+  /// `ip` stands for the host of `place`, if it has one.
+  void open(const redis_endpoint& place, const asio::ip::address& ip, redis_tls* tls) {
+    plain_socket::endpoint_type to = asio::ip::tcp::endpoint(ip, place.port);
+    if (place.host.empty()) to = asio::local::stream_protocol::endpoint(place.socket_path);
+    plain_.async_connect(to,
+                         [self = shared_from_this(), tls, host = place.host](const error& fault) {
+                           if (!self->survives(fault)) return;
+                           error not_tcp;
+                           self->plain_.set_option(asio::ip::tcp::no_delay(true), not_tcp);
+                           if (tls == nullptr) return self->start({});
+                           tls->shake_hands(self->secure_, self->plain_, host,
+                                            [self](const error& e) { self->start(e); });
+                         });
+    if (plain_.is_open()) fcntl(plain_.native_handle(), F_SETFD, FD_CLOEXEC);
   }
 
   /// Buffers a command until `flush`.
-  void send(const redis_command& command) {
-    if (context_ == nullptr) return;
+  void send(const redis_words& command) {
     words_.clear();
     sizes_.clear();
     for (const std::string& word : command) {
       words_.push_back(word.data());
       sizes_.push_back(word.size());
     }
-    const auto note = [](redisAsyncContext*, void* reply, void* self) {
-      if (reply == nullptr) return;
-      static_cast<redis_socket*>(self)->replies_.emplace_back(*static_cast<redisReply*>(reply));
-    };
-    // A command that was dropped would give its place in the order of replies to the next.
-    if (redisAsyncCommandArgv(context_, note, this, static_cast<int>(words_.size()), words_.data(),
-                              sizes_.data()) != REDIS_OK) {
-      redisAsyncFree(context_);
-    }
+    char* text = nullptr;
+    const auto size = redisFormatCommandArgv(&text, static_cast<int>(words_.size()), words_.data(),
+                                             sizes_.data());
+    if (size < 0) throw std::bad_alloc();
+    const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(text, redisFreeCommand);
+    buffered_.append(text, static_cast<std::size_t>(size));
   }
 
   void flush() {
-    const auto alive = shared_from_this();
-    if (context_ != nullptr && wants_write_ && has_read_) redisAsyncHandleWrite(context_);
-    settle();
+    if (!is_open_ || !writing_.empty() || buffered_.empty()) return;
+    writing_.swap(buffered_);
+    write_from(0);
   }
 
   /// The listener hears no more.
   void close() noexcept {
     listener_ = nullptr;
-    if (context_ != nullptr) redisAsyncFree(context_);
+    is_open_ = false;
+    error ignored;
+    plain_.close(ignored);
   }
 
  private:
-  using wait_type = asio::posix::stream_descriptor::wait_type;
+  using error = boost::system::error_code;
 
-  // hiredis is about to free the context and close its descriptor.
-  void forget_context() {
-    if (context_ == nullptr) return;
-    why_closed_ = tls_ != nullptr ? tls_->take_complaint() : "";
-    if (why_closed_.empty()) why_closed_ = context_->c.errstr;
-    context_ = nullptr;
-    if (descriptor_.is_open()) descriptor_.release();
+  static constexpr std::size_t kept_capacity = std::size_t{64} * 1024;
+
+  void start(const error& fault) {
+    if (!survives(fault)) return;
+    is_open_ = true;
+    read();
+    flush();
   }
 
-  void settle() {
-    if (listener_ == nullptr) return;
-    if (context_ == nullptr) {
-      const std::string why = why_closed_.empty() ? "the connection failed" : why_closed_;
-      return std::exchange(listener_, nullptr)->on_closed(why);
+  // A write that fails leaves the verdict to the read, which may yet bring the server's reason.
+  void write_from(std::size_t at) {
+    auto go_on = [self = shared_from_this(), at](const error& fault, std::size_t size) {
+      if (fault || !self->is_open_) return;
+      if (at + size < self->writing_.size()) return self->write_from(at + size);
+      self->writing_.clear();
+      if (self->writing_.capacity() > kept_capacity) self->writing_.shrink_to_fit();
+      self->flush();
+    };
+    const asio::const_buffer rest = asio::buffer(writing_) + at;
+    secure_ ? secure_->async_write_some(rest, std::move(go_on))
+            : plain_.async_write_some(rest, std::move(go_on));
+  }
+
+  void read() {
+    auto go_on = [self = shared_from_this()](const error& fault, std::size_t size) {
+      if (self->survives(fault)) self->parse(size);
+    };
+    secure_ ? secure_->async_read_some(asio::buffer(incoming_), std::move(go_on))
+            : plain_.async_read_some(asio::buffer(incoming_), std::move(go_on));
+  }
+
+  void parse(std::size_t size) {
+    redisReaderFeed(reader_.get(), incoming_.data(), size);
+    void* next = nullptr;
+    while (redisReaderGetReply(reader_.get(), &next) == REDIS_OK && next != nullptr) {
+      const std::unique_ptr<void, decltype(&freeReplyObject)> owner(next, freeReplyObject);
+      replies_.emplace_back(*static_cast<const redisReply*>(next));
     }
-    watch(wait_type::wait_read, awaits_read_);
-    if (wants_write_) watch(wait_type::wait_write, awaits_write_);
+    listener_->on_read(replies_);
+    replies_.clear();
+    if (listener_ != nullptr) reader_->err != 0 ? end(reader_->errstr) : read();
   }
 
-  void watch(wait_type direction, bool& is_awaited) {
-    if (std::exchange(is_awaited, true)) return;
-    descriptor_.async_wait(direction, [self = shared_from_this(), direction,
-                                       &is_awaited](const boost::system::error_code&) {
-      is_awaited = false;
-      if (self->context_ != nullptr) self->serve(direction);
-    });
-  }
-
-  void serve(wait_type direction) {
-    if (direction == wait_type::wait_write) {
-      redisAsyncHandleWrite(context_);
-    } else {
-      redisAsyncHandleRead(context_);
-      has_read_ = has_read_ || !replies_.empty();
-      listener_->on_read(replies_);
-      replies_.clear();
+  bool survives(const error& fault) {
+    if (listener_ != nullptr && fault) {
+      const std::string complaint = secure_ ? redis_tls::complaint(*secure_) : "";
+      end(!complaint.empty()          ? complaint
+          : fault == asio::error::eof ? "the server closed the connection"
+                                      : fault.message());
     }
-    settle();
+    return listener_ != nullptr;
   }
 
-  asio::posix::stream_descriptor descriptor_;
+  void end(const std::string& why) {
+    listener* const told = listener_;
+    close();
+    told->on_closed(why);
+  }
+
+  plain_socket plain_;
+  std::optional<redis_tls::stream> secure_;
   listener* listener_;
-  redis_tls* tls_;
-  redisAsyncContext* context_ = nullptr;
-  bool has_read_ = false;  // Until then the socket may still be connecting.
-  bool wants_write_ = false;
-  bool awaits_read_ = false;
-  bool awaits_write_ = false;
-  std::string why_closed_;
+  bool is_open_ = false;
+  std::string buffered_;
+  std::string writing_;
+  std::array<char, std::size_t{16} * 1024> incoming_{};
+  std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{redisReaderCreate(),
+                                                                   redisReaderFree};
   std::vector<redis_reply> replies_;
   std::vector<const char*> words_;
   std::vector<std::size_t> sizes_;

@@ -6,6 +6,7 @@
 
 #include <holdfast/base/require.hpp>
 #include <holdfast/kit/shared_store.hpp>
+#include <holdfast/redis/memory_trust.hpp>
 
 #include <array>
 #include <mutex>
@@ -16,6 +17,9 @@ namespace holdfast {
 struct tiered_options {
   /// How long memory may go on serving a value that changed, when the link fails silently.
   time_span max_staleness = std::chrono::seconds(1);
+  /// While the far store is down, memory serves as `source::stale`, for this long after it was last
+  /// known to be current.
+  time_span stale_while_down{};
 };
 
 /// `Near` must be this store's alone, and on real time. A value's destructor may run on the far
@@ -26,15 +30,19 @@ class TieredStore final : change_listener, detail::pinned {
   using options = tiered_options;
 
   TieredStore(std::shared_ptr<Near> near, std::shared_ptr<Far> far, const options& given = {})
-      : near_(std::move(near)), far_(std::move(far)), max_staleness_(given.max_staleness) {
+      : near_(std::move(near)),
+        far_(std::move(far)),
+        trust_(given.max_staleness, given.stale_while_down) {
     require_set("TieredStore's near store", near_);
     require_set("TieredStore's far store", far_);
-    require_positive("tiered_options.max_staleness", max_staleness_);
-    watch_ = far_->watch(*this, max_staleness_);
+    require_positive("tiered_options.max_staleness", given.max_staleness);
+    require_not_negative("tiered_options.stale_while_down", given.stale_while_down);
+    watch_ = far_->watch(*this, given.max_staleness);
   }
 
-  /// Whether hits can come from memory: false until the link is up, and during a gap.
-  bool trusts_memory() const noexcept { return !detail::real_clock::passed(trusted_until_); }
+  /// Whether hits can come from memory: false until the link is up, and during a gap. With
+  /// shards it speaks for all of them, and the keys of those that are well hit in memory anyway.
+  bool trusts_memory() const noexcept { return trust_.covers_all(); }
 
   task<std::optional<std::string>> get(std::string_view key) {
     std::optional<raw> found = co_await read<raw>(key);
@@ -59,7 +67,7 @@ class TieredStore final : change_listener, detail::pinned {
   }
 
   task<bool> contains(std::string_view key) {
-    if (trusts_memory() && near_->contains(key)) co_return true;
+    if (trust_.covers(key) && near_->contains(key)) co_return true;
     co_return co_await far_->contains(key);
   }
 
@@ -69,7 +77,13 @@ class TieredStore final : change_listener, detail::pinned {
 
   template <std::copy_constructible T>
   std::optional<T> peek(std::string_view key) {
-    if (!trusts_memory()) return std::nullopt;
+    if (!trust_.covers(key)) return std::nullopt;
+    return near_->template get<T>(key);
+  }
+
+  template <std::copy_constructible T>
+  std::optional<T> last_known(std::string_view key) {
+    if (!trust_.lingers_for(key)) return std::nullopt;
     return near_->template get<T>(key);
   }
 
@@ -79,6 +93,7 @@ class TieredStore final : change_listener, detail::pinned {
     if (value) co_return value;
     const std::uint64_t version = stripe_of(key).version;
     std::optional<expiring_bytes> found = co_await far_->read(key);
+    if (trust_.lingers_for(key)) near_->erase(key);  // The far store has had its say.
     if (!found) co_return std::nullopt;
     if constexpr (std::same_as<T, raw>) {
       value.emplace(raw{std::move(found->bytes)});
@@ -97,6 +112,7 @@ class TieredStore final : change_listener, detail::pinned {
 
     task<bool> try_take() { return far_.try_take(); }
     time_span max_wait() const noexcept { return far_.max_wait(); }
+    time_span silent_for() const noexcept { return silence_of(far_); }
 
     template <encodable T>
     task<void> commit(const T& value, time_span ttl) {
@@ -183,14 +199,14 @@ class TieredStore final : change_listener, detail::pinned {
     if (writer != std::to_string(name_)) forget(key);
   }
 
-  void on_current_as_of(time_point time) override {
-    trusted_until_ = time == time_point::min() ? time : later(time, max_staleness_);
+  void on_current_as_of(time_point time) override { trust_.note(time); }
+  void on_shards(detail::memory_trust::news_by_key of_key) override {
+    trust_.note(std::move(of_key));
   }
 
   const std::shared_ptr<Near> near_;
   const std::shared_ptr<Far> far_;
-  const time_span max_staleness_;
-  std::atomic<time_point> trusted_until_{time_point::min()};
+  detail::memory_trust trust_;
   std::atomic<std::uint64_t> name_{random_source()()};
   std::array<stripe, 1024> stripes_;
   std::shared_ptr<void> watch_;  // Last, so that it stops first.

@@ -1,24 +1,34 @@
-// TLS for a hiredis connection. The build defines HOLDFAST_REDIS_TLS where hiredis has it.
+// TLS over a socket, by Asio. The build defines HOLDFAST_REDIS_TLS where it has found OpenSSL.
 #pragma once
 
+#include <holdfast/base/config.hpp>
 #include <holdfast/redis/address.hpp>
 #include <holdfast/redis/options.hpp>
 
-#include <hiredis/hiredis.h>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
 
 #ifdef HOLDFAST_REDIS_TLS
 #include <boost/asio/ip/address.hpp>
 #include <boost/asio/ssl/context.hpp>
-#include <hiredis/hiredis_ssl.h>
+#include <boost/asio/ssl/host_name_verification.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #endif
 
 namespace holdfast::detail {
+
+using plain_socket =
+    asio::basic_stream_socket<asio::generic::stream_protocol, asio::io_context::executor_type>;
 
 #ifdef HOLDFAST_REDIS_TLS
 
 class redis_tls {
  public:
-  explicit redis_tls(const redis_options& options) : trust_(asio::ssl::context::tls_client) {
+  using stream = asio::ssl::stream<plain_socket&>;
+
+  redis_tls(const redis_options& options, const redis_address& address)
+      : trust_(asio::ssl::context::tls_client) {
+    for (const redis_endpoint& seed : address.seeds) seed_hosts_.push_back(seed.host);
     boost::system::error_code error;
     const auto check = [&](const std::string& name, const std::string& path) {
       if (!error) return;
@@ -40,49 +50,65 @@ class redis_tls {
     check("key_file", key);
   }
 
-  /// hiredis verifies the chain alone, so the session is made here, where it can check the name.
-  bool start(redisContext& connection, const std::string& host) {
-    session_ = SSL_new(trust_.native_handle());
-    if (session_ == nullptr) return false;
-    boost::system::error_code is_name;
-    asio::ip::make_address(host, is_name);
-    if (is_name) SSL_set_tlsext_host_name(session_, host.c_str());
-    const int expects = is_name
-                            ? SSL_set1_host(session_, host.c_str())
-                            : X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session_), host.c_str());
-    if (expects == 1 && redisInitiateSSL(&connection, session_) == REDIS_OK) return true;
-    failed_.reset(session_);  // A quick server's certificate may have been refused already.
-    return false;
+  /// Nodes are mostly announced by address, so one that is not in the URL may also show the
+  /// certificate of one that is.
+  template <std::invocable<boost::system::error_code> Done>
+  void shake_hands(std::optional<stream>& made, plain_socket& over, const std::string& host,
+                   Done done) {
+    std::vector<std::string> names{host};
+    if (std::ranges::count(seed_hosts_, host) == 0) {
+      names.insert(names.end(), seed_hosts_.begin(), seed_hosts_.end());
+    }
+    made.emplace(over, trust_);
+    const auto first_name = std::ranges::find_if(names, is_name);
+    if (first_name != names.end())
+      SSL_set_tlsext_host_name(made->native_handle(), first_name->c_str());
+    made->set_verify_callback([names](bool has_good_chain, asio::ssl::verify_context& chain) {
+      if (!has_good_chain) return false;
+      for (const std::string& name : names) {
+        if (asio::ssl::host_name_verification(name)(true, chain)) return true;
+      }
+      X509_STORE_CTX_set_error(chain.native_handle(), X509_V_ERR_HOSTNAME_MISMATCH);
+      return false;
+    });
+    made->async_handshake(stream::client, std::move(done));
   }
 
-  /// Call as the connection closes. Empty unless its certificate was refused.
-  std::string take_complaint() {
-    const SSL* const session = std::exchange(session_, nullptr);
-    const long verdict = session != nullptr ? SSL_get_verify_result(session) : X509_V_OK;
-    failed_.reset();
-    ERR_clear_error();  // Or this thread's other connections would take the errors for their own.
+  /// Empty unless the server's certificate was refused.
+  static std::string complaint(stream& about) {
+    const long verdict = SSL_get_verify_result(about.native_handle());
     if (verdict == X509_V_OK) return {};
     return std::string("certificate refused: ") + X509_verify_cert_error_string(verdict);
   }
 
  private:
+  static bool is_name(const std::string& host) {
+    boost::system::error_code error;
+    asio::ip::make_address(host, error);
+    return error.failed();
+  }
+
   asio::ssl::context trust_;
-  SSL* session_ = nullptr;  // hiredis owns it, unless it failed to start.
-  std::unique_ptr<SSL, decltype(&SSL_free)> failed_{nullptr, &SSL_free};
+  std::vector<std::string> seed_hosts_;
 };
 
 #else
 
+/// There is never one.
 class redis_tls {
  public:
-  explicit redis_tls(const redis_options&) {
+  using stream = plain_socket;
+
+  redis_tls(const redis_options&, const redis_address&) {
     redis_address::refuse(
-        "asks for TLS (rediss), but this build's hiredis has none: install "
-        "hiredis 1.0 or later with hiredis_ssl, and reconfigure");
+        "asks for TLS (rediss), but this build has none: install OpenSSL's headers and "
+        "reconfigure, or define HOLDFAST_REDIS_TLS and link OpenSSL");
   }
 
-  static bool start(redisContext&, const std::string&) noexcept { return false; }
-  static std::string take_complaint() { return {}; }
+  template <std::invocable<boost::system::error_code> Done>
+  void shake_hands(std::optional<stream>&, plain_socket&, const std::string&, Done) {}
+
+  static std::string complaint(stream&) { return {}; }
 };
 
 #endif

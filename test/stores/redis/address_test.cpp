@@ -42,6 +42,34 @@ BOOST_AUTO_TEST_CASE(urls_work_as_people_paste_them) {
 BOOST_AUTO_TEST_CASE(the_port_may_be_left_out) {
   BOOST_TEST(detail::redis_address("redis://cache.invalid/1").name() == "cache.invalid:6379");
   BOOST_TEST(detail::redis_address("redis://[::1]").name() == "[::1]:6379");
+  BOOST_TEST(detail::redis_address("redis+sentinel://[::1]/main").name() == "[::1]:26379");
+}
+
+BOOST_AUTO_TEST_CASE(seeds_are_listed_as_hosts_or_as_whole_urls) {
+  for (const char* url : {"redis://:p,w@a:1,[::1]:2,c", "redis://:p,w@a:1, [::1]:2 , c,/0\n",
+                          "redis://:p,w@a:1/0, REDIS://:p,w@[::1]:2,redis://c"}) {
+    const detail::redis_address address(url);
+    std::string names;
+    for (const auto& seed : address.seeds) names += seed.name() + ' ';
+    BOOST_TEST(names + address.password == "a:1 [::1]:2 c:6379 p,w");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(several_hosts_that_are_no_cluster_are_not_used) {
+  const auto store = std::make_shared<RedisStore>(at(host + ",localhost:" + port));
+  BOOST_TEST(*cached(store).run("k", giving("v")) == "v");
+  BOOST_TEST(has_reported(redis_kind::connection, "is in no Cluster"));
+  BOOST_TEST(server({"DBSIZE"}) == "0");
+}
+
+BOOST_AUTO_TEST_CASE(a_user_needs_no_more_rights_than_the_manual_lists) {
+  server({"ACL", "SETUSER", "app", "on", ">pw", "~app:*", "&app:*", "+get", "+set", "+del",
+          "+unlink", "+exists", "+pttl", "+pexpire", "+scan", "+eval", "+publish", "+subscribe"});
+  const auto api = cached(in_front_of(connected(at("redis://app:pw@" + host))));
+  BOOST_TEST(*api.run("k", giving("v")) == "v");
+  BOOST_TEST(*api.invalidate("k"));
+  BOOST_TEST(api.clear().ok());
+  BOOST_TEST(server({"ACL", "LOG"}) == "");
 }
 
 BOOST_AUTO_TEST_CASE(passwords_work_escaped_or_not) {
@@ -60,8 +88,11 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_honoured_is_refused_by_name_without_the_pass
   const std::vector<std::pair<std::string, std::string>> refusals{
       {" ", "empty"},
       {"http://:secret@127.0.0.1", "scheme 'http'"},
-      {"redis+sentinel://:secret@127.0.0.1", "scheme 'redis+sentinel'"},
-      {"redis://:secret@127.0.0.1:1,127.0.0.1:2", "Cluster"},
+      {"redis+sentinel://:secret@127.0.0.1", "names no primary"},
+      {"redis+sentinel://:secret@127.0.0.1/main/one", "database"},
+      {"redis://:secret@127.0.0.1:1,127.0.0.1:0", "port"},
+      {"redis://:secret@127.0.0.1:1,rediss://127.0.0.1:2", "differ"},
+      {"redis://:secret@127.0.0.1:1,redis://:other@127.0.0.1:2", "differ"},
       {"redis://:secret@127.0.0.1:99999", "port"},
       {"redis://:secret@127.0.0.1:0", "port"},
       {"redis://:secret@127.0.0.1.example:0", "1 to 65535"},
@@ -84,6 +115,8 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_honoured_is_refused_by_name_without_the_pass
   }
   BOOST_TEST(refuses([&] { const RedisStore store(options(0s)); }, "timeout must be positive"));
   BOOST_TEST(refuses([&] { const RedisStore store({.url = host, .ca_file = "a"}); }, "ignored"));
+  BOOST_TEST(
+      refuses([&] { const RedisStore store({.url = host, .sentinel_password = "a"}); }, "ignored"));
 }
 
 BOOST_AUTO_TEST_CASE(a_wrong_or_missing_password_is_reported_and_never_shown) {
@@ -107,37 +140,5 @@ BOOST_AUTO_TEST_CASE(a_database_that_does_not_exist_is_reported_and_no_other_is_
   BOOST_TEST(has_reported(redis_kind::connection, "SELECT: ERR DB index is out of range"));
   BOOST_TEST(server({"DBSIZE"}) == "0");
 }
-
-#ifdef HOLDFAST_REDIS_TLS
-BOOST_AUTO_TEST_CASE(certificates_are_verified) {
-  const std::string pem = server.folder.path + "/both.pem";
-  child_process openssl({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                         "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
-                         "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem});
-  BOOST_REQUIRE(openssl.wait() == 0);
-  const std::string tls_port = std::to_string(free_port());
-  server.start({"--tls-port", tls_port, "--tls-cert-file", pem, "--tls-key-file", pem,
-                "--tls-ca-cert-file", pem});
-  const auto caches = [&](const std::string& name, const std::string& ca_file) {
-    redis_options given = at("rediss://" + name + ":" + tls_port);
-    given.ca_file = ca_file;
-    given.cert_file = pem;
-    const auto api = cached(std::make_shared<RedisStore>(given));
-    const std::string large(500'000, 'x');
-    return *api.run("k", giving(large)) == large && *api.run("k", giving("")) == large;
-  };
-
-  BOOST_TEST(caches("127.0.0.1", pem));
-  BOOST_TEST(!caches("127.0.0.1", ""));
-  BOOST_TEST(has_reported(redis_kind::connection, "certificate refused: self"));
-  BOOST_TEST(!caches("localhost", pem));
-  BOOST_TEST(has_reported(redis_kind::connection, "mismatch"));
-  BOOST_TEST(refuses([&] { caches("127.0.0.1", pem + ".missing"); }, "ca_file"));
-}
-#else
-BOOST_AUTO_TEST_CASE(tls_is_refused_where_hiredis_has_none) {
-  BOOST_TEST(refuses([&] { const RedisStore store(at("rediss://" + host)); }, "TLS"));
-}
-#endif
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,14 +1,5 @@
 #include "redis_rig.hpp"
 
-namespace {
-
-template <class Pipeline>
-void wait_until_caching(const Pipeline& api) {
-  wait_until([&] { return api.run("probe", giving("v")).source() == source::cache; });
-}
-
-}  // namespace
-
 BOOST_FIXTURE_TEST_SUITE(redis_outages, redis_rig)
 
 BOOST_AUTO_TEST_CASE(a_store_made_while_the_server_is_down_starts_caching_by_itself) {
@@ -93,6 +84,30 @@ BOOST_AUTO_TEST_CASE(a_server_that_refuses_writes_fails_no_call) {
   server({"REPLICAOF", "127.0.0.1", std::to_string(free_port())});
   BOOST_TEST(*api.run("k", giving("v")) == "v");
   wait_until([&] { return has_reported(redis_kind::connection, "read-only replica"); });
+}
+
+BOOST_AUTO_TEST_CASE(a_server_with_too_many_clients_says_so) {
+  server({"CONFIG", "SET", "requirepass", "right"});
+  server({"CONFIG", "SET", "maxclients", "1"});
+  for (const std::string& url : {"redis://:right@" + server.host(), server.url()}) {
+    errors.clear();
+    const auto store = std::make_shared<RedisStore>(options_for(url));
+    BOOST_TEST(*cached(store).run("k", giving("v")) == "v");
+    BOOST_TEST(has_reported(redis_kind::connection, "max number of clients reached"));
+    BOOST_TEST(store->counters().authentication_failures == 0U);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(reads_go_on_while_a_server_that_cannot_save_refuses_writes_and_pings) {
+  server({"SET", "app:k", "hf1:string\nv"});
+  std::filesystem::create_directory(server.folder.path + "/dump.rdb");
+  server({"CONFIG", "SET", "save", "3600 1"});
+  server({"BGSAVE"});
+  server.await({"PING"}, "MISCONF");
+  const auto api = cached(in_front_of(connected(options())));
+  BOOST_TEST(*api.run("k", giving("a miss")) == "v");
+  BOOST_TEST(*api.run("other", giving("loaded")) == "loaded");
+  BOOST_TEST(has_reported(redis_kind::rejected, "MISCONF"));
 }
 
 BOOST_AUTO_TEST_CASE(kills_and_restarts_under_load_never_fail_a_call_or_mix_up_values) {

@@ -17,10 +17,10 @@ inline text_load giving(const std::string& value) {
   return [value](const call_info&) { return value; };
 }
 
-struct redis_rig {
+struct store_rig {
   /// The timeout is long, for the tests that are not about it.
-  redis_options options(time_span timeout = 20s) {
-    return {.url = server.url(),
+  redis_options options_for(const std::string& url, time_span timeout = 20s) {
+    return {.url = url,
             .prefix = "app:",
             .timeout = timeout,
             .reconnect_delay = 5ms,
@@ -38,9 +38,10 @@ struct redis_rig {
   }
 
   static std::shared_ptr<tiered> in_front_of(const std::shared_ptr<RedisStore>& far,
-                                             time_span max_staleness = 20s) {
+                                             time_span max_staleness = 20s,
+                                             time_span stale_while_down = {}) {
     auto store = std::make_shared<tiered>(std::make_shared<LruStore>(), far,
-                                          tiered_options{.max_staleness = max_staleness});
+                                          tiered_options{max_staleness, stale_while_down});
     wait_until([&] { return store->trusts_memory(); });
     return store;
   }
@@ -48,6 +49,12 @@ struct redis_rig {
   template <class Store>
   static pipeline<cache<Store>> cached(const std::shared_ptr<Store>& store, time_span ttl = 1h) {
     return {cache_options{.ttl = ttl}, store};
+  }
+
+  template <class Store>
+  static void wait_until_caching(const pipeline<cache<Store>>& api,
+                                 const std::string& key = "probe") {
+    wait_until([&] { return api.run(key, giving("v")).source() == source::cache; });
   }
 
   /// "key: message" for each error of that kind.
@@ -64,7 +71,12 @@ struct redis_rig {
     return reported(kind).find(words) != std::string::npos;
   }
 
-  redis_server server;
   std::mutex mutex;
   std::vector<std::pair<redis_error, std::string>> errors;
+};
+
+struct redis_rig : store_rig {
+  redis_options options(time_span timeout = 20s) { return options_for(server.url(), timeout); }
+
+  redis_server server;
 };

@@ -1,0 +1,216 @@
+// Writes and removals. Each ends the key's lease and is announced, and what Redis did not get goes
+// into the backlog, which a task on the Redis thread sends when it can.
+#pragma once
+
+#include <holdfast/core/operation.hpp>
+#include <holdfast/redis/scan.hpp>
+#include <holdfast/runtime/hosts.hpp>
+
+#include <boost/asio/bind_executor.hpp>
+
+namespace holdfast::detail {
+
+/// A handle, like its connection.
+class redis_changes {
+ public:
+  struct value {
+    std::string bytes;
+    std::string milliseconds;  ///< Empty for no TTL.
+    std::string token;         ///< Of the lease that it needs, if any.
+    std::string writer;
+  };
+
+  explicit redis_changes(redis_connection connection) : connection_(std::move(connection)) {
+    asio::io_context& loop = connection_.setup().loop();
+    post_job(loop, [self = *this, &loop] {
+      async_wait(send_backlog(self), asio::bind_executor(loop, [](const std::exception_ptr&) {}));
+    });
+  }
+
+  /// Whether what Redis holds for `key` has been invalidated here.
+  bool is_outdated(std::string_view key) const {
+    return !connection_.setup().is_inherited() && backlog().outdates(key);
+  }
+
+  /// Whether there was a value.
+  task<bool> erase(std::string_view key) const { return replace(key, erasure(key)); }
+
+  /// False if it needs a lease that is gone.
+  task<bool> write(std::string_view key, value given) const {
+    redis_command command = script_for(key, write_script, given.writer);
+    command.words.push_back(given.token);
+    command.words.push_back(std::move(given.bytes));
+    command.words.push_back(given.milliseconds);
+    return given.token.empty() ? replace(key, std::move(command)) : commit(key, std::move(command));
+  }
+
+  task<void> clear() const {
+    unfinished_clear guard{*this};
+    redis_scan scan(connection_);
+    try {
+      co_await scan.clear(guard.slots.set());
+    } catch (const redis_error& error) {
+      connection_.raise(error, {});
+    }
+  }
+
+  void release(std::string_view key, const std::string& token) const {
+    connection_.tell(release_of(key, token), [&backlog = backlog(), key = std::string(key),
+                                              token](const redis_answer& answer) {
+      if (answer.error) backlog.add(key, token);
+    });
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds pause{250};
+
+  // Both take the value's name and the lease's, then the channel and the message. See `run`.
+  static constexpr const char* erase_script =
+      "local lease = KEYS[2] or table.remove(ARGV, 1) "
+      "redis.pcall('DEL', lease) "
+      "local removed = redis.call('DEL', KEYS[1]) "
+      "redis.call('PUBLISH', ARGV[1], ARGV[2]) "
+      "return removed";
+  static constexpr const char* write_script =
+      "local lease = KEYS[2] or table.remove(ARGV, 1) "
+      "if ARGV[3] ~= '' and redis.pcall('GET', lease) ~= ARGV[3] then return 0 end "
+      "if ARGV[5] == '' then redis.call('SET', KEYS[1], ARGV[4]) "
+      "else redis.call('SET', KEYS[1], ARGV[4], 'PX', ARGV[5]) end "
+      "redis.pcall('DEL', lease) "
+      "redis.call('PUBLISH', ARGV[1], ARGV[2]) "
+      "return 1";
+  static constexpr const char* release_script =
+      "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
+
+  // Guards, since a task may also be stopped or destroyed.
+  struct unfinished_change {
+    ~unfinished_change() {
+      if (!is_done) changes.keep(key, key);
+    }
+
+    const redis_changes& changes;
+    std::string_view key;
+    bool is_done = false;
+  };
+
+  struct unfinished_clear {
+    ~unfinished_clear() {
+      if (slots.any()) changes.keep(slots, {});
+    }
+
+    const redis_changes& changes;
+    redis_backlog::slot_set slots{};
+  };
+
+  template <class Keys>
+    requires requires(redis_backlog& to, const Keys& keys) { to.add(keys); }
+  void keep(const Keys& outdated, std::string_view key) const {
+    if (connection_.setup().is_inherited()) return;
+    backlog().add(outdated);
+    for (const auto& watch : connection_.router().watches()) {
+      watch->tell([&](change_listener& listener) { listener.on_change({}, key); });
+    }
+  }
+
+  redis_backlog& backlog() const noexcept { return connection_.router().backlog(); }
+
+  redis_command script_for(std::string_view key, const char* script,
+                           std::string_view writer) const {
+    const redis_names& names = connection_.names();
+    return script_on(2, words_of("EVAL", script, "2", names.value(key), names.lease(key),
+                                 names.channel(), change_message(writer, key)));
+  }
+
+  redis_command erasure(std::string_view key) const {
+    redis_command command = script_for(key, erase_script, {});
+    command.erased_key = key;
+    return command;
+  }
+
+  redis_command release_of(std::string_view key, const std::string& token) const {
+    return script_on(1,
+                     words_of("EVAL", release_script, "1", connection_.names().lease(key), token));
+  }
+
+  /// While a slot is being moved, a Cluster refuses a script with two of its names unless both are
+  /// on one node. So the script then declares the value alone, and finds no lease if that is on the
+  /// other node. `ends_lease` removes it first, wherever it is.
+  task<redis_answer> run(std::string_view key, redis_command script, bool ends_lease) const {
+    task<redis_answer> whole = connection_.try_ask(script);
+    redis_answer answer = co_await std::move(whole);
+    if (!answer.reply.is_error("TRYAGAIN")) co_return answer;
+    if (ends_lease) {
+      task<redis_answer> first =
+          connection_.try_ask(on_name({"DEL", connection_.names().lease(key)}));
+      answer = co_await std::move(first);
+      if (answer.error) co_return answer;
+    }
+    script.words[2] = "1";
+    task<redis_answer> rest = connection_.try_ask(std::move(script));
+    co_return co_await std::move(rest);
+  }
+
+  /// For a change that outdates the key's value even if it fails.
+  task<bool> replace(std::string_view key, redis_command script) const {
+    unfinished_change guard{*this, key};
+    const std::uint64_t sent_at = backlog().serial();
+    task<redis_answer> asked = run(key, std::move(script), true);
+    const redis_answer answer = co_await std::move(asked);
+    if (answer.error) connection_.raise(*answer.error, key);
+    guard.is_done = true;
+    backlog().settle(key, {}, sent_at);
+    co_return answer.reply.number != 0;
+  }
+
+  task<bool> commit(std::string_view key, redis_command script) const {
+    task<redis_answer> asked = run(key, std::move(script), false);
+    const redis_answer answer = co_await std::move(asked);
+    if (answer.error) connection_.raise(*answer.error, key);
+    co_return answer.reply.number != 0;
+  }
+
+  static task<void> send_backlog(redis_changes self) {
+    for (time_point not_before;; not_before = real_clock::now() + pause) {
+      const bool is_open = co_await self.backlog().wait(not_before);
+      if (!is_open) co_return;
+      co_await self.send_entries();
+      redis_backlog::slot_set slots = self.backlog().begin_clearing();
+      redis_scan scan(self.connection_);
+      const auto clear = [&] { return scan.clear(slots); };
+      if (slots.any()) std::ignore = co_await awaited_outcome_of(clear);
+      self.backlog().end_clearing(slots);
+    }
+  }
+
+  // A shard that has refused one page is left alone until the next round.
+  task<void> send_entries() const {
+    context& ctx = co_await current_context();
+    const std::size_t stride = redis_scan::stride(connection_.setup().options);
+    const redis_layout_ptr layout = connection_.router().layout();
+    if (!layout) co_return;
+    std::vector<char> has_refused(layout->primaries.size());
+    for (auto page = backlog().page_after({}, stride); !page.empty();
+         page = backlog().page_after(page.back(), stride)) {
+      task_group sends(ctx);
+      for (const redis_backlog::entry& each : page) {
+        const std::size_t slot = connection_.names().slot(each.key);
+        char& refused = has_refused[layout->shard_of(slot)];
+        if (refused == 0 && connection_.router().reaches(slot)) sends.start(send(each, refused));
+      }
+      co_await sends.join();
+    }
+  }
+
+  task<void> send(const redis_backlog::entry& entry, char& has_refused) const {
+    task<redis_answer> asked = entry.token.empty()
+                                   ? run(entry.key, erasure(entry.key), true)
+                                   : connection_.try_ask(release_of(entry.key, entry.token));
+    const redis_answer answer = co_await std::move(asked);
+    if (answer.error) has_refused = 1;
+    if (!answer.error) backlog().settle(entry.key, entry.token, entry.serial);
+  }
+
+  redis_connection connection_;
+};
+
+}  // namespace holdfast::detail

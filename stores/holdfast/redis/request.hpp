@@ -1,0 +1,129 @@
+// A command on its way to Redis, and its answer on the way back.
+#pragma once
+
+#include <holdfast/core/context.hpp>
+#include <holdfast/redis/address.hpp>
+#include <holdfast/redis/options.hpp>
+
+#include <hiredis/hiredis.h>
+
+#include <span>
+
+namespace holdfast::detail {
+
+/// A command's name and arguments. Each is sent as it is, so none can be taken for syntax.
+using redis_words = std::vector<std::string>;
+
+template <class... Words>
+  requires(std::constructible_from<std::string, Words> && ...)
+redis_words words_of(Words&&... given) {
+  redis_words words;
+  words.reserve(sizeof...(given));
+  (words.emplace_back(std::forward<Words>(given)), ...);
+  return words;
+}
+
+struct redis_reply {
+  redis_reply() = default;
+  explicit redis_reply(const redisReply& from) : type(from.type), number(from.integer) {
+    if (from.str != nullptr) text.assign(from.str, from.len);
+    for (const redisReply* item : std::span(from.element, from.elements)) items.emplace_back(*item);
+  }
+
+  bool is_error() const noexcept { return type == REDIS_REPLY_ERROR; }
+  bool is_nil() const noexcept { return type == REDIS_REPLY_NIL; }
+
+  /// Before Redis 7, an error from inside a script has its code in the middle.
+  bool is_error(const std::string& code) const {
+    return is_error() && (text.starts_with(code) || text.find(" -" + code) != std::string::npos);
+  }
+
+  /// Nil if there is no such item.
+  const redis_reply& operator[](std::size_t at) const noexcept {
+    static const redis_reply nil;
+    return at < items.size() ? items[at] : nil;
+  }
+
+  /// The item after `name`, in a list of names and values.
+  const redis_reply& field(std::string_view name) const noexcept {
+    std::size_t at = 0;
+    while (at < items.size() && items[at].text != name) at += 2;
+    return (*this)[at + 1];
+  }
+
+  int type = REDIS_REPLY_NIL;
+  long long number = 0;
+  std::string text;
+  std::vector<redis_reply> items;
+};
+
+struct redis_answer {
+  redis_reply reply{};
+  std::optional<redis_error> error{};  ///< Also for a reply that is an error.
+  bool is_unsent = false;              ///< It was refused at once, so it has had no effect.
+};
+
+inline redis_answer refusal(redis_error::kind why, const std::string& what) {
+  return {.error = redis_error(why, what), .is_unsent = true};
+}
+
+struct redis_command {
+  redis_words words{};
+  std::size_t key_at = 0;  ///< The word that picks the shard. With none, any shard serves.
+  std::size_t names = 0;   ///< How many words from there on a Cluster spells in its own way.
+  std::shared_ptr<const redis_endpoint> to{};  ///< For a command that is meant for one node.
+  std::string erased_key{};                    ///< To be erased again, should a failover undo it.
+};
+
+/// A command whose first argument is one of `redis_names`.
+inline redis_command on_name(redis_words words) { return {std::move(words), 1, 1}; }
+
+/// An `EVAL` whose first `names` arguments are.
+inline redis_command script_on(std::size_t names, redis_words words) {
+  return {std::move(words), 3, names};
+}
+
+/// Once it is submitted, all but `leave` is for the Redis thread.
+class redis_request : pinned {
+ public:
+  using callback = std::function<void(const redis_answer&)>;
+
+  redis_request(redis_command what, event& woken) : command(std::move(what)), woken_(&woken) {}
+
+  /// `then` has no timeout: it gets the reply, or hears that the connection is lost.
+  redis_request(redis_command what, callback then)
+      : command(std::move(what)), then_(std::move(then)) {}
+
+  void finish(redis_answer answer) {
+    if (then_) then_(answer);
+    wake(std::move(answer));
+  }
+
+  /// Answers the task that waits, if one still does.
+  void wake(redis_answer answer) noexcept {
+    const std::lock_guard lock(mutex_);
+    if (woken_ == nullptr) return;
+    answer_.emplace(std::move(answer));
+    std::exchange(woken_, nullptr)->set();
+  }
+
+  /// Nothing if no answer has come. The command goes on without its task.
+  std::optional<redis_answer> leave() noexcept {
+    const std::lock_guard lock(mutex_);
+    woken_ = nullptr;
+    return std::exchange(answer_, std::nullopt);
+  }
+
+  redis_command command;
+  int redirects = 0;
+
+ private:
+  callback then_;
+  std::mutex mutex_;
+  event* woken_ = nullptr;
+  std::optional<redis_answer> answer_;
+};
+
+using redis_request_ptr = std::shared_ptr<redis_request>;
+
+}  // namespace holdfast::detail

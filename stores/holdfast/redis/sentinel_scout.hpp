@@ -1,0 +1,90 @@
+// Finds the primary behind a redis+sentinel:// URL. It asks all the sentinels, and believes the one
+// that knows of the latest failover.
+#pragma once
+
+#include <holdfast/redis/nodes.hpp>
+
+namespace holdfast::detail {
+
+class sentinel_scout final : public redis_scout, redis_link::owner {
+ public:
+  sentinel_scout(const redis_setup_ptr& setup, client& to) : setup_(*setup), client_(to) {
+    for (const redis_endpoint& place : setup->address.seeds) {
+      sentinels_[place].link =
+          redis_link::open(setup, place, redis_purpose::sentinel, setup->options.timeout, *this);
+    }
+  }
+
+  ~sentinel_scout() override {
+    for (auto& [place, each] : sentinels_) each.link.reset();  // Which ends what was being asked.
+  }
+
+  void survey() override {
+    for (auto& [place, each] : sentinels_) ask(each);
+  }
+
+ private:
+  struct sentinel {
+    redis_link::pointer link;
+    bool is_being_asked = false;
+    std::uint64_t epoch = 0;
+    std::optional<redis_endpoint> primary;
+    std::string trouble;  // Why it names none, once that is known.
+  };
+
+  void on_change(redis_link& link) override {
+    sentinel& changed = sentinels_.at(link.place());
+    link.is_up() ? ask(changed) : give_up_on(changed, link.last_failure());
+  }
+
+  // The epoch first: during a failover it moves with the second reply, not with the rest of its
+  // own.
+  void ask(sentinel& whom) {
+    if (!whom.link->is_up() || std::exchange(whom.is_being_asked, true)) return;
+    const std::string& name = setup_.address.primary_name;
+    const auto epoch = std::make_shared<std::uint64_t>(0);
+    whom.link->ask({"SENTINEL", "MASTER", name}, [epoch](const redis_answer& about) {
+      *epoch = codec<std::uint64_t>::decode(about.reply.field("config-epoch").text).value_or(0);
+    });
+    whom.link->ask({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", name},
+                   [this, &whom, epoch](const redis_answer& where) {
+                     whom.is_being_asked = false;
+                     if (!where.error || where.reply.is_error()) take(whom, *epoch, where.reply);
+                   });
+  }
+
+  void take(sentinel& from, std::uint64_t epoch, const redis_reply& where) {
+    const auto port = codec<std::uint16_t>::decode(where[1].text);
+    if (!port) {
+      const std::string why =
+          from.link->place().name() + ": " +
+          (where.is_error() ? where.text
+                            : "it knows no primary named " + setup_.address.primary_name);
+      if (why != from.trouble) setup_.monitor.report({redis_error::kind::connection, why});
+      return give_up_on(from, why);
+    }
+    from.epoch = epoch;
+    from.primary = announced(where[0].text, *port, from.link->place());
+    from.trouble.clear();
+    for (const auto& [place, other] : sentinels_) {
+      const bool backs_the_chosen = other.primary == chosen_ && other.epoch == epoch;
+      if (other.primary && (other.epoch > epoch || backs_the_chosen)) return;
+    }
+    chosen_ = from.primary;
+    client_.on_layout(std::make_shared<redis_layout>(*chosen_, false));
+  }
+
+  void give_up_on(sentinel& which, const std::string& why) {
+    which.primary.reset();
+    which.trouble = why;
+    const auto is_troubled = [](const auto& each) { return !each.second.trouble.empty(); };
+    if (std::ranges::all_of(sentinels_, is_troubled)) client_.on_no_layout("sentinel " + why);
+  }
+
+  redis_setup& setup_;
+  client& client_;
+  std::optional<redis_endpoint> chosen_;
+  std::map<redis_endpoint, sentinel> sentinels_;
+};
+
+}  // namespace holdfast::detail

@@ -1,0 +1,69 @@
+// What all the parts of one RedisStore share: its checked options, its names and its thread.
+#pragma once
+
+#include <holdfast/redis/monitor.hpp>
+#include <holdfast/redis/names.hpp>
+#include <holdfast/redis/tls.hpp>
+#include <holdfast/runtime/loops.hpp>
+
+namespace holdfast::detail {
+
+/// Apart from the library's loop, so that no user's coroutine can make Redis seem slow.
+struct redis_thread : loop_thread {};
+
+class redis_setup : pinned {
+ public:
+  explicit redis_setup(const redis_options& given)
+      : options(checked(given)),
+        address(given.url),
+        names(given.prefix, address.database.value_or(0)),
+        monitor(given) {
+    if (address.uses_tls) {
+      tls.emplace(options, address);
+    } else if (!(given.ca_file + given.cert_file + given.key_file).empty()) {
+      redis_address::refuse(
+          "is not rediss://, so ca_file, cert_file and key_file would be ignored");
+    }
+    if (!address.has_sentinels && !(given.sentinel_user + given.sentinel_password).empty()) {
+      redis_address::refuse(
+          "is not redis+sentinel://, so sentinel_user and sentinel_password would be ignored");
+    }
+  }
+
+  asio::io_context& loop() const noexcept { return thread_.loop; }
+
+  /// Whether this is the child of a fork, which has no such thread.
+  bool is_inherited() const noexcept { return !process_wide<redis_thread>::is_current(thread_); }
+
+  const redis_options options;
+  const redis_address address;
+  const redis_names names;
+  redis_monitor monitor;
+  std::optional<redis_tls> tls;
+
+ private:
+  static redis_options checked(redis_options given) {
+    const std::string of = "RedisStore::options.";
+    require_positive(of + "timeout", given.timeout);
+    if (given.lease < std::chrono::milliseconds(10)) {
+      refuse(of + "lease", "at least 10ms", to_text(given.lease));
+    }
+    require_not_negative(of + "max_lease_wait", given.max_lease_wait);
+    require_positive(of + "max_value_size", given.max_value_size);
+    require_positive(of + "max_pending", given.max_pending);
+    if (given.max_pending_bytes <= given.max_value_size) {
+      refuse(of + "max_pending_bytes", "more than max_value_size",
+             std::to_string(given.max_pending_bytes));
+    }
+    require_positive(of + "connect_timeout", given.connect_timeout);
+    require_positive(of + "reconnect_delay", given.reconnect_delay);
+    require_positive(of + "max_reconnect_delay", given.max_reconnect_delay);
+    return given;
+  }
+
+  redis_thread& thread_ = process_wide<redis_thread>::get();
+};
+
+using redis_setup_ptr = std::shared_ptr<redis_setup>;
+
+}  // namespace holdfast::detail
