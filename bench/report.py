@@ -9,6 +9,7 @@ import os
 import resource
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ BATCH_CASES = [
     (f"a resubscription, {count:,} keys", f"resubscription/{count}_", f"resubscribe_by_hand/{count}_", 0.5)
     for count in [100_000, 1_000_000]
 ]
-REDIS_CASES = [
+REDIS_CASES: list[tuple[str, str, str, float | None]] = [
     ("64 concurrent hits, beside pipelined GETs", "redis_hit", "redis_raw", 0.9),
     ("the same on three shards, beside one server", "redis_cluster_hit", "redis_hit", None),
     ("a near hit, beside an `LruStore` hit", "redis_near_hit", "redis_lru_hit", 1 / 1.5),
@@ -112,11 +113,13 @@ def compile_seconds(build: Path, name: str, flags: list[str]) -> float:
     return spent() - before
 
 
-def verdict(speed: float, target: float) -> str:
+def verdict(speed: float, target: float | None) -> str:
+    if target is None:
+        return f"{speed:.2f}"
     return f"{speed:.2f} (target {target:.3g}: {'met' if speed >= target else 'missed'})"
 
 
-def compare(runs: list[dict[str, Any]], cases: list[tuple[str, str, str, float]],
+def compare(runs: list[dict[str, Any]], cases: Sequence[tuple[str, str, str, float | None]],
             other: str = "Baseline", with_allocations: bool = False) -> None:
     table("Case", "Holdfast", other, "Times as fast", *(["Allocations", other] if with_allocations else []))
     for title, name, baseline, target in cases:

@@ -39,10 +39,14 @@ class redis_link final : redis_socket::listener, pinned {
   using pointer = std::unique_ptr<redis_link, closer>;
 
   static pointer open(const redis_setup_ptr& setup, const redis_endpoint& place,
-                      redis_purpose purpose, time_span timeout, owner& of) {
-    pointer link(new redis_link(setup, place, purpose, timeout, of));
-    link->connect();
-    return link;
+                      redis_purpose purpose, owner& of) {
+    return pointer(new redis_link(setup, place, place.host, purpose, setup->options.timeout, of));
+  }
+
+  /// At the very address where this link is up, whatever the name stands for by now.
+  pointer open_subscriber(time_span timeout, owner& of) const {
+    return pointer(
+        new redis_link(setup_, place_, ip_.to_string(), redis_purpose::subscriber, timeout, of));
   }
 
   const redis_endpoint& place() const noexcept { return place_; }
@@ -80,13 +84,16 @@ class redis_link final : redis_socket::listener, pinned {
 
   static constexpr std::chrono::seconds heartbeat{1};
 
-  redis_link(redis_setup_ptr setup, redis_endpoint place, redis_purpose purpose, time_span timeout,
-             owner& of)
+  redis_link(redis_setup_ptr setup, redis_endpoint place, const std::string& host,
+             redis_purpose purpose, time_span timeout, owner& of)
       : setup_(std::move(setup)),
         place_(std::move(place)),
         purpose_(purpose),
         timeout_(timeout),
-        owner_(of) {}
+        owner_(of),
+        lookup_(std::make_shared<host_lookup>(setup_->loop(), host)) {
+    connect();
+  }
 
   void close() {
     flush();  // Such as the release of a lease.
@@ -146,7 +153,8 @@ class redis_link final : redis_socket::listener, pinned {
     greeting_.emplace(*setup_, purpose_);
     listener& self = *this;
     socket_ = std::make_shared<redis_socket>(setup_->loop(), self);
-    socket_->open(place_, ips.front(), setup_->tls ? &*setup_->tls : nullptr);
+    ip_ = ips.front();
+    socket_->open(place_, ip_, setup_->tls ? &*setup_->tls : nullptr);
     socket_->send(greeting_->next());
     ips.pop_front();
     other_ips_ = std::move(ips);
@@ -236,7 +244,7 @@ class redis_link final : redis_socket::listener, pinned {
   delay_schedule<exp_backoff, equal_jitter> delays_ = first_delays_;
   redis_queue queue_{options(), timeout_};
   redis_alarm alarm_{setup_->loop(), [this] { on_alarm(); }};
-  std::shared_ptr<host_lookup> lookup_ = std::make_shared<host_lookup>(setup_->loop(), place_.host);
+  std::shared_ptr<host_lookup> lookup_;
 
   state state_ = state::backing_off;
   bool is_demoted_ = false;
@@ -244,6 +252,7 @@ class redis_link final : redis_socket::listener, pinned {
   time_point state_due_ = time_point::max();
   time_point last_read_;
   std::string last_failure_;
+  asio::ip::address ip_;
   host_lookup::addresses other_ips_;
   std::optional<redis_greeting> greeting_;
   std::shared_ptr<redis_socket> socket_;

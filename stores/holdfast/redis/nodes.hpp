@@ -30,8 +30,7 @@ class redis_nodes : pinned {
     node& found = nodes_[place];
     found.last_used = real_clock::now();
     if (!found.link) {
-      found.link =
-          redis_link::open(setup_, place, redis_purpose::commands, setup_->options.timeout, owner_);
+      found.link = redis_link::open(setup_, place, redis_purpose::commands, owner_);
     }
     return *found.link;
   }

@@ -44,7 +44,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     until_closed_ = shared_from_this();
     client& self = *this;
     if (setup_->address.has_sentinels) {
-      scout_ = std::make_unique<sentinel_scout>(setup_, self);
+      scout_ = std::make_unique<sentinel_scout>(setup_, nodes_, self);
     } else {
       scout_ = std::make_unique<seed_scout>(*setup_, nodes_, self);
     }

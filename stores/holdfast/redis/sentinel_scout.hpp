@@ -8,10 +8,10 @@ namespace holdfast::detail {
 
 class sentinel_scout final : public redis_scout, redis_link::owner {
  public:
-  sentinel_scout(const redis_setup_ptr& setup, client& to) : setup_(*setup), client_(to) {
+  sentinel_scout(const redis_setup_ptr& setup, const redis_nodes& nodes, client& to)
+      : setup_(*setup), nodes_(nodes), client_(to) {
     for (const redis_endpoint& place : setup->address.seeds) {
-      sentinels_[place].link =
-          redis_link::open(setup, place, redis_purpose::sentinel, setup->options.timeout, *this);
+      sentinels_[place].link = redis_link::open(setup, place, redis_purpose::sentinel, *this);
     }
   }
 
@@ -66,12 +66,22 @@ class sentinel_scout final : public redis_scout, redis_link::owner {
     from.epoch = epoch;
     from.primary = announced(where[0].text, *port, from.link->place());
     from.trouble.clear();
-    for (const auto& [place, other] : sentinels_) {
-      const bool backs_the_chosen = other.primary == chosen_ && other.epoch == epoch;
-      if (other.primary && (other.epoch > epoch || backs_the_chosen)) return;
-    }
+    if (from.primary == chosen_) chosen_epoch_ = std::max(chosen_epoch_, epoch);
+    if (!overrules(from)) return;
     chosen_ = from.primary;
+    chosen_epoch_ = epoch;
     client_.on_layout(std::make_shared<redis_layout>(*chosen_, false));
+  }
+
+  // Sentinels that are set up anew count from 0 again, so an older epoch wins once nobody speaks
+  // for a newer one and its primary is gone.
+  bool overrules(const sentinel& claim) const {
+    if (claim.primary == chosen_) return false;
+    for (const auto& [place, other] : sentinels_) {
+      const bool backs_the_chosen = other.primary == chosen_ && other.epoch == claim.epoch;
+      if (other.primary && (other.epoch > claim.epoch || backs_the_chosen)) return false;
+    }
+    return claim.epoch >= chosen_epoch_ || nodes_.primaries().front()->is_down();
   }
 
   void give_up_on(sentinel& which, const std::string& why) {
@@ -82,8 +92,10 @@ class sentinel_scout final : public redis_scout, redis_link::owner {
   }
 
   redis_setup& setup_;
+  const redis_nodes& nodes_;
   client& client_;
   std::optional<redis_endpoint> chosen_;
+  std::uint64_t chosen_epoch_ = 0;
   std::map<redis_endpoint, sentinel> sentinels_;
 };
 

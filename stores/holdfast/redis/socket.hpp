@@ -1,4 +1,4 @@
-// One connection: hiredis writes and reads the protocol, and Asio carries it, plain or in TLS.
+// One connection: Asio carries the bytes, plain or in TLS, and hiredis reads the replies.
 // For the loop's thread alone.
 #pragma once
 
@@ -44,20 +44,13 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
     if (plain_.is_open()) fcntl(plain_.native_handle(), F_SETFD, FD_CLOEXEC);
   }
 
-  /// Buffers a command until `flush`.
+  /// Buffers a command until `flush`. hiredis would spend a fifth of this thread's time in printf.
   void send(const redis_words& command) {
-    words_.clear();
-    sizes_.clear();
+    add_header('*', command.size());
     for (const std::string& word : command) {
-      words_.push_back(word.data());
-      sizes_.push_back(word.size());
+      add_header('$', word.size());
+      buffered_.append(word).append("\r\n");
     }
-    char* text = nullptr;
-    const auto size = redisFormatCommandArgv(&text, static_cast<int>(words_.size()), words_.data(),
-                                             sizes_.data());
-    if (size < 0) throw std::bad_alloc();
-    const std::unique_ptr<char, decltype(&redisFreeCommand)> owner(text, redisFreeCommand);
-    buffered_.append(text, static_cast<std::size_t>(size));
   }
 
   void flush() {
@@ -78,6 +71,10 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
   using error = boost::system::error_code;
 
   static constexpr std::size_t kept_capacity = std::size_t{64} * 1024;
+
+  void add_header(char kind, std::size_t count) {
+    ((buffered_ += kind) += std::to_string(count)) += "\r\n";
+  }
 
   void start(const error& fault) {
     if (!survives(fault)) return;
@@ -146,8 +143,6 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
   std::unique_ptr<redisReader, decltype(&redisReaderFree)> reader_{redisReaderCreate(),
                                                                    redisReaderFree};
   std::vector<redis_reply> replies_;
-  std::vector<const char*> words_;
-  std::vector<std::size_t> sizes_;
 };
 
 }  // namespace holdfast::detail

@@ -78,8 +78,7 @@ class redis_watch final : redis_link::owner, pinned {
     if (!to.witness->is_up() || to.witnessed == to.witness->connections()) return;
     to.unlink();
     to.witnessed = to.witness->connections();
-    to.subscriber =
-        redis_link::open(setup_, to.witness->place(), redis_purpose::subscriber, patience_, *this);
+    to.subscriber = to.witness->open_subscriber(patience_, *this);
   }
 
   static bool can_prove(const shard& of) noexcept {

@@ -63,8 +63,9 @@ BOOST_AUTO_TEST_CASE(several_hosts_that_are_no_cluster_are_not_used) {
 }
 
 BOOST_AUTO_TEST_CASE(a_user_needs_no_more_rights_than_the_manual_lists) {
-  server({"ACL", "SETUSER", "app", "on", ">pw", "~app:*", "&app:*", "+get", "+set", "+del",
-          "+unlink", "+exists", "+pttl", "+pexpire", "+scan", "+eval", "+publish", "+subscribe"});
+  server({"ACL", "SETUSER", "app", "on", ">pw", "~app:*", "resetchannels", "&app:*", "+get", "+set",
+          "+del", "+unlink", "+exists", "+pttl", "+pexpire", "+scan", "+eval", "+publish",
+          "+subscribe"});
   const auto api = cached(in_front_of(connected(at("redis://app:pw@" + host))));
   BOOST_TEST(*api.run("k", giving("v")) == "v");
   BOOST_TEST(*api.invalidate("k"));
@@ -73,7 +74,8 @@ BOOST_AUTO_TEST_CASE(a_user_needs_no_more_rights_than_the_manual_lists) {
 }
 
 BOOST_AUTO_TEST_CASE(passwords_work_escaped_or_not) {
-  server({"ACL", "SETUSER", "app", "on", ">p@ss/w:rd#%", "~app:*", "&app:*", "+@all"});
+  server({"ACL", "SETUSER", "app", "on", ">p@ss/w:rd#%", "~app:*", "resetchannels", "&app:*",
+          "+@all"});
   server({"CONFIG", "SET", "requirepass", "a+b c="});
   for (const std::string credentials :
        {"app:p%40ss%2Fw%3Ard%23%25", "app:p@ss/w:rd#%", ":a+b%20c=", "a+b c=", "default:a+b c="}) {

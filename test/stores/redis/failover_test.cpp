@@ -149,12 +149,13 @@ BOOST_AUTO_TEST_CASE(it_follows_the_latest_failover_and_repeats_what_that_has_un
 
   redis_with_sentinel::watch(behind, stray);
   for (int n = 0; n < 60; ++n) {
+    if (n == 30) redis.sentinel.process->kill();
     wait_until_caching(api, std::to_string(n));
     std::this_thread::sleep_for(10ms);
   }
   BOOST_TEST(redis.replica({"DBSIZE"}) == "60");
 
-  for (redis_server* each : {&behind, &redis.sentinel}) each->process->kill();
+  behind.process->kill();
   wait_until_caching(api, "without sentinels");
 }
 
