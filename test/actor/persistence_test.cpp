@@ -259,4 +259,29 @@ BOOST_AUTO_TEST_CASE(a_snapshot_beyond_the_head_is_a_corrupt_journal_unless_it_i
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_replay_holds_few_large_events_at_once) {
+  struct watched_journal : MemoryJournal {
+    using MemoryJournal::read;
+
+    task<records> read(std::string_view key, std::uint64_t after, std::size_t limit,
+                       page_bytes most) {
+      records page = co_await MemoryJournal::read(key, after, limit, most);
+      pages.push_back(page.size());
+      co_return page;
+    }
+
+    std::vector<std::size_t> pages;
+  };
+  const auto large = std::make_shared<watched_journal>();
+  for (std::uint64_t n = 1; n <= 5; ++n) {
+    journal_record record{n, to_stored_bytes(std::string(std::size_t{2} << 20U, 'x'))};
+    record.checksum = record.right_checksum();
+    sync_wait(large->append("k", n - 1, {record}));
+  }
+  const event_source<int, std::string> count{
+      .key = "k", .fold = [](int so_far, const std::string&) { return so_far + 1; }};
+  BOOST_TEST(persistent_query(large, count).get().value() == 5);
+  BOOST_TEST((large->pages == std::vector<std::size_t>{2, 2, 1}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

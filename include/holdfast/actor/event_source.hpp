@@ -66,7 +66,7 @@ struct event_source {
 
   /// Reads a stored event that is of no current type, usually with `from_stored_bytes<Old>`.
   std::function<std::optional<Event>(std::string_view stored)> upgrade{};
-  std::size_t page_size = 1000;  ///< Events that a replay holds at once.
+  std::size_t page_size = 1000;  ///< The most events that a replay holds at once.
 };
 
 template <class State, class Event>

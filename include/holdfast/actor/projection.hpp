@@ -33,7 +33,11 @@ class projection {
     if (uses_snapshots) co_await jump_to(std::move(snapshot), warn);
 
     const auto ask_page = [this] {
-      return journal_->read(source_.key, sequence_, source_.page_size);
+      if constexpr (paged_journal<Journal>) {
+        return journal_->read(source_.key, sequence_, source_.page_size, page_bytes());
+      } else {
+        return journal_->read(source_.key, sequence_, source_.page_size);
+      }
     };
     for (bool has_more = true; has_more;) {
       const std::vector<journal_record> page = co_await call_journal(ask_page);

@@ -22,7 +22,7 @@ enum class errc {
   journal_failed,        ///< A journal's call failed. If it was a write, that may have happened.
   journal_conflict,      ///< Another writer has appended to the key.
   journal_corrupt,       ///< An event is missing, damaged or cannot be applied.
-  journal_incompatible,  ///< The database is no journal that this release can read.
+  journal_incompatible,  ///< The database refuses the journal, or is none that it can read.
   bulkhead_full,         ///< Every permit is in use, and the line for one is full.
   circuit_open,          ///< A circuit breaker has refused the call.
   rate_limited,          ///< A rate limit has no token for the call.
@@ -51,7 +51,7 @@ class error_category final : public std::error_category {
       case errc::journal_failed: return "the journal failed";
       case errc::journal_conflict: return "another writer has appended to the journal";
       case errc::journal_corrupt: return "the journal is corrupt";
-      case errc::journal_incompatible: return "the database is not a journal of a known version";
+      case errc::journal_incompatible: return "the database cannot be used as a journal";
       case errc::bulkhead_full: return "the bulkhead is full";
       case errc::circuit_open: return "the circuit is open";
       case errc::rate_limited: return "rate limited";

@@ -35,6 +35,28 @@ struct journal_record {
   friend bool operator==(const journal_record&, const journal_record&) = default;
 };
 
+/// Where a page of events ends: with the one that brings their data and tags to this size.
+struct page_bytes {
+  explicit constexpr page_bytes(std::size_t bytes = std::size_t{4} << 20U) noexcept : size(bytes) {}
+  std::size_t size;
+};
+
+namespace detail {
+
+inline std::size_t size_of(const journal_record& record) noexcept {
+  std::size_t size = record.data.size();
+  for (const std::string& tag : record.tags) size += tag.size();
+  return size;
+}
+
+inline std::size_t size_of(const std::vector<journal_record>& records) noexcept {
+  std::size_t size = 0;
+  for (const journal_record& record : records) size += size_of(record);
+  return size;
+}
+
+}  // namespace detail
+
 /// Its code is one of the four `errc::journal_` codes.
 class journal_error : public std::system_error {
  public:
@@ -69,6 +91,15 @@ concept journal = requires(Journal& events, std::string_view key, std::uint64_t 
   { events.trim(key, sequence) } -> coroutine_of<void>;
 };
 
+/// One that can bound a page in bytes too, as a replay then asks it to. That `read` gives the first
+/// events after `sequence`: at most `limit`, and at least one if there is one. It is an overload so
+/// that a derived journal with a `read` of its own hides it, and is not bypassed.
+template <class Journal>
+concept paged_journal = journal<Journal> && requires(Journal& events, std::string_view key,
+                                                     std::uint64_t sequence, std::size_t limit) {
+  { events.read(key, sequence, limit, page_bytes()) } -> coroutine_of<std::vector<journal_record>>;
+};
+
 inline void require_journal_key(std::string_view key) {
   if (!key.empty() && key.size() <= max_journal_key_size) return;
   detail::refuse("a journal key", "1 to " + std::to_string(max_journal_key_size) + " bytes",
@@ -84,14 +115,12 @@ inline void require_events(std::string_view key, std::uint64_t after,
     if (event.sequence != ++after) {
       detail::refuse("an event's number", std::to_string(after), std::to_string(event.sequence));
     }
-    std::size_t size = event.data.size();
     for (const std::string& tag : event.tags) {
       if (tag.empty() || tag.find('\n') != std::string::npos) {
         detail::refuse("an event's tag", "one line of text", tag.empty() ? "empty" : "several");
       }
-      size += tag.size();
     }
-    if (size > max_event_size) {
+    if (const std::size_t size = detail::size_of(event); size > max_event_size) {
       detail::refuse("an event", "at most 16 MiB", std::to_string(size) + " bytes");
     }
   }

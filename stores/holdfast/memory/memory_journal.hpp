@@ -20,11 +20,19 @@ class MemoryJournal {
 
   task<std::vector<journal_record>> read(std::string_view key, std::uint64_t after,
                                          std::size_t limit) const {
+    return read(key, after, limit, page_bytes(std::numeric_limits<std::size_t>::max()));
+  }
+
+  task<std::vector<journal_record>> read(std::string_view key, std::uint64_t after,
+                                         std::size_t limit, page_bytes most) const {
     const std::lock_guard lock(mutex_);
     const history& kept = history_of(key);
     std::vector<journal_record> page;
+    std::size_t bytes = 0;
     for (auto at = std::max(after, kept.trimmed); at < kept.last() && page.size() < limit; ++at) {
       page.push_back(kept.events[at - kept.trimmed]);
+      bytes += detail::size_of(page.back());
+      if (bytes >= most.size) break;
     }
     co_return page;
   }

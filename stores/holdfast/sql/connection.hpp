@@ -24,6 +24,17 @@ inline std::int64_t as_bigint(std::uint64_t number) noexcept {
       std::min<std::uint64_t>(number, std::numeric_limits<std::int64_t>::max()));
 }
 
+namespace detail {
+
+/// Empty for a number.
+inline std::string_view bytes_in(const sql_value& value) noexcept {
+  if (const auto* text = std::get_if<sql_text>(&value)) return text->bytes;
+  const auto* blob = std::get_if<sql_blob>(&value);
+  return blob != nullptr ? blob->bytes : std::string_view();
+}
+
+}  // namespace detail
+
 /// Given each row's columns. A number is in decimal.
 using sql_row_reader = std::function<void(std::span<const std::string_view>)>;
 
@@ -47,6 +58,18 @@ class sql_connection : detail::pinned {
 
   /// False if the server is known to have hung up.
   virtual bool is_alive() noexcept { return true; }
+
+  /// Runs a SELECT of `sequence, data, checksum, tags`, in order. It may stop after any row that
+  /// brings the data and tags to `max_bytes`, and should, for a replay to hold no more.
+  virtual void select_records(const std::string& sql, std::initializer_list<sql_value> values,
+                              [[maybe_unused]] std::size_t max_bytes, const sql_row_reader& read) {
+    execute(sql, values, read);
+  }
+
+  /// Runs `"DELETE" + from` in a transaction. The rows have a `data`, which may be large.
+  virtual void delete_records(const std::string& from, std::initializer_list<sql_value> values) {
+    execute("DELETE" + from, values);
+  }
 };
 
 }  // namespace holdfast

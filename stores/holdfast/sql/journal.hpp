@@ -32,6 +32,11 @@ class sql_journal : detail::pinned {
     return call(&detail::sql_tables::read, key, after, limit);
   }
 
+  task<std::vector<journal_record>> read(std::string_view key, std::uint64_t after,
+                                         std::size_t limit, page_bytes most) {
+    return call(&detail::sql_tables::read_page, key, after, limit, most);
+  }
+
   task<std::uint64_t> last_sequence(std::string_view key) {
     return call(&detail::sql_tables::last_sequence, key);
   }
@@ -97,16 +102,18 @@ class sql_journal : detail::pinned {
   template <std::invocable Use>
   result<std::invoke_result_t<Use>> on_connection(std::size_t ticket, Use use) {
     if (ticket <= failed_up_to_) return last_failure_;
+    bool is_open = false;
     auto outcome = detail::outcome_of([&] {
       if (!connection_ || !connection_->is_alive()) {
         connection_ = connect_();
         tables_.open(*connection_);
       }
+      is_open = true;
       return use();
     });
     if (outcome) return outcome;
     connection_.reset();  // Which rolls back.
-    if (outcome.error().code() == errc::journal_failed) {
+    if (!is_open || outcome.error().code() == errc::journal_failed) {
       last_failure_ = outcome.error();
       failed_up_to_ = queued_;
     }
@@ -120,6 +127,17 @@ class sql_journal : detail::pinned {
     // Every process takes its row locks in one order, so no two groups deadlock.
     std::ranges::sort(group, {},
                       [](const waiting_append& each) { return std::tie(each.key, each.after); });
+    // A backlog of large events must not become one transaction, which others would wait out.
+    for (auto next = group.begin(); next != group.end();) {
+      const auto first = next;
+      for (std::size_t bytes = 0; next != group.end() && bytes < page_bytes().size; ++next) {
+        bytes += detail::size_of(next->events);
+      }
+      commit(ticket, {first, next});
+    }
+  }
+
+  void commit(std::size_t ticket, std::span<waiting_append> group) {
     const result<void> committed = on_connection(ticket, [&] {
       tables_.begin(*connection_);
       for (waiting_append& each : group) {

@@ -11,15 +11,19 @@ namespace holdfast::detail {
 
 inline constexpr std::uint64_t journal_schema_version = 1;
 
+inline std::string quoted_name(const std::string& name) {
+  return '"' + boost::replace_all_copy(name, "\"", "\"\"") + '"';
+}
+
 class sql_tables {
  public:
   sql_tables(const sql_dialect& dialect, const std::string& prefix)
       : dialect_(dialect),
         prefix_(checked_prefix(prefix)),
-        schema_(quoted("schema")),
-        heads_(quoted("heads")),
-        events_(quoted("events")),
-        snapshots_(quoted("snapshots")) {}
+        schema_(quoted_name(prefix + "schema")),
+        heads_(quoted_name(prefix + "heads")),
+        events_(quoted_name(prefix + "events")),
+        snapshots_(quoted_name(prefix + "snapshots")) {}
 
   /// Makes the tables if there are none, and refuses those of another version.
   void open(sql_connection& db) const {
@@ -51,18 +55,37 @@ class sql_tables {
     return true;
   }
 
+  std::vector<journal_record> read_page(sql_connection& db, std::string_view key,
+                                        std::uint64_t after, std::uint64_t limit,
+                                        page_bytes most) const {
+    std::vector<journal_record> page;
+    db.select_records("SELECT sequence, data, checksum, tags FROM " + events_ +
+                          " WHERE key = $1 AND sequence > $2 ORDER BY sequence LIMIT $3",
+                      {sql_text{key}, after, std::min(limit, rows_at_once)}, most.size,
+                      [&](auto row) {
+                        journal_record& event = page.emplace_back(record_of(row));
+                        for (const auto tag : std::views::split(row[3], '\n')) {
+                          event.tags.emplace_back(tag.begin(), tag.end());
+                        }
+                      });
+    return page;
+  }
+
+  /// Page by page, so that no statement has more to do than its timeout allows.
   std::vector<journal_record> read(sql_connection& db, std::string_view key, std::uint64_t after,
                                    std::uint64_t limit) const {
-    std::vector<journal_record> page;
-    db.execute("SELECT sequence, data, checksum, tags FROM " + events_ +
-                   " WHERE key = $1 AND sequence > $2 ORDER BY sequence LIMIT $3",
-               {sql_text{key}, after, limit}, [&](auto row) {
-                 journal_record& event = page.emplace_back(record_of(row));
-                 for (const auto tag : std::views::split(row[3], '\n')) {
-                   event.tags.emplace_back(tag.begin(), tag.end());
-                 }
-               });
-    return page;
+    std::vector<journal_record> all;
+    for (bool has_more = true; has_more && all.size() < limit;) {
+      std::vector<journal_record> page =
+          read_page(db, key, after, limit - all.size(), page_bytes());
+      std::size_t bytes = size_of(page);
+      for (const journal_record& event : page) bytes += event.tags.size();  // Their line feeds.
+      const bool is_full = page.size() == rows_at_once || bytes >= page_bytes().size;
+      has_more = is_full && page.back().sequence > after;  // Damaged numbers may go back.
+      if (has_more) after = page.back().sequence;
+      std::ranges::move(page, std::back_inserter(all));
+    }
+    return all;
   }
 
   std::uint64_t last_sequence(sql_connection& db, std::string_view key) const {
@@ -79,41 +102,51 @@ class sql_tables {
             " VALUES ($1, $2, $3, $4) ON CONFLICT (key, sequence)"
             " DO UPDATE SET data = excluded.data, checksum = excluded.checksum",
         {sql_text{key}, saved.sequence, sql_blob{saved.data}, std::uint64_t{saved.checksum}});
-    db.execute("DELETE FROM " + snapshots_ +
-                   " WHERE key = $1 AND sequence NOT IN (SELECT sequence FROM " + snapshots_ +
-                   " WHERE key = $1 ORDER BY sequence DESC LIMIT $2)",
-               {sql_text{key}, std::uint64_t{snapshots_kept}});
+    db.delete_records(" FROM " + snapshots_ +
+                          " WHERE key = $1 AND sequence NOT IN (SELECT sequence FROM " +
+                          snapshots_ + " WHERE key = $1 ORDER BY sequence DESC LIMIT $2)",
+                      {sql_text{key}, std::uint64_t{snapshots_kept}});
     db.execute("COMMIT");
   }
 
   std::optional<journal_record> load_snapshot(sql_connection& db, std::string_view key,
                                               std::uint64_t up_to) const {
     std::optional<journal_record> found;
-    db.execute("SELECT sequence, data, checksum FROM " + snapshots_ +
-                   " WHERE key = $1 AND sequence <= $2 ORDER BY sequence DESC LIMIT 1",
-               {sql_text{key}, up_to}, [&](auto row) { found = record_of(row); });
+    db.select_records("SELECT sequence, data, checksum, '' AS tags FROM " + snapshots_ +
+                          " WHERE key = $1 AND sequence <= $2 ORDER BY sequence DESC LIMIT 1",
+                      {sql_text{key}, up_to}, max_snapshot_size,
+                      [&](auto row) { found = record_of(row); });
     return found;
   }
 
   void trim(sql_connection& db, std::string_view key, std::uint64_t up_to) const {
-    db.execute(
-        "DELETE FROM " + events_ +
-            " WHERE key = $1 AND sequence <= $2 AND sequence <= (SELECT max(sequence) FROM " +
-            snapshots_ + " WHERE key = $1)",
-        {sql_text{key}, up_to});
+    const std::string range =
+        " FROM " + events_ + " WHERE key = $1 AND sequence > $2 AND sequence <= $3";
+    const std::string oldest = "SELECT sequence" + range +
+                               " AND sequence <= (SELECT max(sequence) FROM " + snapshots_ +
+                               " WHERE key = $1) ORDER BY sequence LIMIT $4";
+    begin(db);
+    for (std::uint64_t last = 0, count = rows_at_once; count == rows_at_once;) {
+      const std::uint64_t after = last;
+      count = 0;
+      db.execute(oldest, {sql_text{key}, after, up_to, rows_at_once}, [&](auto row) {
+        last = sequence_of(row[0]);
+        ++count;
+      });
+      if (count != 0) db.delete_records(range, {sql_text{key}, after, last});
+    }
+    db.execute("COMMIT");
   }
 
  private:
+  static constexpr std::uint64_t rows_at_once = 1000;
+
   // PostgreSQL cuts a name short at 63 bytes, which could make two of them one.
   static std::string checked_prefix(const std::string& prefix) {
     if (prefix.size() > 40 || prefix.find('\0') != std::string::npos) {
       refuse("table_prefix", "at most 40 bytes, none of them zero", '"' + prefix + '"');
     }
     return prefix;
-  }
-
-  std::string quoted(const char* table) const {
-    return '"' + boost::replace_all_copy(prefix_, "\"", "\"\"") + table + '"';
   }
 
   static std::uint64_t sequence_of(std::string_view text) {

@@ -1,0 +1,179 @@
+// A connection to a SQLite file, on which a commit is durable.
+#pragma once
+
+#include <holdfast/sql/connection.hpp>
+
+#include <filesystem>
+#include <sqlite3.h>
+#include <thread>
+#include <unordered_map>
+
+namespace holdfast::detail {
+
+class sqlite_connection final : public sql_connection {
+ public:
+  static constexpr sql_dialect dialect{
+      "TEXT",
+      "BLOB",
+      "",
+      "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1 COLLATE NOCASE",
+      "BEGIN IMMEDIATE",
+      nullptr};
+
+  sqlite_connection(const std::filesystem::path& file, time_span timeout)
+      : file_(file), timeout_(timeout), db_(open()), lock_holder_(open()) {
+    // With no shared memory the mode stays "delete", where only EXTRA syncs the end of a commit.
+    execute("PRAGMA journal_mode = WAL", {}, [this](auto row) {
+      if (row[0] != "memory" && row[0] != "off") return;
+      throw journal_error(errc::journal_incompatible, file_.string() + ": its journal_mode is " +
+                                                          std::string(row[0]) + ", not durable");
+    });
+    execute("PRAGMA synchronous = EXTRA");
+    execute("PRAGMA fullfsync = ON");
+    execute("PRAGMA journal_size_limit = 16777216");
+    sqlite3_wal_hook(db_.get(), &checkpoint_if_due, lock_holder_.get());
+  }
+
+  std::size_t execute(const std::string& sql, std::initializer_list<sql_value> values = {},
+                      const sql_row_reader& read = {}) override {
+    run(sql, values, read, [] { return true; });
+    return static_cast<std::size_t>(sqlite3_changes(db_.get()));
+  }
+
+  void select_records(const std::string& sql, std::initializer_list<sql_value> values,
+                      std::size_t max_bytes, const sql_row_reader& read) override {
+    std::size_t bytes = 0;
+    const auto count = [&](auto row) {
+      bytes += row[1].size() + row[3].size();
+      read(row);
+    };
+    run(sql, values, count, [&] { return bytes < max_bytes; });
+  }
+
+ private:
+  template <class Handle>
+  using owner = std::unique_ptr<Handle, int (*)(Handle*)>;
+
+  owner<sqlite3> open() const {
+    sqlite3* opened = nullptr;
+    const int status = sqlite3_open_v2(file_.c_str(), &opened,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+    owner<sqlite3> db(opened, sqlite3_close);
+    if (status != SQLITE_OK) throw last_error(opened);
+    return db;
+  }
+
+  // In place of SQLite's own, which before 3.51.3 can lose a commit that restarts the log while the
+  // checkpoint begins. No mode of checkpoint insists on the write lock, so a second handle holds
+  // it. If another writer has it, that one's commit comes here next. The checkpoint at closing is
+  // safe: it runs only under an exclusive lock on the file.
+  static int checkpoint_if_due(void* lock_holder, sqlite3* db, const char* name, int pages) {
+    const auto tell = [&](const char* sql) {
+      return sqlite3_exec(static_cast<sqlite3*>(lock_holder), sql, nullptr, nullptr, nullptr);
+    };
+    if (pages >= 1000 && tell("BEGIN IMMEDIATE") == SQLITE_OK) {
+      sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
+      tell("ROLLBACK");
+    }
+    return SQLITE_OK;  // The commit stands, whatever became of the checkpoint.
+  }
+
+  // What is not known to last is taken for an outage, since the other codes stop an actor for good.
+  static errc code_of(int extended, int cause) {
+    switch (extended & 0xff) {
+      case SQLITE_CORRUPT: return errc::journal_corrupt;
+      case SQLITE_ERROR:  // No such table or column.
+      case SQLITE_MISMATCH:
+      case SQLITE_NOTADB:
+      case SQLITE_PERM: return errc::journal_incompatible;
+      case SQLITE_READONLY:  // Its other kinds are about recovery and locks.
+        return extended == SQLITE_READONLY || extended == SQLITE_READONLY_DIRECTORY
+                   ? errc::journal_incompatible
+                   : errc::journal_failed;
+      case SQLITE_CANTOPEN:  // A missing folder may yet be mounted.
+        return cause == EACCES || cause == EISDIR || cause == ENOTDIR ? errc::journal_incompatible
+                                                                      : errc::journal_failed;
+      default: return errc::journal_failed;
+    }
+  }
+
+  journal_error last_error(sqlite3* db) const {
+    const int extended = sqlite3_extended_errcode(db);
+    const bool is_from_system =
+        (extended & 0xff) == SQLITE_CANTOPEN || (extended & 0xff) == SQLITE_IOERR;
+    const int cause = is_from_system ? sqlite3_system_errno(db) : 0;
+    return {code_of(extended, cause),
+            file_.string() + ": " + sqlite3_errmsg(db) +
+                (cause != 0 ? ": " + std::generic_category().message(cause) : "")};
+  }
+
+  void check(int status) const {
+    if (status != SQLITE_OK && status != SQLITE_DONE) throw last_error(db_.get());
+  }
+
+  // SQLite's own busy handler is skipped when the journal mode changes, and backs off so far that a
+  // second writer would starve.
+  template <std::predicate WantsMore>
+  void run(const std::string& sql, std::initializer_list<sql_value> values,
+           const sql_row_reader& read, WantsMore wants_more) {
+    const time_point gives_up = later(real_clock::now(), timeout_);
+    int status = try_run(sql, values, read, wants_more);
+    while (status == SQLITE_BUSY && real_clock::now() < gives_up) {
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+      status = try_run(sql, values, read, wants_more);
+    }
+    check(status);
+  }
+
+  template <std::predicate WantsMore>
+  int try_run(const std::string& sql, std::initializer_list<sql_value> values,
+              const sql_row_reader& read, WantsMore wants_more) {
+    owner<sqlite3_stmt>& kept = prepared_.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
+    if (!kept) {
+      sqlite3_stmt* made = nullptr;
+      const int status = sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &made, nullptr);
+      kept.reset(made);
+      if (status != SQLITE_OK) return status;
+    }
+    const owner<sqlite3_stmt> statement(kept.get(), sqlite3_reset);
+    std::array<char, 3> name{'$', '0'};
+    for (const sql_value& value : values) {
+      ++name[1];
+      check(bind(kept.get(), sqlite3_bind_parameter_index(kept.get(), name.data()), value));
+    }
+
+    std::vector<std::string_view> row;
+    for (;;) {
+      const int status = sqlite3_step(kept.get());
+      if (status != SQLITE_ROW) return status;
+      row.clear();
+      for (int column = 0; column < sqlite3_column_count(kept.get()); ++column) {
+        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(kept.get(), column));
+        row.emplace_back(bytes, sqlite3_column_bytes(kept.get(), column));
+      }
+      if (read) read(row);
+      if (!wants_more()) return SQLITE_DONE;
+    }
+  }
+
+  static int bind(sqlite3_stmt* statement, int index, const sql_value& value) {
+    const auto start = [](std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); };
+    if (const auto* text = std::get_if<sql_text>(&value)) {
+      return sqlite3_bind_text64(statement, index, start(text->bytes), text->bytes.size(),
+                                 SQLITE_STATIC, SQLITE_UTF8);
+    }
+    if (const auto* blob = std::get_if<sql_blob>(&value)) {
+      return sqlite3_bind_blob64(statement, index, start(blob->bytes), blob->bytes.size(),
+                                 SQLITE_STATIC);
+    }
+    return sqlite3_bind_int64(statement, index, as_bigint(std::get<std::uint64_t>(value)));
+  }
+
+  const std::filesystem::path file_;
+  const time_span timeout_;
+  const owner<sqlite3> db_;
+  const owner<sqlite3> lock_holder_;
+  std::unordered_map<std::string, owner<sqlite3_stmt>> prepared_;
+};
+
+}  // namespace holdfast::detail
