@@ -84,6 +84,7 @@ endif
 if 'ledger' in examples
   binaries += {'journal': {
     'stores/sql/database': 'journal_databases',
+    'stores/sql/deployment': 'journal_deployments',
     'stores/sql/ledger': 'ledgers',
     'testing/journal_contract': 'journal_contract',
   }}

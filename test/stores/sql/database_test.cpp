@@ -1,8 +1,36 @@
 #include <holdfast/actor.hpp>
 
 #include <fstream>
+#include <random>
 
-#include "journal_rig.hpp"
+#include "steady_writers.hpp"
+#include "support/sqlite_files.hpp"
+
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// Which no database can compress.
+std::string noise(std::size_t size) {
+  std::minstd_rand random;
+  std::string bytes(std::min(size, mebibyte), '\0');
+  for (char& each : bytes) each = static_cast<char>(random() >> 8U);
+  while (bytes.size() < size) bytes += bytes;
+  bytes.resize(size);
+  return bytes;
+}
+
+/// A call whose timeout a busy machine can miss now and then, but must not miss every time.
+template <std::invocable Call>
+auto within_a_few_tries(Call call) {
+  auto outcome = outcome_of(call());
+  for (int n = 0; n < 5 && failed_with(outcome, errc::journal_failed); ++n) {
+    outcome = outcome_of(call());
+  }
+  return outcome;
+}
+
+}  // namespace
 
 BOOST_AUTO_TEST_SUITE(journal_databases)
 
@@ -84,39 +112,180 @@ BOOST_FIXTURE_TEST_CASE(a_server_that_falls_silent_costs_a_timeout, in_postgres)
 }
 
 BOOST_FIXTURE_TEST_CASE(actors_go_on_through_a_restart_in_mid_write, in_postgres) {
-  constexpr int writers = 4;
   const auto events = open();
-  actor_system actors({.threads = 2, .on_crash_report = {}});
-  std::atomic<int> acknowledged{0};
-  std::atomic<int> unknown{0};
-  std::atomic<int> wrong{0};
-  std::jthread load([&](const std::stop_token& done) {
-    on_threads(writers, [&](int who) {
-      const event_source<int, int> sum{.key = std::to_string(who), .fold = std::plus<>()};
-      const auto actor = spawn_persistent<reply<int>>(
-          actors, events, sum, [](int, const reply<int>& to) { return effect<int, int>{{1}, to}; },
-          {.restarts = {.limit = 1000, .max_delay = 50ms}});
-      int least = 0;  // What the journal must hold, and what it may.
-      int most = 0;
-      while (!done.stop_requested()) {
-        const result<int> count = query<int>(actor, std::identity(), 1min);
-        ++most;
-        ++(count ? acknowledged : unknown);
-        if (count) wrong += int{*count <= least || *count > most};
-        if (count) least = most = *count;
-      }
-      const int stored = persistent_query(events, sum).get().value();
-      wrong += int{stored < least || stored > most || least == 0};
-    });
-  });
-  for (int restarts = 0; restarts <= 3; ++restarts) {
-    if (restarts != 0) server().crash();
-    if (restarts != 0) server().start();
-    wait_until([&, before = acknowledged.load()] { return acknowledged > before + 50; });
+  steady_writers load({events, events});
+  for (int restarts = 0; restarts < 3; ++restarts) {
+    load.wait_for_progress();
+    server().crash();
+    server().start();
   }
-  load = {};
-  BOOST_TEST(unknown > 0);
-  BOOST_TEST(wrong == 0);
+  load.wait_for_progress();
+  load.finish();
+  BOOST_TEST(load.unknown > 0);
+  BOOST_TEST(load.wrong == 0);
+}
+
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_page_ends_with_the_event_that_fills_it, Place, every_journal,
+                                 Place) {
+  const auto events = this->open();
+  records written = numbered(1, 5, "12345");
+  written[1].tags = {"67890"};
+  sync_wait(events->append("k", 0, written));
+  const auto page = [&](std::uint64_t after, std::size_t limit, std::size_t bytes) {
+    return sync_wait(events->read("k", after, limit, page_bytes(bytes)));
+  };
+  BOOST_TEST((page(0, 9, 15) == records{written[0], written[1]}));
+  BOOST_TEST(page(0, 9, 16).size() == 3U);
+  BOOST_TEST((page(1, 9, 0) == records{written[1]}));
+  BOOST_TEST((page(2, 2, std::size_t(-1)) == numbered(3, 4, "12345")));
+  BOOST_TEST(page(5, 9, 1000).empty());
+}
+
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_read_and_a_trim_reach_as_far_as_they_are_asked, Place,
+                                 every_database, Place) {
+  const auto events = this->open();
+  const records large = numbered(1, 7, noise(mebibyte));
+  sync_wait(events->append("large", 0, large));
+  BOOST_TEST((sync_wait(events->read("large", 0, 1000)) == large));
+  BOOST_TEST(sync_wait(events->read("large", 0, 6)).size() == 6U);
+
+  sync_wait(events->append("many", 0, numbered(1, 2100)));
+  BOOST_TEST((sync_wait(events->read("many", 0, 2050)) == numbered(1, 2050)));
+  sync_wait(events->save_snapshot("many", {2090}));
+  sync_wait(events->trim("many", 2080));
+  BOOST_TEST((sync_wait(events->read("many", 0, 5000)) == numbered(2081, 2100)));
+}
+
+BOOST_FIXTURE_TEST_CASE(large_records_need_no_long_timeout, in_postgres) {
+  PostgresJournal events({.url = place, .timeout = 200ms});
+  const journal_record snapshot{100, noise(64 * mebibyte)};
+  BOOST_TEST(within_a_few_tries([&] { return events.save_snapshot("k", snapshot); }).ok());
+  BOOST_TEST(
+      (within_a_few_tries([&] { return events.load_snapshot("k", 100); }).value() == snapshot));
+
+  // Rows that are small on disk, and 1 MiB each when read.
+  sql("INSERT INTO holdfast_events SELECT 'k', n, data, 7, '' FROM generate_series(1, 100) n,"
+      " convert_to(repeat('x', 1048576), 'UTF8') data");
+  BOOST_TEST(within_a_few_tries([&] { return events.read("k", 0, 1000); }).value().size() == 100U);
+}
+
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_changed_table_is_no_outage, Place, every_database, Place) {
+  const auto events = this->open();
+  sync_wait(events->append("k", 0, numbered(1, 1)));
+  this->sql("ALTER TABLE holdfast_events RENAME COLUMN checksum TO other");
+  BOOST_TEST(says(outcome_of(events->read("k", 0, 9)), errc::journal_incompatible, "checksum"));
+  this->sql("DROP TABLE holdfast_heads");
+  BOOST_TEST(says(outcome_of(events->last_sequence("k")), errc::journal_incompatible, "heads"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_damaged_page_is_corrupt_and_a_full_disk_an_outage, in_postgres) {
+  const auto events = open();
+  sync_wait(events->append("k", 0, numbered(1, 1)));
+  sql("CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS"
+      " $$ BEGIN RAISE disk_full; END $$; CREATE TRIGGER no_room BEFORE INSERT"
+      " ON holdfast_snapshots EXECUTE FUNCTION no_room()");
+  BOOST_TEST(says(outcome_of(events->save_snapshot("k", {1})), errc::journal_failed, "53100"));
+
+  const std::string table = server().file(sql("SELECT pg_relation_filepath('holdfast_events')"));
+  sql("CHECKPOINT");
+  server().crash();
+  std::fstream(table) << std::string(100, 'x');
+  server().start();
+  BOOST_TEST(says(outcome_of(events->read("k", 0, 9)), errc::journal_corrupt, "invalid page"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_path_that_is_a_folder_is_no_outage_and_a_missing_folder_is, in_sqlite) {
+  place = folder.path;
+  BOOST_TEST(says(outcome_of(open()->last_sequence("k")), errc::journal_incompatible, "directory"));
+  place += "/not mounted/journal";
+  BOOST_TEST(says(outcome_of(open()->last_sequence("k")), errc::journal_failed, "No such file"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_small_key_reads_none_of_its_large_neighbours, in_sqlite) {
+  for (const bool is_without_rowid : {false, true}) {
+    place += "2";
+    if (is_without_rowid) std::filesystem::copy_file(SAMPLES "/version_1.sqlite", place);
+    if (!is_without_rowid) sync_wait(open()->last_sequence("k"));
+    for (const std::string key : {"'a', 1", "'a', 2", "'z', 1"}) {
+      sql("INSERT INTO holdfast_snapshots VALUES (" + key + ", zeroblob(1000000), 0)");
+      sql("INSERT INTO holdfast_events VALUES (" + key + ", zeroblob(1000000), 0, '')");
+    }
+    sync_wait(open()->append("small", 0, numbered(1, 1)));
+    sync_wait(open()->save_snapshot("small", {1}));
+
+    watched_files files;
+    BOOST_TEST(sync_wait(open()->load_snapshot("small", 9)).has_value());
+    BOOST_TEST(sync_wait(open()->read("small", 0, 9)).size() == 1U);
+    BOOST_TEST(files.bytes_read < 200'000U);
+    BOOST_TEST(sync_wait(open()->load_snapshot("a", 9)).value().data.size() == 1'000'000U);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_rebuilt_file_keeps_what_its_other_users_rely_on, in_sqlite) {
+  std::filesystem::copy_file(SAMPLES "/version_1.sqlite", place);
+  sql("CREATE INDEX by_tags ON holdfast_events (tags);"
+      "CREATE VIEW mine AS SELECT * FROM holdfast_events; CREATE TABLE added (sequence);"
+      "CREATE TRIGGER noted AFTER INSERT ON holdfast_events"
+      " BEGIN INSERT INTO added VALUES (new.sequence); END");
+  detail::sqlite_connection other(place, 30s);
+  const std::string insert = "INSERT INTO holdfast_events VALUES ('other', $1, '', 0, '')";
+  other.execute(insert, {std::uint64_t{1}});
+
+  std::atomic<int> opened{0};
+  on_threads(3, [&](int) { opened += int{outcome_of(open()->last_sequence("words")).ok()}; });
+  BOOST_TEST(opened == 3);
+  other.execute(insert, {std::uint64_t{2}});
+  BOOST_TEST(sql("SELECT count(rowid) FROM holdfast_events INDEXED BY by_tags") == "3");
+  BOOST_TEST(sql("SELECT count(*) FROM mine") == "3");
+  BOOST_TEST(sql("SELECT group_concat(sequence) FROM added") == "1,2");
+  BOOST_TEST(sql("SELECT version FROM holdfast_schema") == "1");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_file_that_cannot_be_rebuilt_serves_as_it_is, in_sqlite) {
+  std::filesystem::copy_file(SAMPLES "/version_1.sqlite", place);
+  sql(R"(CREATE TABLE "holdfast_events without rowid" (in_the_way))");
+  BOOST_TEST(outcome_of(open()->append("words", 3, numbered(4, 4))).ok());
+  BOOST_TEST(sync_wait(open()->load_snapshot("words", 9)).value().sequence == 2U);
+  BOOST_TEST(sql("SELECT count(*) FROM sqlite_master WHERE sql LIKE '%) WITHOUT ROWID'") == "4");
+}
+
+BOOST_FIXTURE_TEST_CASE(with_no_wal_a_commit_is_as_durable_or_the_file_is_refused, in_sqlite) {
+  {
+    const default_vfs with_no_shared_memory(sqlite3_vfs_find("unix-dotfile"));
+    sync_wait(open()->append("k", 0, numbered(1, 1)));
+    BOOST_TEST(sql("PRAGMA journal_mode") == "delete");
+    std::string level;
+    detail::sqlite_connection(place, 1s).execute("PRAGMA synchronous", {},
+                                                 [&](auto row) { level = row[0]; });
+    BOOST_TEST(level == "3");  // EXTRA.
+  }
+  if (sqlite3_vfs* const in_memory_only = sqlite3_vfs_find("memdb")) {
+    const default_vfs with_no_disk(in_memory_only);
+    BOOST_TEST(says(outcome_of(open()->append("k", 0, numbered(1, 1))), errc::journal_incompatible,
+                    "journal_mode"));
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(nobody_can_commit_during_a_checkpoint_and_the_log_stays_small, in_sqlite) {
+  sync_wait(open()->last_sequence("k"));
+  detail::sqlite_connection rival(place, 1ns);
+  watched_files files;
+  const auto events = open();
+  sync_wait(events->last_sequence("k"));
+  int checkpoints = 0;
+  int rival_commits = 0;
+  files.on_checkpoint = [&] {
+    ++checkpoints;
+    rival_commits +=
+        int{detail::outcome_of([&] { rival.execute("UPDATE holdfast_heads SET key = key"); }).ok()};
+  };
+  const std::string data(mebibyte, 'x');
+  for (std::uint64_t n = 1; n <= 20; ++n)
+    sync_wait(events->append("k", n - 1, numbered(n, n, data)));
+  files.on_checkpoint = [] {};
+  BOOST_TEST(checkpoints >= 4);
+  BOOST_TEST(rival_commits == 0);
+  BOOST_TEST(std::filesystem::file_size(place + "-wal") < 6 * mebibyte);
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_url_is_refused_without_its_password) {

@@ -20,13 +20,20 @@ struct in_sqlite {
     return std::make_shared<SqliteJournal>(SqliteJournal::options{place, prefix});
   }
 
-  void sql(const std::string& statements) const {
+  /// Gives the last row's first value.
+  std::string sql(const std::string& statements) const {
     sqlite3* db = nullptr;
     sqlite3_open(place.c_str(), &db);
     sqlite3_busy_timeout(db, 5000);
-    const int status = sqlite3_exec(db, statements.c_str(), nullptr, nullptr, nullptr);
+    std::string value;
+    const auto keep = [](void* into, int, char** row, char**) {
+      *static_cast<std::string*>(into) = row[0];
+      return 0;
+    };
+    const int status = sqlite3_exec(db, statements.c_str(), keep, &value, nullptr);
     sqlite3_close(db);
     BOOST_REQUIRE(status == SQLITE_OK);
+    return value;
   }
 
   scratch_folder folder;
@@ -46,14 +53,7 @@ struct in_postgres {
     return std::make_shared<PostgresJournal>(PostgresJournal::options{place, prefix});
   }
 
-  void sql(const std::string& statements) const {
-    PGconn* const db = PQconnectdb(place.c_str());
-    PQsetNoticeProcessor(db, [](void*, const char*) {}, nullptr);
-    PQclear(PQexec(db, statements.c_str()));
-    const std::string error = PQerrorMessage(db);
-    PQfinish(db);
-    BOOST_REQUIRE_MESSAGE(error.empty(), error);
-  }
+  std::string sql(const std::string& statements) const { return server().ask(statements); }
 
   std::string place = server().url();
 };
@@ -65,6 +65,11 @@ inline records numbered(std::uint64_t first, std::uint64_t last, const std::stri
   records made;
   for (std::uint64_t n = first; n <= last; ++n) made.push_back({n, data, {}, 7});
   return made;
+}
+
+template <class T>
+bool says(const result<T>& outcome, errc code, std::string_view words) {
+  return failed_with(outcome, code) && outcome.error().message().find(words) != std::string::npos;
 }
 
 template <class T>
