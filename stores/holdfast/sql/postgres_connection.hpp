@@ -59,8 +59,10 @@ class postgres_connection final : public sql_connection {
     for (std::size_t expected = 0;;) {
       const std::size_t room = std::max(expected, small_page);
       const postgres_link::answer page = select(page_of(sql, max_bytes, room), values, expected);
-      expected = 0;
-      postgres_link::read_rows(page, [&](auto row) { expected = number_in(row.back()); });
+      const int count = PQntuples(page.get());
+      if (count == 0) return;
+      postgres_link::read_rows(
+          page, [&](auto row) { expected = number_in(row.back()); }, count - 1);
       if (expected <= room) return postgres_link::read_rows(page, read);
     }
   }
@@ -96,12 +98,14 @@ class postgres_connection final : public sql_connection {
   }
 
   // The limits release the locks of a client that has frozen or given up. The one for a lock ends
-  // before the client's own, so that the server can say what the matter is.
+  // before the client's own, so that the server can say what the matter is. With stale statistics
+  // the planner would gather and sort all of a key's events for each page.
   std::string settings(std::size_t bytes) const {
     return "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::bool, " +
            local("statement_timeout", time_for(bytes)) + ", " +
            local("idle_in_transaction_session_timeout", time_for(bytes)) + ", " +
-           local("lock_timeout", std::chrono::nanoseconds(timeout_) - timeout_ / 10);
+           local("lock_timeout", std::chrono::nanoseconds(timeout_) - timeout_ / 10) +
+           ", set_config('enable_bitmapscan', 'off', true)";
   }
 
   void require_role(const postgres_link::answer& to_settings) const {
@@ -188,7 +192,8 @@ class postgres_connection final : public sql_connection {
   static std::string page_of(const std::string& sql, std::size_t max_bytes, std::size_t room) {
     const std::string fits = "CASE WHEN so_far <= " + std::to_string(room);
     return "SELECT sequence, " + fits + " THEN data END, checksum, " + fits +
-           " THEN tags END, so_far FROM (SELECT *, sum(size) OVER (ORDER BY sequence) AS so_far"
+           " THEN tags END, so_far FROM (SELECT *, sum(size) OVER (ORDER BY sequence"
+           " ROWS UNBOUNDED PRECEDING) AS so_far"
            " FROM (SELECT *, octet_length(data) + octet_length(tags) AS size FROM (" +
            sql + ") chosen) sized) summed WHERE so_far = size OR so_far - size < " +
            std::to_string(as_bigint(max_bytes)) + " ORDER BY sequence";

@@ -71,11 +71,11 @@ class postgres_link : pinned {
   }
 
   /// For an answer in binary.
-  static void read_rows(const answer& rows, const sql_row_reader& read) {
+  static void read_rows(const answer& rows, const sql_row_reader& read, int first = 0) {
     const auto count = static_cast<std::size_t>(PQnfields(rows.get()));
     std::vector<std::string> numbers(count);
     std::vector<std::string_view> columns(count);
-    for (int row = 0; read && row < PQntuples(rows.get()); ++row) {
+    for (int row = first; read && row < PQntuples(rows.get()); ++row) {
       for (std::size_t at = 0; at < count; ++at) {
         const int column = static_cast<int>(at);
         const char* const start = PQgetvalue(rows.get(), row, column);

@@ -25,9 +25,11 @@ class SqliteJournal final : public sql_journal {
     return [file = std::filesystem::absolute(given.path), timeout = given.timeout,
             prefix = given.table_prefix, is_first = true]() mutable {
       auto db = std::make_unique<detail::sqlite_connection>(file, timeout);
-      if (!std::exchange(is_first, false)) return db;
-      if (detail::outcome_of([&] { detail::sqlite_rebuild(*db, prefix).run_if_due(); })) return db;
-      db.reset();  // Which rolls back. With no room or no turn for it, the old tables still serve.
+      detail::sqlite_rebuild rebuild(*db, prefix);
+      if (!std::exchange(is_first, false) || !rebuild.is_due()) return db;
+      // With no room or no turn for it, the old tables still serve.
+      static_cast<void>(detail::outcome_of([&] { rebuild.run(); }));
+      db.reset();
       return std::make_unique<detail::sqlite_connection>(file, timeout);
     };
   }

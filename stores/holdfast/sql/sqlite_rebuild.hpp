@@ -14,15 +14,20 @@ class sqlite_rebuild {
 
   sqlite_rebuild(sql_connection& db, std::string prefix) : db_(db), prefix_(std::move(prefix)) {}
 
-  /// One transaction. Names and columns stay, so whoever shares the file goes on unawares.
-  void run_if_due() {
-    if (!with_rowid("snapshots") && !with_rowid("events")) return;
-    if (number("PRAGMA page_count") * number("PRAGMA page_size") > largest_file) return;
+  bool is_due() {
+    return (with_rowid("snapshots") || with_rowid("events")) &&
+           number("PRAGMA page_count") * number("PRAGMA page_size") <= largest_file;
+  }
+
+  /// One transaction. Names and columns stay, so whoever shares the file goes on unawares. It
+  /// leaves the connection's settings fit for nothing else.
+  void run() {
     sql_tables(sqlite_connection::dialect, prefix_).open(db_);  // Which refuses another version.
 
     // So that the user's own views and foreign keys do not follow the table that is put aside.
     db_.execute("PRAGMA legacy_alter_table = ON");
     db_.execute("PRAGMA foreign_keys = OFF");
+    db_.execute("PRAGMA secure_delete = OFF");  // Which would write as much again, in zeros.
     db_.execute(sqlite_connection::dialect.begin);
     rebuild("snapshots");
     rebuild("events");

@@ -1,4 +1,5 @@
 #include <holdfast/actor.hpp>
+#include <holdfast/testing/journal_contract.hpp>
 
 #include <fstream>
 #include <random>
@@ -29,6 +30,28 @@ auto within_a_few_tries(Call call) {
   }
   return outcome;
 }
+
+/// A user's own, whose connection has only `execute`, and tells of each statement first.
+struct own_journal : sql_journal {
+  using listener = std::function<void(const std::string&)>;
+
+  struct connection : sql_connection {
+    connection(const std::string& path, listener given) : db(path, 30s), tell(std::move(given)) {}
+
+    std::size_t execute(const std::string& sql, std::initializer_list<sql_value> values,
+                        const sql_row_reader& read) override {
+      tell(sql);
+      return db.execute(sql, values, read);
+    }
+
+    detail::sqlite_connection db;
+    listener tell;
+  };
+
+  own_journal(const std::string& path, const listener& tell)
+      : sql_journal(detail::sqlite_connection::dialect, "own_",
+                    [=] { return std::make_unique<connection>(path, tell); }) {}
+};
 
 }  // namespace
 
@@ -156,6 +179,35 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_read_and_a_trim_reach_as_far_as_they_are_aske
   BOOST_TEST((sync_wait(events->read("many", 0, 5000)) == numbered(2081, 2100)));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_connection_needs_only_execute, in_sqlite) {
+  const detail::journal_laws laws(
+      [&] { return std::make_unique<own_journal>(place, [](const std::string&) {}); });
+  BOOST_TEST(broken_law([&] { laws.events_come_back(); }) == "");
+  BOOST_TEST(broken_law([&] { laws.snapshots_bound_a_trim(); }) == "");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_backlog_of_large_appends_is_committed_in_parts, in_sqlite) {
+  gate all_are_queued;
+  std::atomic<int> commits{0};
+  own_journal events(place, [&](const std::string& statement) {
+    all_are_queued.wait();
+    commits += int{statement == "COMMIT"};
+  });
+  asio::io_context io;
+  int stored = 0;
+  const auto count = asio::bind_executor(
+      io, [&](const std::exception_ptr& thrown) { stored += int{thrown == nullptr}; });
+  async_wait(events.trim("ahead of them", 1), count);
+  for (const char* key : {"a", "b", "c", "d", "e"}) {
+    async_wait(events.append(key, 0, numbered(1, 1, std::string(2 * mebibyte, 'x'))), count);
+  }
+  io.poll();
+  all_are_queued.open();
+  io.run();
+  BOOST_TEST(stored == 6);
+  BOOST_TEST(commits == 2 + 3);  // The tables and the trim, and then the appends.
+}
+
 BOOST_FIXTURE_TEST_CASE(large_records_need_no_long_timeout, in_postgres) {
   PostgresJournal events({.url = place, .timeout = 200ms});
   const journal_record snapshot{100, noise(64 * mebibyte)};
@@ -167,6 +219,19 @@ BOOST_FIXTURE_TEST_CASE(large_records_need_no_long_timeout, in_postgres) {
   sql("INSERT INTO holdfast_events SELECT 'k', n, data, 7, '' FROM generate_series(1, 100) n,"
       " convert_to(repeat('x', 1048576), 'UTF8') data");
   BOOST_TEST(within_a_few_tries([&] { return events.read("k", 0, 1000); }).value().size() == 100U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_page_visits_only_its_own_rows_though_statistics_are_missing,
+                        in_postgres) {
+  sync_wait(open()->last_sequence("k"));
+  sql("ALTER TABLE holdfast_events SET (autovacuum_enabled = off); INSERT INTO holdfast_events"
+      " SELECT 'k', n, 'x', 7, '' FROM generate_series(1, 20000) n");
+  BOOST_TEST(sync_wait(open()->read("k", 0, 1000)).size() == 1000U);
+  const std::string visited =
+      "(SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables"
+      " WHERE relid = 'holdfast_events'::regclass)";
+  server().wait_for("SELECT " + visited + " > 0");
+  BOOST_TEST(std::stoi(sql("SELECT " + visited)) < 2000);
 }
 
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_changed_table_is_no_outage, Place, every_database, Place) {
