@@ -3,3 +3,4 @@
 
 #include <holdfast/redis/rate_limit.hpp>
 #include <holdfast/runtime/hosts.hpp>
+#include <holdfast/runtime/repeating_chore.hpp>

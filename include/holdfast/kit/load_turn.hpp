@@ -31,7 +31,7 @@ class load_turn<Store> {
       : ctx_(ctx),
         lease_(store, ctx.key()),
         gives_up_(later(ctx.now(), lease_.max_wait())),
-        bears_(silence_borne_with(ctx.remaining())) {}
+        budget_(ctx.remaining()) {}
 
   /// False while another process is loading: look for its value and ask again, which pauses first.
   /// True also if there is no more point in waiting, and then nothing will be written.
@@ -39,7 +39,9 @@ class load_turn<Store> {
     try {
       if (std::exchange(has_asked_, true)) co_await sleep_for(pauses_.next(ctx_.random()));
       is_held_ = co_await lease_.try_take();
-      co_return is_held_ || ctx_.now() >= gives_up_ || silence_of(lease_) > bears_;
+      if (is_held_ || ctx_.now() >= gives_up_) co_return true;
+      if (budget_ == forever) co_return false;
+      co_return co_await seems_abandoned(lease_, budget_);
     } catch (...) {
       report_store_failure(ctx_);
       co_return true;
@@ -53,16 +55,10 @@ class load_turn<Store> {
   }
 
  private:
-  /// A call keeps most of its time for its own load, but takes no hiccup of the holder's for its
-  /// end.
-  static time_span silence_borne_with(time_span left) noexcept {
-    return left == forever ? left : std::max<time_span>(left / 4, std::chrono::milliseconds(25));
-  }
-
   context& ctx_;
   typename Store::lease lease_;
   time_point gives_up_;
-  time_span bears_;
+  time_span budget_;
   delay_schedule<exp_backoff, equal_jitter> pauses_{std::chrono::milliseconds(2),
                                                     std::chrono::milliseconds(50)};
   bool has_asked_ = false;

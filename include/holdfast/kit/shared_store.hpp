@@ -9,8 +9,8 @@ namespace holdfast {
 
 /// An async store on which only one process at a time loads a key. Destroying a lease releases it.
 /// `commit(value, ttl)` stores nothing if the key has changed since the lease was taken. A lease
-/// may also have `silent_for()`: after `try_take` has given false, how long its holder has been
-/// overdue.
+/// may also have `seems_abandoned(budget)`: a task that says, after `try_take` has given false,
+/// whether a call that had that much time should stop waiting for the holder.
 template <class Store>
 concept leasing_store =
     async_store<Store> &&
@@ -21,12 +21,14 @@ concept leasing_store =
       { lease.commit(value, ttl) } -> std::same_as<task<void>>;
     };
 
-/// Zero for a lease that cannot tell.
+/// False for a lease that cannot tell.
 template <class Lease>
   requires requires(Lease& lease) { lease.try_take(); }
-time_span silence_of(const Lease& lease) noexcept {
-  if constexpr (requires { lease.silent_for(); }) return lease.silent_for();
-  return {};
+task<bool> seems_abandoned([[maybe_unused]] Lease& lease, [[maybe_unused]] time_span budget) {
+  if constexpr (requires { lease.seems_abandoned(budget); }) {
+    co_return co_await lease.seems_abandoned(budget);
+  }
+  co_return false;
 }
 
 struct expiring_bytes {

@@ -40,6 +40,14 @@ class redis_backlog : pinned {
     on_added();
   }
 
+  /// For an invalidation that was confirmed, but that a failover may have undone.
+  void add_again(std::string_view key) {
+    add(key);
+    ++undone_;
+  }
+
+  std::uint64_t undone() const noexcept { return undone_; }
+
   void add(const slot_set& slots) {
     const std::lock_guard lock(changed_);
     to_clear_ |= slots;
@@ -131,6 +139,7 @@ class redis_backlog : pinned {
   std::atomic<bool> is_empty_{true};
   std::atomic<bool> is_closed_{false};
   std::atomic<std::uint64_t> serial_{0};
+  std::atomic<std::uint64_t> undone_{0};
 
   task_condition changed_;  // Guards the rest.
   std::map<name, std::uint64_t> entries_;

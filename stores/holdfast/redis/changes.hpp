@@ -27,10 +27,23 @@ class redis_changes {
     });
   }
 
-  /// Whether what Redis holds for `key` has been invalidated here.
-  bool is_outdated(std::string_view key) const {
-    return !connection_.setup().is_inherited() && backlog().outdates(key);
-  }
+  /// Says whether what Redis holds for a key has been invalidated here. Ask it before and after the
+  /// read, since a failover in between may have undone an invalidation that is made again by now.
+  class read_guard {
+   public:
+    read_guard(const redis_changes& of, std::string_view key) noexcept
+        : of_(of), key_(key), undone_(of.backlog().undone()) {}
+
+    bool is_outdated() const {
+      if (of_.connection_.setup().is_inherited()) return false;
+      return of_.backlog().outdates(key_) || of_.backlog().undone() != undone_;
+    }
+
+   private:
+    const redis_changes& of_;
+    std::string_view key_;
+    std::uint64_t undone_;
+  };
 
   /// Whether there was a value.
   task<bool> erase(std::string_view key) const { return replace(key, erasure(key)); }
@@ -124,6 +137,7 @@ class redis_changes {
   redis_command erasure(std::string_view key) const {
     redis_command command = script_for(key, erase_script, {});
     command.erased_key = key;
+    command.is_change = true;
     return command;
   }
 
@@ -152,6 +166,7 @@ class redis_changes {
 
   /// For a change that outdates the key's value even if it fails.
   task<bool> replace(std::string_view key, redis_command script) const {
+    script.is_change = true;
     unfinished_change guard{*this, key};
     const std::uint64_t sent_at = backlog().serial();
     task<redis_answer> asked = run(key, std::move(script), true);

@@ -43,13 +43,17 @@ class redis_connection {
     }
     event woken = event_in(ctx);
     const waiter mine{std::make_shared<redis_request>(std::move(command), woken)};
-    const stop_watch watch(inner::scope(ctx), woken.setter());
+    const time_span patience = mine.request->patience = patience_for(mine.request->command, ctx);
+    context waiting = ctx.child({patience});
+    const stop_watch watch(inner::scope(waiting), woken.setter());
     router_->submit(mine.request);
     co_await woken.wait();
 
     std::optional<redis_answer> answer = mine.request->leave();
-    if (!answer) ctx.stop_failure().raise();
-    co_return std::move(*answer);
+    if (answer) co_return std::move(*answer);
+    if (ctx.stop_requested()) ctx.stop_failure().raise();
+    co_return redis_answer{.error = redis_error(redis_error::kind::timeout,
+                                                "no answer within half of the call's time")};
   }
 
   /// Throws a `redis_error` too, which it has reported with `key`.
@@ -84,6 +88,14 @@ class redis_connection {
   }
 
  private:
+  // Virtual time would run out at once, while the answer is on its way.
+  static time_span patience_for(const redis_command& command, const context& ctx) noexcept {
+    const bool is_bounded = command.is_dispensable && ctx.deadline() != time_point::max() &&
+                            ctx.env().simulation() == nullptr;
+    return is_bounded ? std::max<time_span>(ctx.remaining() / 2, std::chrono::milliseconds(10))
+                      : forever;
+  }
+
   struct waiter {
     ~waiter() { request->leave(); }
     redis_request_ptr request;

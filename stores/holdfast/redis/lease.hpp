@@ -2,7 +2,8 @@
 #pragma once
 
 #include <holdfast/redis/changes.hpp>
-#include <holdfast/runtime/repeating_chore.hpp>
+
+#include <boost/asio/steady_timer.hpp>
 
 namespace holdfast::detail {
 
@@ -11,11 +12,34 @@ inline std::string whole_milliseconds(time_span span) {
   return std::to_string(std::max<std::int64_t>(1, span / std::chrono::milliseconds(1)));
 }
 
+/// Renews a lease on the Redis thread, one command at a time, for as long as it lives.
+class lease_renewal : public std::enable_shared_from_this<lease_renewal>, pinned {
+ public:
+  lease_renewal(redis_connection connection, redis_command command, time_span pulse)
+      : connection_(std::move(connection)), command_(std::move(command)), pulse_(pulse) {}
+
+  void schedule() {
+    const auto alarm = std::make_shared<asio::steady_timer>(connection_.setup().loop(), pulse_);
+    alarm->async_wait([alarm, weak = weak_from_this()](const boost::system::error_code&) {
+      const auto self = weak.lock();
+      if (!self) return;
+      self->connection_.tell(self->command_, [weak](const redis_answer&) {
+        if (const auto still = weak.lock()) still->schedule();
+      });
+    });
+  }
+
+ private:
+  const redis_connection connection_;
+  const redis_command command_;
+  const time_span pulse_;
+};
+
 /// A Redis key that holds a random token. Whatever removes or overwrites the value removes it too,
 /// and a load stores its value only while the token is still there.
 ///
 /// Its holder renews it far more often than it must, so that the time which it has left shows the
-/// others how long the holder has been silent. For that the token ends in the lease's duration.
+/// others how long the holder has been silent. For that the token ends in its duration and pulse.
 class redis_lease : pinned {
  public:
   redis_lease(const redis_connection& connection, const redis_changes& changes,
@@ -23,27 +47,52 @@ class redis_lease : pinned {
       : connection_(connection), changes_(changes), key_(key) {}
 
   ~redis_lease() {
-    renewal_.reset();
+    --connection_.setup().leases;
     if (may_be_held_) changes_.release(key_, token_);
   }
 
   task<bool> try_take() {
     may_be_held_ = true;  // Even if no answer comes.
-    task<redis_answer> asked = connection_.try_ask(command(take_script));
+    redis_command take =
+        on_name({"SET", name_, token_, "NX", "PX", whole_milliseconds(duration())});
+    take.is_dispensable = !std::exchange(has_asked_, true);
+    task<redis_answer> asked = connection_.try_ask(std::move(take));
     const redis_answer answer = co_await std::move(asked);
-    may_be_held_ = !answer.is_unsent && !answer.reply.is_error() && answer.reply.items.empty();
+    may_be_held_ =
+        !answer.is_unsent && !answer.reply.is_error() && (answer.error || !answer.reply.is_nil());
     if (answer.error) connection_.raise(*answer.error, key_);
-    if (may_be_held_) {
-      renewal_.emplace(environment(), std::min<time_span>(duration() / 3, pulse),
-                       [this] { connection_.tell(command(renew_script)); });
-    } else {
-      note_holder(answer.reply[0].text, std::chrono::milliseconds(answer.reply[1].number));
-    }
-    co_return may_be_held_;
+    if (!may_be_held_) co_return false;
+    renewal_ = std::make_shared<lease_renewal>(
+        connection_,
+        script_on(
+            1, words_of("EVAL", renew_script, "1", name_, token_, whole_milliseconds(duration()))),
+        pulse_);
+    renewal_->schedule();
+    co_return true;
   }
 
-  /// After `try_take` has given false: how long the holder has been overdue.
-  time_span silent_for() const noexcept { return silent_for_; }
+  /// After `try_take` has given false, for a call that had `budget` when it came. It keeps most of
+  /// that for its own load, but takes no hiccup of the holder's for its end. Where renewals are too
+  /// rare for the call to see one that is overdue, it leaves once it has seen none for long.
+  task<bool> seems_abandoned(time_span budget) {
+    const time_point now = real_clock::now();
+    if (now < next_look_) co_return false;
+    next_look_ = now + budget / 16;
+    task<redis_reply> asked =
+        connection_.ask(script_on(1, words_of("EVAL", value_and_ttl_script, "1", name_)), key_);
+    const redis_reply found = co_await std::move(asked);
+    const std::chrono::milliseconds left(found[1].number);
+    if (found[0].is_nil() || found[0].text != holder_ ||
+        now + left > holder_ends_ + fastest_pulse / 2)
+      heard_at_ = now;
+    holder_ = found[0].text;
+    holder_ends_ = now + left;
+
+    const time_span bearable = std::max<time_span>(budget / 4, fastest_pulse / 2);
+    const time_span unheard = now - heard_at_;
+    co_return overdue_by(holder_, left) > bearable ||
+        unheard > std::max<time_span>(budget / 5 * 3, fastest_pulse * 2);
+  }
 
   const std::string& token() const noexcept { return token_; }
 
@@ -51,47 +100,45 @@ class redis_lease : pinned {
   void used_up() noexcept { may_be_held_ = false; }
 
  private:
-  static constexpr std::chrono::milliseconds pulse{50};
+  static constexpr std::chrono::milliseconds fastest_pulse{50};
 
-  static constexpr const char* take_script =
-      "if redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then return 1 end "
-      "return {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}";
   static constexpr const char* renew_script =
       "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end";
 
   time_span duration() const noexcept { return connection_.setup().options.lease; }
 
-  redis_command command(const char* script) const {
-    return script_on(1,
-                     words_of("EVAL", script, "1", name_, token_, whole_milliseconds(duration())));
+  // Slower with each lease, so that together they take about 2,000 commands a second.
+  time_span count_and_choose_pulse() const noexcept {
+    const time_span shared = std::chrono::microseconds(500) * ++connection_.setup().leases;
+    return std::min<time_span>(duration() / 3, std::max<time_span>(fastest_pulse, shared));
   }
 
-  // A token that has no duration, as an older release's, is watched for a renewal instead.
-  void note_holder(const std::string& token, std::chrono::milliseconds left) {
-    const time_point now = real_clock::now();
-    if (token != holder_ || left > holder_had_) heard_at_ = now;
-    holder_ = token;
-    holder_had_ = left;
-    const std::size_t colon = token.find(':');
-    const auto whole = codec<std::uint32_t>::decode(token.substr(colon + 1));
-    const bool has_duration = colon != std::string::npos && whole && left.count() >= 0;
-    const time_span quiet =
-        has_duration ? std::chrono::milliseconds(*whole) - left : now - heard_at_;
-    silent_for_ = std::max<time_span>(quiet - pulse, {});
+  /// Zero for a token that does not say when it is due, as an older release's.
+  static time_span overdue_by(const std::string& token, std::chrono::milliseconds left) {
+    const std::vector<std::string> parts = split_at(":", token);
+    if (parts.size() != 3 || left.count() < 0) return {};
+    const auto whole = codec<std::uint32_t>::decode(parts[1]);
+    const auto pulse = codec<std::uint32_t>::decode(parts[2]);
+    if (!whole || !pulse) return {};
+    return std::chrono::milliseconds(*whole) - left - std::chrono::milliseconds(*pulse);
   }
 
   const redis_connection& connection_;
   const redis_changes& changes_;
   const std::string_view key_;
   const std::string name_ = connection_.names().lease(key_);
-  const std::string token_ =
-      std::to_string(random_source()()) + ':' + whole_milliseconds(duration());
+  const time_span pulse_ = count_and_choose_pulse();
+  const std::string token_ = std::to_string(random_source()()) + ':' +
+                             whole_milliseconds(duration()) + ':' + whole_milliseconds(pulse_);
+  bool has_asked_ = false;
   bool may_be_held_ = false;
+  std::shared_ptr<lease_renewal> renewal_;
+
+  // What a call that waits has seen of the holder.
   std::string holder_;
-  std::chrono::milliseconds holder_had_{};
+  time_point holder_ends_;
   time_point heard_at_ = real_clock::now();
-  time_span silent_for_{};
-  std::optional<repeating_chore> renewal_;
+  time_point next_look_;
 };
 
 }  // namespace holdfast::detail

@@ -53,6 +53,7 @@ class redis_nodes : pinned {
     node& of = nodes_.at(by.place());
     of.erased_bytes += key.size() + redis_backlog::overhead;
     of.erased.push_back({std::move(key), real_clock::now()});
+    if (of.was_primary && std::ranges::count(primaries_, &by) == 0) return hand_over(of);
     while (of.erased_bytes > setup_->options.max_backlog_bytes) forget_oldest_erasure(of);
   }
 
@@ -61,10 +62,9 @@ class redis_nodes : pinned {
     for (auto each = nodes_.begin(); each != nodes_.end();) {
       node& of = each->second;
       const bool is_primary = std::ranges::count(primaries_, of.link.get()) != 0;
-      const bool is_replaced = of.was_primary && (!is_primary || of.link->is_demoted());
-      while (!of.erased.empty() &&
-             (is_replaced || (of.link->is_up() && now - of.erased.front().at > replication_lag))) {
-        if (is_replaced) backlog_.add(of.erased.front().key);
+      if (of.was_primary && (!is_primary || of.link->is_demoted())) hand_over(of);
+      while (!of.erased.empty() && of.link->is_up() &&
+             now - of.erased.front().at > replication_lag) {
         forget_oldest_erasure(of);
       }
       if (is_primary) of.last_used = now;
@@ -94,6 +94,10 @@ class redis_nodes : pinned {
     std::deque<erasure> erased;
     std::size_t erased_bytes = 0;
   };
+
+  void hand_over(node& of) {
+    for (; !of.erased.empty(); forget_oldest_erasure(of)) backlog_.add_again(of.erased.front().key);
+  }
 
   static void forget_oldest_erasure(node& of) {
     of.erased_bytes -= of.erased.front().key.size() + redis_backlog::overhead;
@@ -125,6 +129,12 @@ class redis_scout : pinned {
   virtual ~redis_scout() = default;
 
   virtual void survey() = 0;
+
+  /// How often it wants to, while all is well.
+  virtual time_span interval() const noexcept = 0;
+
+  /// Whether the primary is known to be about to lose its place.
+  virtual bool sees_failover() const noexcept { return false; }
 
   /// One of the nodes' links has come up, or failed.
   virtual void on_node_change(redis_link&) {}

@@ -24,6 +24,10 @@ class redis_queue : pinned {
           refusal(redis_error::kind::queue_full, are_too_many ? "max_pending commands are waiting"
                                                               : "max_pending_bytes are waiting"));
     }
+    if (!slots_.empty() && now - oldest() > request->patience) {
+      request->wake(
+          {.error = redis_error(redis_error::kind::timeout, "too slow for the call's deadline")});
+    }
     slots_.push_back({std::move(request), now, bytes});
     bytes_ += bytes;
   }

@@ -21,7 +21,9 @@ class RedisRateLimit final : public shared_bucket {
         detail::words_of("EVAL", script, "1", connection.names().rate(name_, request.partition),
                          microseconds_in(request.interval), microseconds_in(request.capacity),
                          microseconds_in(request.max_wait));
-    task<detail::redis_reply> asked = connection.ask(detail::script_on(1, std::move(words)), name_);
+    detail::redis_command command = detail::script_on(1, std::move(words));
+    command.is_dispensable = true;
+    task<detail::redis_reply> asked = connection.ask(std::move(command), name_);
     const detail::redis_reply reply = co_await std::move(asked);
     co_return token_grant{reply.items.at(0).number != 0,
                           std::chrono::microseconds(reply.items.at(1).number)};

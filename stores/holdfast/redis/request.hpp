@@ -73,7 +73,13 @@ struct redis_command {
   std::size_t names = 0;   ///< How many words from there on a Cluster spells in its own way.
   std::shared_ptr<const redis_endpoint> to{};  ///< For a command that is meant for one node.
   std::string erased_key{};                    ///< To be erased again, should a failover undo it.
+  bool is_change = false;  ///< It must not be confirmed by a primary that is being replaced.
+  bool is_dispensable =
+      false;  ///< A call can go on without it, so it gets half of the call's time.
 };
+
+inline constexpr const char* value_and_ttl_script =
+    "return {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}";
 
 /// A command whose first argument is one of `redis_names`.
 inline redis_command on_name(redis_words words) { return {std::move(words), 1, 1}; }
@@ -116,6 +122,7 @@ class redis_request : pinned {
 
   redis_command command;
   int redirects = 0;
+  time_span patience = forever;  ///< Its task's.
 
  private:
   callback then_;

@@ -85,7 +85,6 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
 
  private:
   static constexpr int max_redirects = 16;
-  static constexpr std::chrono::milliseconds calm_beat{1000};
   static constexpr std::chrono::milliseconds troubled_beat{100};
 
   bool has_layout() const noexcept { return !nodes_.primaries().empty(); }
@@ -110,6 +109,9 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
 
   void route(redis_request_ptr request, time_point now) {
     redis_command& command = request->command;
+    if (command.is_change && is_too_late_for(command)) {
+      return request->finish(refusal(redis_error::kind::unavailable, "a failover is under way"));
+    }
     if (command.to) return send(nodes_.at(*command.to), std::move(request));
     if (!nodes_.layout()->is_cluster()) return primary_of(0).add(std::move(request), now);
     for (std::string& name : std::span(command.words).subspan(command.key_at, command.names)) {
@@ -120,6 +122,12 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
                            ? **live
                            : primary_of(slot_of_name(command.words[command.key_at]));
     link.add(std::move(request), now);
+  }
+
+  bool is_too_late_for(const redis_command& change) const noexcept {
+    const bool is_for_another =
+        change.to && !nodes_.layout()->is_cluster() && *change.to != primary_of(0).place();
+    return scout_->sees_failover() || is_for_another;
   }
 
   static void send(redis_link& link, redis_request_ptr request) {
@@ -192,7 +200,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     nodes_.tidy();
     const bool is_calm =
         has_layout() && std::ranges::all_of(nodes_.primaries(), &redis_link::is_up);
-    time_span interval = is_calm ? calm_beat : troubled_beat;
+    time_span interval = is_calm ? scout_->interval() : time_span(troubled_beat);
     for (const auto& each : watches()) interval = std::min(interval, each->interval());
     beats_.ring_by(later(last_beat_, interval));
   }

@@ -113,7 +113,10 @@ class redis_scan {
         co_await remove(found);
       }
     }
-    task<redis_reply> published = ask(shard, {"PUBLISH", names.channel(), change_message({}, {})});
+    task<redis_reply> published =
+        ask({.words = {"PUBLISH", names.channel(), change_message({}, {})},
+             .to = std::make_shared<redis_endpoint>(shard),
+             .is_change = true});
     co_await std::move(published);
   }
 

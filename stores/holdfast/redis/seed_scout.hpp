@@ -18,6 +18,8 @@ class seed_scout final : public redis_scout {
     if (links.empty() || real_clock::now() - sound_at_ > patience) call_on_the_others();
   }
 
+  time_span interval() const noexcept override { return std::chrono::seconds(1); }
+
   void on_node_change(redis_link& link) override {
     if (link.is_cluster()) return ask(link);
     if (link.is_up() && link.place() == setup_.address.seeds.front()) {

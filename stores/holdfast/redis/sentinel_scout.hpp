@@ -23,13 +23,24 @@ class sentinel_scout final : public redis_scout, redis_link::owner {
     for (auto& [place, each] : sentinels_) ask(each);
   }
 
+  // A sentinel takes longer than this from starting a failover to promoting the replica, but up to
+  // a second more to name it.
+  time_span interval() const noexcept override { return std::chrono::milliseconds(100); }
+
+  bool sees_failover() const noexcept override {
+    return std::ranges::any_of(sentinels_, [this](const auto& each) {
+      return each.second.primary == chosen_ && each.second.is_replacing == chosen_;
+    });
+  }
+
  private:
   struct sentinel {
     redis_link::pointer link;
     bool is_being_asked = false;
     std::uint64_t epoch = 0;
     std::optional<redis_endpoint> primary;
-    std::string trouble;  // Why it names none, once that is known.
+    std::optional<redis_endpoint> is_replacing;  // While it leads a failover.
+    std::string trouble;                         // Why it names none, once that is known.
   };
 
   void on_change(redis_link& link) override {
@@ -43,7 +54,13 @@ class sentinel_scout final : public redis_scout, redis_link::owner {
     if (!whom.link->is_up() || std::exchange(whom.is_being_asked, true)) return;
     const std::string& name = setup_.address.primary_name;
     const auto epoch = std::make_shared<std::uint64_t>(0);
-    whom.link->ask({"SENTINEL", "MASTER", name}, [epoch](const redis_answer& about) {
+    whom.link->ask({"SENTINEL", "MASTER", name}, [&whom, epoch](const redis_answer& about) {
+      const auto port = codec<std::uint16_t>::decode(about.reply.field("port").text);
+      whom.is_replacing.reset();
+      if (port &&
+          about.reply.field("flags").text.find("failover_in_progress") != std::string::npos) {
+        whom.is_replacing = announced(about.reply.field("ip").text, *port, whom.link->place());
+      }
       *epoch = codec<std::uint64_t>::decode(about.reply.field("config-epoch").text).value_or(0);
     });
     whom.link->ask({"SENTINEL", "GET-MASTER-ADDR-BY-NAME", name},

@@ -40,6 +40,7 @@ class redis_setup : pinned {
   const redis_names names;
   redis_monitor monitor;
   std::optional<redis_tls> tls;
+  std::atomic<std::int64_t> leases{0};  ///< Those that are held, or wanted.
 
  private:
   static redis_options checked(redis_options given) {

@@ -23,11 +23,12 @@ class RedisStore : detail::pinned {
   redis_counters counters() const noexcept { return connection_.setup().monitor.counters(); }
 
   task<std::optional<std::string>> get(std::string_view key) {
-    if (changes_.is_outdated(key)) co_return std::nullopt;
-    task<detail::redis_answer> asked = connection_.try_ask(on_value("GET", key));
+    const detail::redis_changes::read_guard guard(changes_, key);
+    if (guard.is_outdated()) co_return std::nullopt;
+    task<detail::redis_answer> asked = connection_.try_ask(for_a_hit(on_value("GET", key)));
     detail::redis_answer answer = co_await std::move(asked);
     if (answer.error) connection_.raise(*answer.error, key);
-    if (answer.reply.is_nil()) co_return std::nullopt;
+    if (answer.reply.is_nil() || guard.is_outdated()) co_return std::nullopt;
     co_return std::move(answer.reply.text);
   }
 
@@ -41,10 +42,11 @@ class RedisStore : detail::pinned {
   task<bool> erase(std::string_view key) { co_return co_await changes_.erase(key); }
 
   task<bool> contains(std::string_view key) {
-    if (changes_.is_outdated(key)) co_return false;
+    const detail::redis_changes::read_guard guard(changes_, key);
+    if (guard.is_outdated()) co_return false;
     task<detail::redis_reply> asked = connection_.ask(on_value("EXISTS", key), key);
     const detail::redis_reply reply = co_await std::move(asked);
-    co_return reply.number != 0;
+    co_return reply.number != 0 && !guard.is_outdated();
   }
 
   /// Removes this prefix's keys. Like `size`, it scans the whole of every shard, in steps.
@@ -66,7 +68,7 @@ class RedisStore : detail::pinned {
     lease(RedisStore& store, std::string_view key)
         : redis_lease(store.connection_, store.changes_, key), store_(store), key_(key) {}
 
-    using redis_lease::silent_for;
+    using redis_lease::seems_abandoned;
     using redis_lease::try_take;
     time_span max_wait() const noexcept { return store_.given().max_lease_wait; }
 
@@ -82,13 +84,15 @@ class RedisStore : detail::pinned {
   };
 
   task<std::optional<expiring_bytes>> read(std::string_view key) {
-    if (changes_.is_outdated(key)) co_return std::nullopt;
+    const detail::redis_changes::read_guard guard(changes_, key);
+    if (guard.is_outdated()) co_return std::nullopt;
     const time_point asked_at = detail::real_clock::now();
     detail::redis_words words =
-        detail::words_of("EVAL", read_script, "1", connection_.names().value(key));
-    task<detail::redis_reply> asked = connection_.ask(detail::script_on(1, std::move(words)), key);
+        detail::words_of("EVAL", detail::value_and_ttl_script, "1", connection_.names().value(key));
+    task<detail::redis_reply> asked =
+        connection_.ask(for_a_hit(detail::script_on(1, std::move(words))), key);
     detail::redis_reply reply = co_await std::move(asked);
-    if (reply.items.at(0).is_nil()) co_return std::nullopt;
+    if (reply.items.at(0).is_nil() || guard.is_outdated()) co_return std::nullopt;
     const long long left = reply.items.at(1).number;
     time_span ttl = forever;
     if (left >= 0) ttl = std::chrono::milliseconds(left);
@@ -127,8 +131,10 @@ class RedisStore : detail::pinned {
  private:
   friend class RedisRateLimit;
 
-  static constexpr const char* read_script =
-      "return {redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1])}";
+  static detail::redis_command for_a_hit(detail::redis_command command) noexcept {
+    command.is_dispensable = true;
+    return command;
+  }
 
   const options& given() const noexcept { return connection_.setup().options; }
 

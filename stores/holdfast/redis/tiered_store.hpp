@@ -112,7 +112,7 @@ class TieredStore final : change_listener, detail::pinned {
 
     task<bool> try_take() { return far_.try_take(); }
     time_span max_wait() const noexcept { return far_.max_wait(); }
-    time_span silent_for() const noexcept { return silence_of(far_); }
+    task<bool> seems_abandoned(time_span budget) { return holdfast::seems_abandoned(far_, budget); }
 
     template <encodable T>
     task<void> commit(const T& value, time_span ttl) {

@@ -119,10 +119,46 @@ BOOST_AUTO_TEST_CASE(no_call_spends_its_deadline_on_a_holder_that_is_silent) {
   server({"SET", "app:~lease:older", "1234", "PX", "60000"});  // As an older release writes it.
   const auto api = hurried(connected(options()), 2s);
   const text_load tells_time = [](const call_info& call) {
-    return call.remaining() > 500ms ? "in time" : "late";
+    return call.remaining() > 200ms ? "in time" : "late";
   };
   for (const char* key : {"k", "k", "older"}) BOOST_TEST(*api.run(key, tells_time) == "in time");
   BOOST_TEST((has("~lease:k") && !has("k")));
+}
+
+BOOST_AUTO_TEST_CASE(a_holder_that_renews_seldom_is_waited_for_by_a_call_that_has_the_time) {
+  server({"SET", "app:~lease:k", "1234", "PX", "5000"});  // As an older release does.
+  const std::jthread holder([&] {
+    std::this_thread::sleep_for(1500ms);
+    put("k");
+  });
+  BOOST_TEST(*hurried(connected(options()), 4s).run("k", giving("a second load")) == "old");
+}
+
+BOOST_AUTO_TEST_CASE(renewals_do_not_grow_with_the_loads_in_flight) {
+  const auto api = cached(connected(options()));
+  const auto slow = []() -> task<std::string> {
+    co_await sleep_for(1s);
+    co_return "v";
+  };
+  asio::io_context io;
+  const auto began = std::chrono::steady_clock::now();
+  for (int n = 0; n < 2000; ++n) {
+    api.async_run(std::to_string(n), slow,
+                  asio::bind_executor(io, [](const result<std::string>&) {}));
+  }
+  io.run();
+  const double seconds = in_ms(std::chrono::steady_clock::now() - began) / 1000;
+  const std::string stats = server({"INFO", "commandstats"});
+  const std::string_view heading = "cmdstat_pexpire:calls=";
+  BOOST_TEST(std::stoi(stats.substr(stats.find(heading) + heading.size())) < 9000 * seconds);
+  BOOST_TEST(server({"DBSIZE"}) == "2000");
+}
+
+BOOST_AUTO_TEST_CASE(a_frozen_server_leaves_a_call_the_time_for_its_operation) {
+  const auto api = hurried(connected(options()), 1s);
+  server.process->freeze();
+  for (int n = 0; n < 5; ++n) BOOST_TEST(api.run("k", giving("v")).ok());
+  BOOST_TEST(has_reported(redis_kind::timeout, "half of the call's time"));
 }
 
 BOOST_AUTO_TEST_CASE(memory_serves_as_stale_for_the_stated_time_if_asked_to) {

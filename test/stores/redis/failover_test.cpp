@@ -159,4 +159,24 @@ BOOST_AUTO_TEST_CASE(it_follows_the_latest_failover_and_repeats_what_that_has_un
   wait_until_caching(api, "without sentinels");
 }
 
+BOOST_AUTO_TEST_CASE(no_change_is_confirmed_by_a_primary_that_is_being_replaced) {
+  redis_with_sentinel redis;
+  const auto api = cached(connected(options_for(redis.url())));
+  for (const char* key : {"erased", "cleared"}) wait_until_caching(api, key);
+  redis.replica.await({"DBSIZE"}, "2");
+
+  redis.replica.process->freeze();  // So the failover stays under way.
+  BOOST_REQUIRE(redis.sentinel({"SENTINEL", "FAILOVER", "main"}) == "OK");
+  wait_until([&] { return !api.invalidate("any"); });
+  BOOST_TEST(api.run("cleared", giving("")).source() == source::cache);
+  BOOST_TEST(!api.invalidate("erased"));
+  BOOST_TEST(!api.clear());
+  BOOST_TEST(has_reported(redis_kind::unavailable, "a failover is under way"));
+
+  redis.replica.process->signal(SIGCONT);
+  redis.await_primary(redis.replica);
+  wait_until([&] { return redis.replica({"DBSIZE"}) == "0"; });
+  wait_until_caching(api);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
