@@ -200,7 +200,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     nodes_.tidy();
     const bool is_calm =
         has_layout() && std::ranges::all_of(nodes_.primaries(), &redis_link::is_up);
-    time_span interval = is_calm ? scout_->interval() : time_span(troubled_beat);
+    time_span interval = std::min(scout_->interval(), is_calm ? forever : time_span(troubled_beat));
     for (const auto& each : watches()) interval = std::min(interval, each->interval());
     beats_.ring_by(later(last_beat_, interval));
   }

@@ -25,11 +25,11 @@ class sentinel_scout final : public redis_scout, redis_link::owner {
 
   // A sentinel takes longer than this from starting a failover to promoting the replica, but up to
   // a second more to name it.
-  time_span interval() const noexcept override { return std::chrono::milliseconds(100); }
+  time_span interval() const noexcept override { return std::chrono::milliseconds(80); }
 
   bool sees_failover() const noexcept override {
     return std::ranges::any_of(sentinels_, [this](const auto& each) {
-      return each.second.primary == chosen_ && each.second.is_replacing == chosen_;
+      return each.second.primary && each.second.is_replacing == chosen_;
     });
   }
 
