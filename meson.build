@@ -39,7 +39,12 @@ if hiredis.found() and boost_for_redis.found()
   endif
 endif
 
-foreach name, library : {'sqlite': ['sqlite3', '>=3.24'], 'postgres': ['libpq', '>=10']}
+foreach name, library : {
+  'sqlite': ['sqlite3', '>=3.24'],
+  'postgres': ['libpq', '>=10'],
+  'settings': ['tomlplusplus', '>=3.3'],
+  'opentelemetry': ['opentelemetry_api', '>=1.13'],
+}
   found = dependency(library[0], version: library[1], required: get_option(name))
   if found.found()
     parts += {name: {'needs': [found], 'flags': []}}

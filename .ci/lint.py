@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
 from project import ROOT, compiler_for, compilers, in_one_unit, run
 
 LIBRARY = ["include", "policies", "stores"]
+OPENTELEMETRY = ROOT / "build-conda/opentelemetry/include"  # Debian has none.
 
 
 def files(pattern: str, folders: list[str]) -> list[Path]:
@@ -62,6 +63,12 @@ def main() -> int:
     build = Path(sys.argv[1]).resolve()
     units = tidied_units(build)
     with_every_part = compiler_for(build, "bench/main.cpp")
+    headers = files("*.hpp", LIBRARY)
+    if OPENTELEMETRY.is_dir():
+        with_every_part = [*with_every_part, f"-isystem{OPENTELEMETRY}"]
+        units[str(ROOT / "test/policies/tracing_test.cpp")] = [*with_every_part, "-DHOLDFAST_COMPILED"]
+    else:
+        headers.remove(ROOT / "policies/holdfast/opentelemetry.hpp")
     for_speed = [] if "clang" in with_every_part[0] else ["--param=ggc-min-heapsize=1500000"]
 
     checks: list[list[object]] = [
@@ -78,7 +85,7 @@ def main() -> int:
                for unit, command in units.items() if is_chosen(unit)]
     checks += [[*with_every_part, *mode_for(header), *for_speed, "-Werror", "-fsyntax-only", "-include", header,
                 "-x", "c++", os.devnull]
-               for header in files("*.hpp", LIBRARY) if is_chosen(header)]
+               for header in headers if is_chosen(header)]
 
     failures = 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -20,8 +20,10 @@ binaries = {
     'testing/store_kit': 'store_kit',
   },
   'policy': {
+    'pipeline/call_options': 'call_contexts',
     'pipeline/handle': 'handles',
     'policies/breaker': 'breakers',
+    'policies/gauge': 'gauges',
     'policies/hedge': 'hedges',
     'policies/judgement': 'judgements',
     'policies/limit': 'limits',
@@ -49,6 +51,7 @@ binaries = {
     'kit/policy_parts': 'policy_parts',
     'kit/sharing': 'sharing',
     'pipeline/soak': 'soak',
+    'pipeline/update': 'updates',
     'policies/guard': 'guards',
     'runtime/awaiting': 'awaited_calls',
     'runtime/deadline': 'deadlines',
@@ -81,6 +84,22 @@ if 'redis' in part_deps
   )}
 endif
 
+if 'settings' in part_deps
+  binaries += {'threads': binaries['threads'] + {'settings/settings': 'settings_files'}}
+  needs += {'threads': part_deps['settings']}
+endif
+
+if 'opentelemetry' in part_deps
+  sdk = [
+    dependency('opentelemetry_trace', required: get_option('opentelemetry')),
+    dependency('opentelemetry_exporter_in_memory', required: get_option('opentelemetry')),
+  ]
+  if sdk[0].found() and sdk[1].found()
+    binaries += {'tracing': {'policies/tracing': 'traces'}}
+    needs += {'tracing': declare_dependency(dependencies: [part_deps['opentelemetry'], sdk])}
+  endif
+endif
+
 if 'ledger' in examples
   binaries += {'journal': {
     'stores/sql/database': 'journal_databases',
@@ -110,6 +129,11 @@ foreach name, suites : binaries
   )}
 endforeach
 
+all_needs = [compiled_dep, boost_test]
+foreach name, needed : needs
+  all_needs += needed
+endforeach
+
 # One target compiles them all, since a precompiled header belongs to one.
 all_sources = []
 foreach name, source : sources
@@ -117,7 +141,7 @@ foreach name, source : sources
 endforeach
 objects = static_library('test_objects', all_sources,
   cpp_pch: 'support/pch/precompiled.hpp',
-  dependencies: [compiled_dep, boost_test, needs.get('redis', []), needs.get('journal', [])],
+  dependencies: all_needs,
   pic: false,
   build_by_default: false,
 )
@@ -177,6 +201,6 @@ if not core_only
 endif
 
 subdir('simulation')
-if 'redis' in part_deps and 'sqlite' in part_deps
+if 'redis' in part_deps and 'sqlite' in part_deps and 'settings' in part_deps
   subdir('fuzz')
 endif

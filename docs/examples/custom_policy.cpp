@@ -1,4 +1,4 @@
-// A policy of your own, and how its place in the pipeline changes what it sees.
+// Policies of your own: how its place changes what one sees, and one whose options can change.
 #include <holdfast/holdfast.hpp>
 
 #include <iostream>
@@ -30,6 +30,31 @@ class count_failures {
   std::atomic<int>* failures_;
 };
 
+struct pause_options {
+  time_span before{};
+};
+BOOST_DESCRIBE_STRUCT(pause_options, (), (before))
+
+class pause_first {
+ public:
+  using options = pause_options;
+
+  explicit pause_first(const options& given) : options_(given) {
+    require_not_negative("pause_options.before", given.before);
+  }
+
+  void update(const options& given) { options_.set(given); }
+
+  template <class Next>
+  step<Next> operator()(context& ctx, Next next) const {
+    co_await sleep_for(options_.of(ctx).before);
+    co_return co_await next(ctx);
+  }
+
+ private:
+  live<options> options_;
+};
+
 template <class Pipeline>
 int failures_seen_by() {
   std::atomic<int> failures = 0;
@@ -43,4 +68,8 @@ int failures_seen_by() {
 int main() {
   std::cout << "failed calls: " << failures_seen_by<pipeline<count_failures, retry<>>>() << '\n';
   std::cout << "failed attempts: " << failures_seen_by<pipeline<retry<>, count_failures>>() << '\n';
+
+  const pipeline<pause_first> api{pause_options{.before = 1h}};
+  api.update(pause_options{.before = 1ms});
+  std::cout << api.describe() << *api.run([] { return "done\n"; });
 }

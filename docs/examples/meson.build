@@ -7,6 +7,7 @@ example_needs = {
   'custom_store': [],
   'every_policy': [],
   'follow_collection': [],
+  'gateway': [],
   'getting_started': [],
   'http_demo': [boost_url, openssl],
   'lifetimes': [],
@@ -15,6 +16,9 @@ example_needs = {
 }
 if 'redis' in part_deps
   example_needs += {'redis_fleet': [part_deps['redis']]}
+endif
+if 'settings' in part_deps
+  example_needs += {'check_settings': [part_deps['settings']]}
 endif
 if 'sqlite' in part_deps and 'postgres' in part_deps
   example_needs += {'ledger': [part_deps['sqlite'], part_deps['postgres'], boost_json]}

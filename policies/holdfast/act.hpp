@@ -21,6 +21,8 @@ struct act_options {
   any_backoff backoff = exp_backoff{};
   any_jitter jitter = full_jitter{};
   std::stop_token stop{};
+  time_span within = forever;  ///< These two as in `call_options`.
+  call_values values{};
 };
 
 namespace detail {
@@ -51,6 +53,10 @@ class optional_policy {
   options policy_;
 };
 
+inline call_options call_options_in(const act_options& given) {
+  return {given.within, given.stop, given.values};
+}
+
 template <class Policy, class Options, class... More>
 std::optional<Policy> choose(const std::optional<Options>& given, const More&... more) {
   return given ? std::optional<Policy>(std::in_place, *given, more...) : std::nullopt;
@@ -72,7 +78,7 @@ class store_scope {
                               const act_options& options = {}) const {
     if constexpr (mistake::report<detail::operation_mistake<detail::lent_t<Op>>>) {
       check<detail::lent_t<Op>>(key, options);
-      return detail::blocking_call(*build(options), key, op, options.stop);
+      return detail::blocking_call(*build(options), key, op, detail::call_options_in(options));
     } else {
       return {};
     }
@@ -130,7 +136,8 @@ class store_scope {
               "std::shared_ptr<const T>");
     refuse_if(options.cache && !detail::can_serve<cache<Store>, T>,
               "act_options.cache on an async store needs a holdfast::codec for the value type");
-    refuse_if((options.timeout || options.total_timeout) && detail::is_unstoppable<Op>,
+    refuse_if((options.timeout || options.total_timeout || options.within != forever) &&
+                  detail::is_unstoppable<Op>,
               "act_options has a deadline, but the operation has captures and cannot be stopped: "
               "take a std::stop_token and obey it, or use owned(fn, args...)");
     refuse_if(!options.backoff, "act_options.backoff must be a backoff, but is empty");
@@ -152,7 +159,8 @@ class store_scope {
                                                            const act_options& options) const {
     if constexpr (is_valid) {
       check<std::decay_t<Op>>(key, options);
-      return detail::lazy_call(build(options), key, std::decay_t<Op>(std::forward<Op>(op)));
+      return detail::lazy_call(build(options), key, std::decay_t<Op>(std::forward<Op>(op)),
+                               detail::call_options_in(options));
     } else {
       std::terminate();
     }

@@ -13,8 +13,10 @@ struct bulkhead_options {
   int max_queued = 0;
   partition_function partition{};
   std::size_t max_partitions = 10'000;
+  call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
   detail::twin_witness witness{};
 };
+BOOST_DESCRIBE_STRUCT(bulkhead_options, (), (max_concurrent, max_queued, max_partitions))
 
 /// A cheap handle: copies share state, also in other pipelines.
 class bulkhead {
@@ -25,14 +27,47 @@ class bulkhead {
   // Outside them, hits and joiners would need permits.
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
-  explicit bulkhead(const options& given)
-      : pools_(pools_for(given)),
-        max_concurrent_(given.max_concurrent),
-        has_queue_(given.max_queued != 0) {}
+  explicit bulkhead(const options& given) : shared_(std::make_shared<shared>(checked(given))) {}
+
+  /// The new limits hold at once: see `permit_pool::resize`.
+  void update(options given) const {
+    const one_update together;
+    given = checked(given);
+    shared_->pools.update(given);
+    shared_->max_concurrent = given.max_concurrent;
+    shared_->max_queued = given.max_queued;
+    for (const auto& pool : shared_->pools.all())
+      pool->resize(shared_->max_concurrent, shared_->max_queued);
+    shared_->given = std::move(given);
+  }
+
+  options current_options() const {
+    const one_update still;
+    return shared_->given;
+  }
+
+  void read_gauges(const gauge_reader& read) const {
+    read({"bulkhead_limit", "The permits of each partition.",
+          static_cast<double>(shared_->max_concurrent)});
+    shared_->pools.for_each([&](const permit_pool& pool, std::optional<std::string_view> name) {
+      read({"bulkhead_permits_in_use",
+            "Permits that are out.",
+            static_cast<double>(pool.in_use()),
+            {},
+            {},
+            name});
+      read({"bulkhead_queue_length",
+            "Calls that wait for a permit.",
+            static_cast<double>(pool.waiting()),
+            {},
+            {},
+            name});
+    });
+  }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    const std::shared_ptr<permit_pool> pool = pools_->of(ctx);
+    const std::shared_ptr<permit_pool> pool = shared_->pools.of(ctx);
     permit_pool::permit permit = pool->try_acquire();
     const bool waits = !permit;
     if (waits) {
@@ -43,8 +78,10 @@ class bulkhead {
     }
     context inside = ctx.child();
     const kept_for_work kept(
-        inside, [&] { return std::make_shared<held>(pools_, pool, std::move(permit)); });
-    step<Next> work = has_queue_ ? permit_pool::holding(permit, inside, next) : next(inside);
+        inside, [&] { return std::make_shared<held>(shared_, pool, std::move(permit)); });
+    // With no queue no call waits, so none waits for itself.
+    step<Next> work =
+        shared_->max_queued != 0 ? permit_pool::holding(permit, inside, next) : next(inside);
     result<value_t<Next>> outcome = co_await std::move(work);
     if (waits) pool->record(!outcome && ctx.stop_requested());
     co_return outcome;
@@ -52,39 +89,46 @@ class bulkhead {
 
   /// The permits that are free.
   std::size_t available(std::string_view partition = {}) const {
-    const auto pool = pools_->find(partition);
-    return pool ? pool->available() : static_cast<std::size_t>(max_concurrent_);
+    const auto pool = shared_->pools.find(partition);
+    return pool ? pool->available() : shared_->max_concurrent.load();
   }
 
   std::size_t queued(std::string_view partition = {}) const {
-    const auto pool = pools_->find(partition);
+    const auto pool = shared_->pools.find(partition);
     return pool ? pool->waiting() : 0;
   }
 
  private:
-  using pools_ptr = std::shared_ptr<partitions<permit_pool>>;
+  struct shared {
+    explicit shared(const options& chosen)
+        : given(chosen),
+          max_concurrent(given.max_concurrent),
+          max_queued(given.max_queued),
+          pools(given, [this](const std::string&) {
+            return std::make_shared<permit_pool>(max_concurrent, max_queued);
+          }) {}
+
+    options given;  // Guarded by `one_update`.
+    std::atomic<std::size_t> max_concurrent;
+    std::atomic<std::size_t> max_queued;
+    partitions<permit_pool> pools;
+  };
 
   /// It may outlive the pipeline.
   struct held {
-    pools_ptr pools;
+    std::shared_ptr<shared> owner;
     std::shared_ptr<permit_pool> pool;
     permit_pool::permit permit;
   };
 
-  static pools_ptr pools_for(const options& given) {
+  static options checked(const options& given) {
     require_positive("bulkhead_options.max_concurrent", given.max_concurrent);
     require_not_negative("bulkhead_options.max_queued", given.max_queued);
-    require_positive("bulkhead_options.max_partitions", given.max_partitions);
-    const auto make = [permits = given.max_concurrent,
-                       places = given.max_queued](const std::string&) {
-      return std::make_shared<permit_pool>(permits, places);
-    };
-    return std::make_shared<partitions<permit_pool>>(given.partition, given.max_partitions, make);
+    require_partitioning("bulkhead_options.", given);
+    return given;
   }
 
-  pools_ptr pools_;
-  int max_concurrent_;
-  bool has_queue_;  // With none, no call waits, so none waits for itself.
+  std::shared_ptr<shared> shared_;
 };
 
 }  // namespace holdfast

@@ -17,6 +17,9 @@ class cache {
 
   cache(const options& given, std::shared_ptr<Store> store) : values_(given, std::move(store)) {}
 
+  void update(const options& given) { values_.update(given); }
+  options current_options() const { return values_.current_options(); }
+
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     using T = value_t<Next>;
@@ -96,7 +99,7 @@ class cache {
       if (!found) co_return std::nullopt;
       entry = &newest.emplace(std::move(*found));
     }
-    if (!values_.may_stand_in(*entry, ctx.env())) co_return std::nullopt;
+    if (!values_.may_stand_in(*entry, ctx)) co_return std::nullopt;
     if (ctx.stop_requested()) ctx.keep_late_value();
     co_return served<T>(*entry,
                         values_.is_expired(*entry, ctx.env()) ? source::stale : source::cache);

@@ -14,6 +14,7 @@ struct chaos_options {
   bool enabled = true;
   detail::twin_witness witness{};
 };
+BOOST_DESCRIBE_STRUCT(chaos_options, (), (failure_rate, latency_rate, latency, seed, enabled))
 
 struct chaos_event {
   static constexpr std::string_view name = "chaos";
@@ -33,17 +34,30 @@ class chaos {
 
   chaos() : chaos(options{}) {}
 
-  explicit chaos(const options& given) : shared_(std::make_shared<shared>(given)) {
-    require_between("chaos_options.failure_rate", given.failure_rate, 0, 1);
-    require_between("chaos_options.latency_rate", given.latency_rate, 0, 1);
-    require_not_negative("chaos_options.latency", given.latency);
+  explicit chaos(const options& given) : shared_(std::make_shared<shared>(plan_for(given))) {}
+
+  /// With the same seed it goes on in its sequence.
+  void update(const options& given) const {
+    const one_update together;
+    plan next = plan_for(given);
+    if (plan last = shared_->plans.latest(); last.given.seed == given.seed)
+      next.random = last.random;
+    shared_->plans.set(std::move(next));
+    enable(given.enabled);
+  }
+
+  options current_options() const {
+    options in_force = shared_->plans.latest().given;
+    in_force.enabled = is_enabled();
+    return in_force;
   }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     if (!is_enabled()) return next(ctx);
-    const bool delays = happens(ctx, shared_->given.latency_rate);
-    const bool fails = happens(ctx, shared_->given.failure_rate);
+    const plan& now = shared_->plans.of(ctx);
+    const bool delays = now.happens(ctx, now.given.latency_rate);
+    const bool fails = now.happens(ctx, now.given.failure_rate);
     return delays || fails ? inject(ctx, next, delays, fails) : next(ctx);
   }
 
@@ -52,31 +66,41 @@ class chaos {
   void disable() const noexcept { enable(false); }
 
  private:
-  struct shared {
-    explicit shared(const options& chosen) : given(chosen), is_enabled(chosen.enabled) {
-      if (given.seed) random.emplace(*given.seed);
+  struct plan {
+    bool happens(const context& ctx, double rate) const {
+      return rate != 0 && (random ? *random : ctx.random()).fraction() < rate;
     }
 
-    const options given;
-    std::atomic<bool> is_enabled;
+    options given;
     std::optional<random_source> random;
   };
 
-  bool happens(const context& ctx, double rate) const {
-    return rate != 0 && (shared_->random ? *shared_->random : ctx.random()).fraction() < rate;
+  struct shared {
+    explicit shared(const plan& first) : plans(first), is_enabled(first.given.enabled) {}
+
+    live<plan> plans;
+    std::atomic<bool> is_enabled;
+  };
+
+  static plan plan_for(const options& given) {
+    require_between("chaos_options.failure_rate", given.failure_rate, 0, 1);
+    require_between("chaos_options.latency_rate", given.latency_rate, 0, 1);
+    require_not_negative("chaos_options.latency", given.latency);
+    return {given, given.seed ? std::optional(random_source(*given.seed)) : std::nullopt};
   }
 
   template <class Next>
   step<Next> inject(context& ctx, Next next, bool delays, bool fails) const {
+    const options& given = shared_->plans.of(ctx).given;
     ctx.reach_upstream();
     if (delays) {
       ctx.emit(chaos_event{false});
-      co_await try_sleep_for(shared_->given.latency);
+      co_await try_sleep_for(given.latency);
     }
     if (ctx.stop_requested()) co_return ctx.stop_failure();
     if (!fails) co_return co_await next(ctx);
     ctx.emit(chaos_event{true});
-    co_return shared_->given.error;
+    co_return given.error;
   }
 
   std::shared_ptr<shared> shared_;

@@ -22,7 +22,19 @@ struct circuit_breaker_options {
   std::function<void(const state_change_event&)> on_state_change{};
   partition_function partition{};
   std::size_t max_partitions = 10'000;
+  call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
+
+  /// In place of `should_count`, to see the call too.
+  std::function<bool(const failure&, const call_info&)> count_if{};
   detail::twin_witness witness{};
+};
+BOOST_DESCRIBE_STRUCT(circuit_breaker_options, (),
+                      (failure_ratio, min_calls, window, open_for, max_partitions))
+
+struct partition_state {
+  std::string name;
+  circuit_state state{};
+  bool is_forced = false;
 };
 
 /// A cheap handle: copies share state, also in other pipelines.
@@ -37,6 +49,32 @@ class circuit_breaker {
   circuit_breaker() : circuit_breaker(options{}) {}
   explicit circuit_breaker(options given)
       : shared_(std::make_shared<shared>(checked(std::move(given)))) {}
+
+  /// One that is open stays so for the time that it has left.
+  void update(options given) const {
+    const one_update together;
+    given = checked(given);
+    circuits().update(given);
+    shared_->set_rules(given);
+    for (const circuit_ptr& each : circuits().all()) each->set_rules(shared_->rules());
+    shared_->given.set(std::move(given));
+  }
+
+  options current_options() const { return shared_->given.latest(); }
+
+  // Once there are partitions, the whole is only for those beyond `max_partitions`.
+  void read_gauges(const gauge_reader& read) const {
+    const auto tell = [&](circuit_state is, bool counts, std::optional<std::string_view> name) {
+      for (const auto each :
+           {circuit_state::closed, circuit_state::open, circuit_state::half_open}) {
+        read({"breaker_state", "Circuits that are in this state.", counts && each == is ? 1.0 : 0.0,
+              "state", to_string(each), name});
+      }
+    };
+    const circuit_state whole = state();
+    tell(whole, !circuits().is_split() || whole != circuit_state::closed, std::nullopt);
+    for (const partition_state& each : partitions()) tell(each.state, true, each.name);
+  }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
@@ -61,6 +99,17 @@ class circuit_breaker {
   circuit_state state(std::string_view partition) const {
     const circuit_ptr circuit = in_charge(circuits().find(partition));
     return circuit ? circuit->state() : circuit_state::closed;
+  }
+
+  /// Those that it has a state for, by name.
+  std::vector<partition_state> partitions() const {
+    std::vector<partition_state> all;
+    for (auto& [name, own] : circuits().listed()) {
+      const circuit_ptr circuit = in_charge(own);
+      all.push_back({std::move(name), circuit->state(), circuit->is_forced()});
+    }
+    std::ranges::sort(all, {}, &partition_state::name);
+    return all;
   }
 
   /// Until `reset`. With no name, these three act on every partition. The latest order holds.
@@ -90,15 +139,29 @@ class circuit_breaker {
 
   struct shared {
     explicit shared(const options& chosen)
-        : given(chosen), circuits(given.partition, given.max_partitions, [this](const auto& name) {
-            const detail::circuit::rules rules{given.failure_ratio,
-                                               static_cast<std::uint64_t>(given.min_calls),
-                                               given.window, given.open_for};
-            return std::make_shared<detail::circuit>(rules, name);
+        : given(chosen), latest_rules(rules_in(chosen)), circuits(chosen, [this](const auto& name) {
+            return std::make_shared<detail::circuit>(rules(), name);
           }) {}
 
-    const options given;
-    partitions<detail::circuit> circuits;
+    static detail::circuit::rules rules_in(const options& of) noexcept {
+      return {of.failure_ratio, static_cast<std::uint64_t>(of.min_calls), of.window, of.open_for};
+    }
+
+    detail::circuit::rules rules() const {
+      const std::lock_guard lock(mutex);
+      return latest_rules;
+    }
+
+    void set_rules(const options& from) {
+      const std::lock_guard lock(mutex);
+      latest_rules = rules_in(from);
+    }
+
+    live<options> given;
+    mutable std::mutex
+        mutex;  // A new partition must not wait for an update, which may wait for it.
+    detail::circuit::rules latest_rules;
+    holdfast::partitions<detail::circuit> circuits;
   };
 
   static options checked(options given) {
@@ -107,11 +170,14 @@ class circuit_breaker {
     require_positive(of + "min_calls", given.min_calls);
     require_positive(of + "window", given.window);
     require_positive(of + "open_for", given.open_for);
-    require_positive(of + "max_partitions", given.max_partitions);
+    require_partitioning(of, given);
+    if (given.should_count && given.count_if) {
+      detail::refuse(of + "count_if", "empty beside should_count", "set");
+    }
     return given;
   }
 
-  partitions<detail::circuit>& circuits() const noexcept { return shared_->circuits; }
+  holdfast::partitions<detail::circuit>& circuits() const noexcept { return shared_->circuits; }
   bool is_all_forced() const noexcept { return circuits().whole()->is_forced(); }
 
   /// `own` may be null.
@@ -144,14 +210,16 @@ class circuit_breaker {
                 const detail::circuit::visit& visit) const noexcept {
     if (error.code() == errc::cancelled) return verdict::nothing;
     const bool has_timed_out = error.code() == errc::timeout || error.code() == errc::total_timeout;
-    if ((has_timed_out && !visit.has_begun()) || !counts(error)) return verdict::nothing;
+    if ((has_timed_out && !visit.has_begun()) || !counts(ctx, error)) return verdict::nothing;
     if (!has_timed_out) return verdict::failure;
     return ctx.stop_requested() ? verdict::callers_timeout : verdict::timeout;
   }
 
-  bool counts(const failure& error) const noexcept {
+  bool counts(const context& ctx, const failure& error) const noexcept {
     try {
-      if (shared_->given.should_count) return shared_->given.should_count(error);
+      const options& given = shared_->given.of(ctx);
+      if (given.count_if) return given.count_if(error, call_info(ctx, ctx.attempt() - 1));
+      if (given.should_count) return given.should_count(error);
       return !is_rejection(error) && error.code() != errc::reentrant;
     } catch (...) {
       return true;
@@ -160,8 +228,9 @@ class circuit_breaker {
 
   void announce(const state_change_event& change, const context* ctx = nullptr) const noexcept {
     if (change.from == change.to) return;
-    if (ctx != nullptr) ctx->emit(change);
-    call_hook(shared_->given.on_state_change, change);
+    if (ctx == nullptr) return call_hook(current_options().on_state_change, change);
+    ctx->emit(change);
+    call_hook(shared_->given.of(*ctx).on_state_change, change);
   }
 
   std::shared_ptr<shared> shared_;

@@ -10,6 +10,7 @@ struct dedupe_options {
   /// Newcomers start a new run once the current one is this old.
   std::optional<time_span> inflight_ttl{};
 };
+BOOST_DESCRIBE_STRUCT(dedupe_options, (), (inflight_ttl))
 
 class dedupe {
  public:
@@ -19,14 +20,16 @@ class dedupe {
   static constexpr bool requires_sync_store = true;
 
   dedupe() : dedupe(options{}) {}
-  explicit dedupe(const options& given) : inflight_ttl_(given.inflight_ttl.value_or(forever)) {
-    require_positive("dedupe_options.inflight_ttl", inflight_ttl_);
-  }
+  explicit dedupe(const options& given) : options_(checked(given)) {}
+
+  void update(const options& given) { options_.set(checked(given)); }
+  options current_options() const { return options_.latest(); }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     const auto limited = [this, next](context& inside) {
-      if (inflight_ttl_ != forever) limit_shared_run(inside, inflight_ttl_);
+      const time_span age = options_.of(inside).inflight_ttl.value_or(forever);
+      if (age != forever) limit_shared_run(inside, age);
       return next(inside);
     };
     if (leads_shared_run(ctx)) co_return co_await limited(ctx);  // The cache's run serves both.
@@ -38,7 +41,12 @@ class dedupe {
   }
 
  private:
-  time_span inflight_ttl_;
+  static options checked(const options& given) {
+    require_positive("dedupe_options.inflight_ttl", given.inflight_ttl.value_or(forever));
+    return given;
+  }
+
+  live<options> options_;
 };
 
 }  // namespace holdfast

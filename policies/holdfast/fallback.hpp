@@ -5,7 +5,18 @@
 
 namespace holdfast {
 
-/// A `T`; or a function of the failure, which may be a coroutine, and gives a `T` or a `result<T>`.
+namespace detail {
+
+template <class Make>
+concept takes_failure = std::invocable<const Make&, const failure&>;
+template <class Make>
+concept makes_substitute =
+    takes_failure<Make> || std::invocable<const Make&, const failure&, const call_info&>;
+
+}  // namespace detail
+
+/// A `T`; or a function of the failure, and of the `call_info` too if it likes, which may be a
+/// coroutine, and gives a `T` or a `result<T>`.
 template <class T>
 class substitute {
  public:
@@ -16,11 +27,11 @@ class substitute {
       : substitute([value = std::move(value)](const failure&) { return value; }) {}
 
   template <std::convertible_to<stored_t<T>> Value>
-    requires(!std::invocable<const Value&, const failure&> && !std::same_as<Value, substitute>)
+    requires(!detail::makes_substitute<Value> && !std::same_as<Value, substitute>)
   substitute(Value value) : substitute(stored_t<T>(std::move(value))) {}
 
   template <class Make>
-    requires(!std::same_as<Make, substitute> && std::invocable<const Make&, const failure&>)
+    requires(!std::same_as<Make, substitute> && detail::makes_substitute<Make>)
   substitute(Make make)
       : make_([make = std::move(make)](const failure& error) { return call(make, error); }) {}
 
@@ -28,18 +39,28 @@ class substitute {
   task<result<T>> instead_of(const failure& error) const { return make_(error); }
 
  private:
-  template <class Make, class Made = std::invoke_result_t<const Make&, const failure&>>
-  static task<result<T>> call(const Make& make, const failure& error) {
+  template <class Make>
+  static task<result<T>> call(const Make& given, const failure& error) {
+    const context& ctx = co_await current_context();
+    const call_info info(ctx, ctx.attempt() - 1);
+    const auto make = [&]() -> decltype(auto) {
+      if constexpr (detail::takes_failure<Make>) {
+        return given(error);
+      } else {
+        return given(error, info);
+      }
+    };
+    using Made = decltype(make());
     if constexpr (coroutine_of<Made, void>) {
-      co_await make(error);
+      co_await make();
       co_return result<void>::success();
     } else if constexpr (std::is_void_v<Made>) {
-      make(error);
+      make();
       co_return result<void>::success();
     } else if constexpr (coroutine_of<Made, T> || coroutine_of<Made, result<T>>) {
-      co_return co_await make(error);
+      co_return co_await make();
     } else {
-      co_return make(error);
+      co_return make();
     }
   }
 
@@ -67,9 +88,10 @@ class fallback {
   using must_be_outside =
       policy_list<roles::retry, roles::hedge, roles::circuit_breaker, roles::timeout>;
 
-  explicit fallback(options given) : substitute_(std::move(given.value)) {
-    require_set("fallback_options.value", substitute_);
-  }
+  explicit fallback(options given) : options_(checked(std::move(given))) {}
+
+  void update(const options& given) { options_.set(checked(given)); }
+  options current_options() const { return options_.latest(); }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
@@ -91,9 +113,14 @@ class fallback {
   }
 
  private:
+  static options checked(options given) {
+    require_set("fallback_options.value", given.value);
+    return given;
+  }
+
   template <class Value>
   task<result<Value>> replace(context& ctx, const failure& error) const {
-    result<T> made = co_await substitute_.instead_of(error);
+    result<T> made = co_await options_.of(ctx).value.instead_of(error);
     ctx.discard_if_late(made);
     if (!made) co_return made.error();
     ctx.emit(fallback_event{error});
@@ -102,7 +129,7 @@ class fallback {
     co_return replaced;
   }
 
-  substitute<T> substitute_;
+  live<options> options_;
 };
 
 }  // namespace holdfast

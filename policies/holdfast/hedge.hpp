@@ -14,6 +14,7 @@ struct hedge_options {
   std::shared_ptr<retry_budget> budget{};
   detail::twin_witness witness{};
 };
+BOOST_DESCRIBE_STRUCT(hedge_options, (), (delay, max_hedges))
 
 struct hedge_event {
   static constexpr std::string_view name = "hedge";
@@ -29,9 +30,13 @@ class hedge {
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
   hedge() : hedge(options{}) {}
-  explicit hedge(options given) : options_(std::move(given)) {
-    require_not_negative("hedge_options.delay", options_.delay);
-    require_not_negative("hedge_options.max_hedges", options_.max_hedges);
+  explicit hedge(options given) : options_(checked(std::move(given))) {}
+
+  void update(const options& given) { options_.set(checked(given)); }
+  options current_options() const { return options_.latest(); }
+
+  void read_gauges(const gauge_reader& read) const {
+    if (const auto budget = options_.latest().budget) budget->read_gauges(read, "hedge");
   }
 
   template <class Next>
@@ -47,11 +52,18 @@ class hedge {
       if (had_losers && ctx.stop_requested()) ctx.keep_late_value();  // The losers were late.
       best.emplace(std::move(first));
     }
-    if (*best && options_.budget) options_.budget->record_success(ctx);
+    const options& given = options_.of(ctx);
+    if (*best && given.budget) given.budget->record_success(ctx);
     co_return std::move(*best);
   }
 
  private:
+  static options checked(options given) {
+    require_not_negative("hedge_options.delay", given.delay);
+    require_not_negative("hedge_options.max_hedges", given.max_hedges);
+    return given;
+  }
+
   template <class Next, class Outcome>
   step<Next> first_success(context& ctx, Next next, task_race<Outcome>& race,
                            bool& leaves_losers) const {
@@ -84,12 +96,14 @@ class hedge {
   }
 
   time_point next_due(const context& ctx, int hedges) const noexcept {
-    return hedges < options_.max_hedges ? later(ctx.now(), options_.delay) : time_point::max();
+    const options& given = options_.of(ctx);
+    return hedges < given.max_hedges ? later(ctx.now(), given.delay) : time_point::max();
   }
 
   bool may_hedge(const context& ctx) const noexcept {
     if (ctx.stop_requested()) return false;
-    if (!options_.budget || options_.budget->try_spend()) return true;
+    const options& given = options_.of(ctx);
+    if (!given.budget || given.budget->try_spend()) return true;
     ctx.emit(over_budget_event{});
     return false;
   }
@@ -101,7 +115,7 @@ class hedge {
       best.emplace(std::move(*ended));
   }
 
-  options options_;
+  live<options> options_;
 };
 
 }  // namespace holdfast

@@ -1,13 +1,20 @@
-// Observers that count events and time calls, and their totals in the Prometheus text format.
+// Observers that count events and time calls, and their totals and the gauges in the Prometheus
+// text format.
 #pragma once
 
 #include <holdfast/base/codec.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/prometheus_metrics/gauge_table.hpp>
 #include <holdfast/prometheus_metrics/metric_series.hpp>
 
 #include <map>
 
 namespace holdfast {
+
+struct track_options {
+  /// How many partitions get a label. The rest are added up, under none.
+  std::size_t max_partitions = 0;
+};
 
 /// Thread-safe. Its observers may outlive it.
 class prometheus_metrics {
@@ -20,28 +27,36 @@ class prometheus_metrics {
   /// For `observe_options`. Those with one `pipeline` label count together.
   HOLDFAST_DECL event_observer observer(std::string_view pipeline);
 
+  /// From now on `render` reads the gauges of a copy of `source`, in place of whatever had that
+  /// `pipeline` label. It is a pipeline, a policy that is a handle, or a `shared_ptr` to a source.
+  template <gauge_source Source>
+  void track(std::string_view pipeline, const Source& source, const track_options& given = {}) {
+    track(pipeline, std::make_shared<const Source>(source), given);
+  }
+
+  template <gauge_source Source>
+  void track(std::string_view pipeline, std::shared_ptr<Source> source,
+             const track_options& given = {}) {
+    require_set("what is tracked", source);
+    add(pipeline,
+        {[source](const gauge_reader& read) { source->read_gauges(read); }, given.max_partitions});
+  }
+
+  HOLDFAST_DECL void untrack(std::string_view pipeline);
+
   /// The body of a response of type `text/plain; version=0.0.4`.
   HOLDFAST_DECL std::string render() const;
 
  private:
   HOLDFAST_DECL static std::vector<time_span> default_bounds();
-  HOLDFAST_DECL static std::string heading(const std::string& name, const char* type,
-                                           const char* help);
-
-  /// The format is UTF-8, so other bytes are left out.
-  HOLDFAST_DECL static std::string label(const char* name, std::string_view value);
-
-  template <encodable Number>
-  static std::string sample(const std::string& name, const std::string& labels, Number value) {
-    return name + '{' + labels + "} " + codec<Number>::encode(value) + '\n';
-  }
-
+  HOLDFAST_DECL void add(std::string_view pipeline, detail::tracked_source source);
   HOLDFAST_DECL std::string render(const detail::metric_series::histogram& calls,
                                    const std::string& labels) const;
 
   std::vector<time_span> bounds_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<detail::metric_series>> series_;  // By label.
+  mutable std::map<std::string, detail::tracked_source> tracked_;         // The same.
 };
 
 }  // namespace holdfast

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <holdfast/prometheus_metrics.hpp>
-
-#include <boost/locale/encoding_utf.hpp>
+#include <holdfast/prometheus_metrics/text_format.hpp>
+#include <holdfast/runtime/workers.hpp>
 
 namespace holdfast {
 
@@ -16,11 +16,13 @@ prometheus_metrics::prometheus_metrics(std::vector<time_span> bounds) : bounds_(
 event_observer prometheus_metrics::observer(std::string_view pipeline) {
   const std::lock_guard lock(mutex_);
   auto series = std::make_shared<detail::metric_series>(bounds_);
-  series = series_.try_emplace(label("pipeline", pipeline), series).first->second;
+  series =
+      series_.try_emplace(detail::prometheus::label("pipeline", pipeline), series).first->second;
   return [series](const any_event& event) { series->count(event); };
 }
 
 std::string prometheus_metrics::render() const {
+  using namespace detail::prometheus;
   std::string events = heading("holdfast_events_total", "counter", "What the policies did.");
   std::string calls = heading("holdfast_call_duration_seconds", "histogram", "Calls, by outcome.");
   const std::lock_guard lock(mutex_);
@@ -35,7 +37,11 @@ std::string prometheus_metrics::render() const {
                       pipeline + ',' + label("outcome", detail::metric_series::outcomes[at]));
     }
   }
-  return events + calls;
+  detail::gauge_table gauges;
+  for (auto& [pipeline, source] : tracked_) gauges.read(source, pipeline);
+  detail::tracked_source process{read_process_gauges};
+  gauges.read(process, "");
+  return events + calls + gauges.render();
 }
 
 std::vector<time_span> prometheus_metrics::default_bounds() {
@@ -43,22 +49,20 @@ std::vector<time_span> prometheus_metrics::default_bounds() {
   return {1ms, 5ms, 10ms, 25ms, 50ms, 100ms, 250ms, 500ms, 1s, 2500ms, 5s, 10s, 30s};
 }
 
-std::string prometheus_metrics::heading(const std::string& name, const char* type,
-                                        const char* help) {
-  return "# HELP " + name + ' ' + help + "\n# TYPE " + name + ' ' + type + '\n';
+void prometheus_metrics::add(std::string_view pipeline, detail::tracked_source source) {
+  const std::lock_guard lock(mutex_);
+  std::swap(tracked_[detail::prometheus::label("pipeline", pipeline)], source);
 }
 
-std::string prometheus_metrics::label(const char* name, std::string_view value) {
-  std::string text = std::string(name) + "=\"";
-  for (const char each : boost::locale::conv::utf_to_utf<char>(std::string(value))) {
-    if (each == '\\' || each == '"' || each == '\n') text += '\\';
-    text += each == '\n' ? 'n' : each;
-  }
-  return text + '"';
+void prometheus_metrics::untrack(std::string_view pipeline) {
+  decltype(tracked_)::node_type dropped;
+  const std::lock_guard lock(mutex_);
+  dropped = tracked_.extract(detail::prometheus::label("pipeline", pipeline));
 }
 
 std::string prometheus_metrics::render(const detail::metric_series::histogram& calls,
                                        const std::string& labels) const {
+  using namespace detail::prometheus;
   const std::string name = "holdfast_call_duration_seconds";
   std::string text;
   std::uint64_t count = 0;

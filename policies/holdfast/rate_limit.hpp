@@ -23,8 +23,11 @@ struct rate_limit_options {
 
   /// This process's own limit while `fleet` fails: `calls` unless set. Zero refuses every call.
   std::optional<int> calls_without_fleet{};
+  call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
   detail::twin_witness witness{};
 };
+BOOST_DESCRIBE_STRUCT(rate_limit_options, (),
+                      (calls, per, max_wait, max_partitions, calls_without_fleet))
 
 /// A cheap handle: copies share state, also in other pipelines.
 class rate_limit {
@@ -38,9 +41,53 @@ class rate_limit {
   explicit rate_limit(options given)
       : shared_(std::make_shared<shared>(checked(std::move(given)))) {}
 
+  /// The new rate holds at once. The tokens that are spent stay spent, up to a whole bucket.
+  void update(options given) const {
+    const one_update together;
+    given = checked(given);
+    shared_->limits.update(given);
+    const pace next = shared_->set_pace(given);
+    for (const auto& each : shared_->limits.all()) {
+      each->bucket.set_pace(next.interval, next.capacity, shared_->env.now());
+      each->reserved.set_interval(next.interval);
+    }
+    shared_->given.set(std::move(given));
+  }
+
+  options current_options() const { return shared_->given.latest(); }
+
+  /// The clock for what happens outside a call. A pipeline on virtual time calls this.
+  void use_environment(const environment& env) const {
+    const one_update together;
+    shared_->env = env;
+  }
+
+  // Once there are partitions, the whole is only for those beyond `max_partitions`.
+  void read_gauges(const gauge_reader& read) const {
+    const time_point now = [this] {
+      const one_update still;
+      return shared_->env.now();
+    }();
+    shared_->limits.for_each([&](limit& each, std::optional<std::string_view> name) {
+      const bool is_unused = !name && shared_->limits.is_split() && each.is_at_rest(now);
+      read({"rate_limit_tokens",
+            "Tokens in this process's bucket.",
+            is_unused ? 0 : each.bucket.tokens(now),
+            {},
+            {},
+            name});
+      read({"rate_limit_queue_length",
+            "Calls that wait for a token.",
+            static_cast<double>(each.bucket.waiting() + each.reserved.waiting()),
+            {},
+            {},
+            name});
+    });
+  }
+
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    const bool may_go = !shared_->given.fleet && !ctx.stop_requested() &&
+    const bool may_go = !shared_->given.of(ctx).fleet && !ctx.stop_requested() &&
                         shared_->limits.of(ctx)->bucket.try_take(ctx.now());
     return may_go ? next(ctx) : after_waiting(ctx, next);
   }
@@ -56,14 +103,32 @@ class rate_limit {
     std::atomic<time_span> last_took{};  ///< The latest success with a fleet's token.
   };
 
+  struct pace {
+    time_span interval;
+    time_span capacity;
+  };
+
   struct shared {
     explicit shared(const options& chosen)
-        : given(chosen), limits(given.partition, given.max_partitions, [this](const auto&) {
-            const int calls = std::max(given.calls_without_fleet.value_or(given.calls), 1);
-            return std::make_shared<limit>(given.per / calls, given.per / calls * calls);
+        : given(chosen), latest_pace(pace_of(chosen)), limits(chosen, [this](const auto&) {
+            const std::lock_guard lock(mutex);
+            return std::make_shared<limit>(latest_pace.interval, latest_pace.capacity);
           }) {}
 
-    const options given;
+    static pace pace_of(const options& of) noexcept {
+      const int calls = std::max(of.calls_without_fleet.value_or(of.calls), 1);
+      return {of.per / calls, of.per / calls * calls};
+    }
+
+    pace set_pace(const options& from) {
+      const std::lock_guard lock(mutex);
+      return latest_pace = pace_of(from);
+    }
+
+    live<options> given;
+    environment env;   // Guarded by `one_update`.
+    std::mutex mutex;  // A new partition must not wait for an update, which may wait for it.
+    pace latest_pace;
     partitions<limit> limits;
   };
 
@@ -73,7 +138,7 @@ class rate_limit {
     require_between(of + "per", given.per, std::chrono::nanoseconds(given.calls),
                     std::chrono::years(10));
     require_not_negative(of + "max_wait", given.max_wait);
-    require_positive(of + "max_partitions", given.max_partitions);
+    require_partitioning(of, given);
     require_between(of + "calls_without_fleet", given.calls_without_fleet.value_or(0), 0,
                     given.calls);
     if (!given.fleet && given.calls_without_fleet) {
@@ -91,7 +156,7 @@ class rate_limit {
     const time_point began = ctx.now();
     result<value_t<Next>> outcome = co_await next(ctx);
     (*line)->record(!outcome && ctx.stop_requested());
-    if (outcome && shared_->given.fleet) own->last_took = ctx.now() - began;
+    if (outcome && shared_->given.of(ctx).fleet) own->last_took = ctx.now() - began;
     co_return outcome;
   }
 
@@ -100,12 +165,12 @@ class rate_limit {
     const time_span left = ctx.remaining();
     const time_span useful =
         left - std::min<time_span>(margin, left / 2) - std::chrono::nanoseconds(1);
-    return std::clamp(useful, {}, shared_->given.max_wait);
+    return std::clamp(useful, {}, shared_->given.of(ctx).max_wait);
   }
 
   /// Gives the line that the token came through.
   task<result<detail::token_line*>> take(context& ctx, limit& own) const {
-    const options& given = shared_->given;
+    const options& given = shared_->given.of(ctx);
     detail::reserved_tokens::claim claim =
         given.fleet ? own.reserved.claim_spare(ctx.now()) : nullptr;
     if (given.fleet && !claim) {
@@ -125,8 +190,8 @@ class rate_limit {
   }
 
   task<std::optional<token_grant>> ask_fleet(context& ctx, time_span max_wait) const {
-    const options& given = shared_->given;
-    const std::string partition = given.partition ? given.partition(ctx.key()) : std::string();
+    const options& given = shared_->given.of(ctx);
+    const std::string partition = shared_->limits.name_of(ctx);
     const time_span interval = given.per / given.calls;
     const token_request request{partition, interval, interval * given.calls, max_wait};
     try {

@@ -13,12 +13,15 @@
 #include <holdfast/base/require.ipp>
 #include <holdfast/circuit_breaker/circuit.ipp>
 #include <holdfast/core/context.ipp>
+#include <holdfast/core/generation.ipp>
 #include <holdfast/core/sleep.ipp>
 #include <holdfast/core/stop_scope.ipp>
+#include <holdfast/kit/live.ipp>
 #include <holdfast/kit/run_table.ipp>
 #include <holdfast/memory/lru_store.ipp>
 #include <holdfast/pipeline/keyspace.ipp>
 #include <holdfast/prometheus_metrics.ipp>
+#include <holdfast/prometheus_metrics/gauge_table.ipp>
 #include <holdfast/prometheus_metrics/metric_series.ipp>
 #include <holdfast/rate_limit/token_line.ipp>
 #include <holdfast/runtime/async_host.ipp>

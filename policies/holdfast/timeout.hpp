@@ -10,6 +10,7 @@ struct timeout_options {
   time_span after{};
   bool keep_late_value = false;  ///< Keep a borrowed operation's success after the deadline.
 };
+BOOST_DESCRIBE_STRUCT(timeout_options, (), (after, keep_late_value))
 
 class timeout {
  public:
@@ -17,18 +18,24 @@ class timeout {
   using role = roles::timeout;
   static constexpr bool sets_deadline = true;
 
-  explicit timeout(const options& given)
-      : limit_{given.after, errc::timeout, given.keep_late_value} {
-    require_positive("timeout_options.after", given.after);
-  }
+  explicit timeout(const options& given) : options_(checked(given)) {}
+
+  void update(const options& given) { options_.set(checked(given)); }
+  options current_options() const { return options_.latest(); }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    return within(ctx, limit_, next);
+    const options& given = options_.of(ctx);
+    return within(ctx, {given.after, errc::timeout, given.keep_late_value}, next);
   }
 
  private:
-  time_limit limit_;
+  static options checked(const options& given) {
+    require_positive("timeout_options.after", given.after);
+    return given;
+  }
+
+  live<options> options_;
 };
 
 }  // namespace holdfast

@@ -10,6 +10,7 @@ struct total_timeout_options {
   time_span after{};
   bool keep_late_value = false;  ///< Keep a borrowed operation's success after the deadline.
 };
+BOOST_DESCRIBE_STRUCT(total_timeout_options, (), (after, keep_late_value))
 
 class total_timeout {
  public:
@@ -17,14 +18,15 @@ class total_timeout {
   using role = roles::total_timeout;
   static constexpr bool sets_deadline = true;
 
-  explicit total_timeout(const options& given)
-      : limit_{given.after, errc::total_timeout, given.keep_late_value} {
-    require_positive("total_timeout_options.after", given.after);
-  }
+  explicit total_timeout(const options& given) : options_(checked(given)) {}
+
+  void update(const options& given) { options_.set(checked(given)); }
+  options current_options() const { return options_.latest(); }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    return within(ctx, limit_, next);
+    const options& given = options_.of(ctx);
+    return within(ctx, {given.after, errc::total_timeout, given.keep_late_value}, next);
   }
 
   /// What is known at once needs no deadline.
@@ -34,7 +36,12 @@ class total_timeout {
   }
 
  private:
-  time_limit limit_;
+  static options checked(const options& given) {
+    require_positive("total_timeout_options.after", given.after);
+    return given;
+  }
+
+  live<options> options_;
 };
 
 }  // namespace holdfast

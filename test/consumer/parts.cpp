@@ -2,6 +2,7 @@
 #include <holdfast/pipeline.hpp>
 #include <holdfast/postgres_journal.hpp>
 #include <holdfast/redis_store.hpp>
+#include <holdfast/settings.hpp>
 #include <holdfast/sqlite_journal.hpp>
 
 #include <iostream>
@@ -12,7 +13,7 @@ using namespace holdfast;
 int main() {
   const std::string here = std::filesystem::current_path().string();
   const pipeline<cache<RedisStore>> api{
-      cache_options{.ttl = std::chrono::seconds(1)},
+      settings::parse("api.cache.ttl = '1s'")["api"],
       std::make_shared<RedisStore>(RedisStore::options{.url = "unix://" + here + "/absent.sock"})};
   std::cout << *api.run("greeting", [] { return std::string("hello"); }) << '\n';
 

@@ -1,6 +1,8 @@
 # Only Clang can link these: see `./dev fuzz`. Other builds list them for the lint.
 fuzzer = meson.get_compiler('cpp').get_id() == 'clang' ? ['-fsanitize=fuzzer'] : []
-foreach name, part : {'journal_rows': 'sqlite', 'redis_url': 'redis', 'stored_values': 'redis'}
+foreach name, part : {
+  'journal_rows': 'sqlite', 'redis_url': 'redis', 'settings_text': 'settings', 'stored_values': 'redis',
+}
   executable(name, name + '.cpp',
     cpp_args: fuzzer,
     link_args: fuzzer,

@@ -16,7 +16,7 @@ from project import ROOT, run
 
 COMPILER = sys.argv[1:sys.argv.index("--")]
 CONSUMER = ROOT / "test/consumer"
-PARTS = ["postgres", "redis", "sqlite"]
+PARTS = ["postgres", "redis", "settings", "sqlite"]
 FROM_PARTS = "hello\n0\nno server\n"
 
 
@@ -157,7 +157,7 @@ class CMake(Consumer):
                     if path.is_file() and path.suffix != ".pc"}
 
         self.assertEqual(contents(by_cmake), contents(by_meson))
-        self.assertCountEqual([path.stem for path in by_meson.rglob("holdfast-*.pc")],
+        self.assertCountEqual({path.stem for path in by_meson.rglob("holdfast-*.pc")} - {"holdfast-opentelemetry"},
                               [f"holdfast-{part}" for part in PARTS])
         self.check_probe_and_targets(f"-DCMAKE_PREFIX_PATH={by_cmake.rename(self.scratch / 'moved')}")
 

@@ -25,7 +25,7 @@ OUTPUTS = {
                        "invalidated: true\nuser 7: 1 attempts, fresh\n",
     "lifetimes": "borrowed: attempt timed out after 50ms\nowned: attempt timed out after 50ms\n"
                  "stopped: cancelled, 0 attempts\ndrained: true\n",
-    "custom_policy": "failed calls: 1\nfailed attempts: 3\n",
+    "custom_policy": "failed calls: 1\nfailed attempts: 3\npause_first.before = \"1ms\"\ndone\n",
     "custom_store": "sync: fresh cache fresh\nasync: fresh cache fresh\n",
     "curl_client": "attempt timed out after 300ms, 2 attempts\n"
                    + "the server saw: GET / HTTP/1.1, then End of file\n" * 2,
@@ -35,6 +35,8 @@ OUTPUTS = {
                          "other prices\njam=6; rye=2; oil removed; \n",
     "every_policy": "# user 1, fresh\n# guest, fallback\n# user 1, cache\n# the breaker is open\n"
                     "# circuit_open\n# guest, fallback\n",
+    "gateway": "# request 1: the page a.example/1\n# request 2: rate_limited\n"
+               "# request 3: the page a.example/2\n# request 4: the page b.example/1\n",
     "actors": "count: 2\ncount: 32\n",
     "virtual_time_test": "No errors detected",
     "backoff_study": "decorrelated",
@@ -118,6 +120,34 @@ class EveryPolicy(Example):
         self.assertIn(r'{pipeline="users \"eu\"",event="chaos",kind="failure"} 3', metrics)
         done = run("promtool", "check", "metrics", stdin=metrics)
         self.assertEqual((done.returncode, done.stdout), (0, ""))
+
+
+class Gateway(Example):
+    def test_promtool_accepts_the_gauges(self):
+        metrics = self.output()
+        self.assertIn('holdfast_breaker_state{pipeline="web",state="closed",partition="a.example"} 1', metrics)
+        done = run("promtool", "check", "metrics", stdin=metrics)
+        self.assertEqual((done.returncode, done.stdout), (0, ""))
+
+    def test_the_alert_rules_pass_their_tests_and_name_metrics_of_the_manual(self):
+        done = run("promtool", "test", "rules", ROOT / "test/policies/alerts_test.yml")
+        self.assertEqual(done.returncode, 0, done.stdout)
+        manual = (ROOT / "docs/observing.md").read_text()
+        for name in re.findall(r"holdfast_(\w+)", (ROOT / "docs/alerts.yml").read_text()):
+            self.assertIn(name.removesuffix("_count") + "`", manual)
+
+
+class CheckSettings(Example):
+    def test_what_it_prints_loads_again(self):
+        printed = self.output(ROOT / "docs/examples/users.toml")
+        self.assertIn('[users.total_timeout]\nafter = "12s"\n', printed)
+        self.assertIn('open_for = "90s"\n', printed)
+        again = Path(self.enterContext(tempfile.TemporaryDirectory())) / "again.toml"
+        again.write_text(printed)
+        self.assertEqual(self.output(again), printed)
+
+        again.write_text("[users]\nretry.delay = 200\n")
+        self.assertIn(f"{again}:2: users.retry.delay has no unit", self.output(again, exit_code=1))
 
 
 class Outage(Example):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/base/any_value.hpp>
+#include <holdfast/base/call_values.hpp>
 #include <holdfast/base/result.hpp>
 
 #include <functional>
@@ -16,8 +17,9 @@ concept policy_event = std::convertible_to<decltype(Event::name), std::string_vi
 class any_event {
  public:
   template <policy_event Event>
-  any_event(const Event& event, std::string_view key) noexcept
-      : value_(any_value::of(event)), name_(Event::name), key_(key) {
+  any_event(const Event& event, std::string_view key,
+            const detail::value_link* values = nullptr) noexcept
+      : value_(any_value::of(event)), name_(Event::name), key_(key), values_(values) {
     if constexpr (requires { kind_ = event.kind(); }) kind_ = event.kind();
   }
 
@@ -31,11 +33,18 @@ class any_event {
   std::string_view kind() const noexcept { return kind_; }
   std::string_view key() const noexcept { return key_; }  ///< The call's.
 
+  /// The call's value of that type where the event happened, or null.
+  template <class T>
+  const T* get() const noexcept {
+    return detail::find_value<T>(values_);
+  }
+
  private:
   any_value value_;
   std::string_view name_;
   std::string_view kind_;
   std::string_view key_;
+  const detail::value_link* values_;
 };
 
 /// Called where the event happens, so on several threads at once. What it throws is ignored.
@@ -110,6 +119,24 @@ struct outcome_event {
   holdfast::source source;
   int attempts;
   time_span duration;
+};
+
+// Only an observer that `sees_scopes` is told of these three. What it adds to `values` belongs to
+// that call or attempt, up to and including its last event.
+
+struct call_begin_event {
+  static constexpr std::string_view name = "call_begin";
+  call_values& values;
+};
+
+struct attempt_begin_event {
+  static constexpr std::string_view name = "attempt_begin";
+  call_values& values;
+};
+
+struct attempt_end_event {
+  static constexpr std::string_view name = "attempt_end";
+  const failure* error;  ///< Null for a success.
 };
 
 }  // namespace holdfast

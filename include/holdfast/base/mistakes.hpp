@@ -117,8 +117,22 @@ struct not_a_key {
 template <class Options>
 struct options_in_call {
   static_assert(allowed<Options>,
-                "holdfast: a call takes no options: pass them to the pipeline's constructor, or "
-                "call api.with(options).run(...)");
+                "holdfast: a call takes no options but call_options: pass these to the pipeline's "
+                "constructor, or call api.with(options).run(...)");
+};
+
+template <class Options>
+struct not_updatable {
+  static_assert(allowed<Options>,
+                "holdfast: no policy of this pipeline can take these options while it runs: add "
+                "their policy, and give a policy of yours `void update(const options&)`");
+};
+
+template <class Options>
+struct update_for_two {
+  static_assert(allowed<Options>,
+                "holdfast: two policies of this pipeline take these options: name one, as in "
+                "api.get<Policy>().update(options)");
 };
 
 template <class Op, class Wanted>

@@ -1,7 +1,8 @@
 // Many operations at once. Results keep the input's order, and no failure stops or hides another.
 //
 // After its own arguments each function takes, in any order, `settle_options`, `on_progress`, an
-// `environment` and a `std::stop_token`; an `async_` form also takes a completion token.
+// `environment`, and a `std::stop_token` or `call_options`; an `async_` form also takes a
+// completion token.
 #pragma once
 
 #include <holdfast/batch/pending.hpp>
@@ -32,8 +33,9 @@ auto start_batch(task<T> work, const batch_settings& settings, Token token) {
   constexpr bool is_awaited =
       is_for_co_await<decltype(initiate<as_result>(std::move(work), {}, std::move(token)))>;
   static_cast<void>(
-      mistake::report<first_mistake<
-          mistake::when<std::is_aggregate_v<Passed>, temporary_mistake<Passed, is_awaited>>...>>);
+      mistake::report<
+          first_mistake<mistake::when<std::is_aggregate_v<Passed> && !std::same_as<Passed, Token>,
+                                      temporary_mistake<Passed, is_awaited>>...>>);
   return initiate<as_result>(std::move(work), settings.stop, std::move(token));
 }
 
@@ -52,7 +54,7 @@ template <std::ranges::input_range Range, class... Extras>
   requires detail::batch_extras_and_token<Extras...>
 auto async_settle_all(Range&& ops, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
-  return detail::start_batch<Range>(
+  return detail::start_batch<Range, Extras...>(
       detail::whole_batch<false>(std::forward<Range>(ops), detail::in_groups(), settings), settings,
       detail::token_among(std::forward<Extras>(extras)...));
 }
@@ -70,7 +72,7 @@ template <std::ranges::input_range Range, class... Extras>
   requires detail::batch_extras_and_token<Extras...>
 auto async_in_batches(Range&& ops, const batch_options& options, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
-  return detail::start_batch<Range>(
+  return detail::start_batch<Range, Extras...>(
       detail::whole_batch<false>(std::forward<Range>(ops), detail::in_groups(options), settings),
       settings, detail::token_among(std::forward<Extras>(extras)...));
 }
@@ -91,7 +93,7 @@ template <backoff Backoff = exp_backoff, jitter Jitter = full_jitter,
   requires detail::batch_extras_and_token<Extras...>
 auto async_retry_all(Range&& ops, Options&& options, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
-  return detail::start_batch<Range, Options>(
+  return detail::start_batch<Range, Options, Extras...>(
       detail::whole_batch<false>(std::forward<Range>(ops),
                                  detail::in_rounds<Backoff, Jitter>(options), settings),
       settings, detail::token_among(std::forward<Extras>(extras)...));
@@ -114,7 +116,7 @@ template <backoff Backoff = exp_backoff, jitter Jitter = full_jitter,
   requires detail::batch_extras_and_token<Extras...>
 auto async_retry_all_in_background(Range&& ops, Options&& options, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
-  return detail::start_batch<Range, Options>(
+  return detail::start_batch<Range, Options, Extras...>(
       detail::partial_batch(std::forward<Range>(ops), detail::in_rounds<Backoff, Jitter>(options),
                             forever, settings),
       settings, detail::token_among(std::forward<Extras>(extras)...));
@@ -133,7 +135,7 @@ template <std::ranges::input_range Range, class... Extras>
   requires detail::batch_extras_and_token<Extras...>
 auto async_race_deadline(Range&& ops, time_span limit, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
-  return detail::start_batch<Range>(
+  return detail::start_batch<Range, Extras...>(
       detail::partial_batch(std::forward<Range>(ops), detail::in_groups(), limit, settings),
       settings, detail::token_among(std::forward<Extras>(extras)...));
 }

@@ -45,8 +45,8 @@ class on_progress {
 namespace detail {
 
 template <class T>
-concept batch_extra =
-    among<std::remove_cvref_t<T>, settle_options, on_progress, environment, std::stop_token>;
+concept batch_extra = among<std::remove_cvref_t<T>, settle_options, on_progress, environment,
+                            std::stop_token, call_options>;
 
 struct batch_settings {
   template <class... Extras>
@@ -56,8 +56,13 @@ struct batch_settings {
       if constexpr (std::same_as<Extra, on_progress>) progress = extra;
       if constexpr (std::same_as<Extra, environment>) env = extra;
       if constexpr (std::same_as<Extra, std::stop_token>) stop = extra;
+      if constexpr (std::same_as<Extra, call_options>) call = extra;
     };
     (take(extras), ...);
+    if (call.stop.stop_possible() && stop.stop_possible() && call.stop != stop) {
+      refuse("call_options.stop", "the batch's only stop token", "a second");
+    }
+    if (call.stop.stop_possible()) stop = std::exchange(call.stop, {});
     require_positive("settle_options.max_concurrent", max_concurrent);
   }
 
@@ -65,6 +70,7 @@ struct batch_settings {
   on_progress progress;
   environment env;
   std::stop_token stop;
+  call_options call;  ///< Its stop token has moved to `stop`.
 };
 
 /// The one argument that is no extra, or `use_awaitable`.

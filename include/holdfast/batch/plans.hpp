@@ -90,7 +90,10 @@ concept batch_plan = std::is_invocable_r_v<task<void>, const Plan&, batch_runner
 
 template <class T, batch_plan<T> Plan>
 task<void> carry_out(runner_ptr<T> batch, Plan plan) {
-  co_await plan(*batch);
+  context& ctx = co_await current_context();
+  options_scope scope(ctx, batch->board->settings.call);
+  task<void> work = run_in(scope.inside(), plan(*batch));
+  co_await std::move(work);
   batch->board->finish();
 }
 

@@ -104,7 +104,9 @@ class batch_runner_of final : public batch_runner<value_of_t<Op>> {
  public:
   batch_runner_of(std::vector<Held> ops, const batch_settings& settings)
       : batch_runner<T>(ops.size(), settings, !is_owned<Op>, plain_function<Op>),
-        ops_(std::move(ops)) {}
+        ops_(std::move(ops)) {
+    require_stoppable<Op>(settings.call.within != forever);
+  }
 
  private:
   Op& at(std::size_t index) noexcept {

@@ -12,20 +12,25 @@ class function_mark;
 /// Valid until the operation ends. Any thread may use it.
 class call_info {
  public:
-  /// For an operation that runs inside `ctx`.
-  call_info(context& ctx, int attempt) noexcept
-      : ctx_(&ctx),
+  /// For an operation that runs inside `ctx`, or a function of the user's that a policy asks there.
+  call_info(const context& ctx, int attempt) noexcept
+      : ctx_(const_cast<context*>(&ctx)),  // Only for making its stop token, under a lock.
         env_(&ctx.env()),
-        deadline_(detail::inner::scope(ctx).deadline()),
+        deadline_(detail::inner::scope(*ctx_).deadline()),
+        key_(ctx.key()),
+        values_(detail::inner::values(ctx)),
         attempt_(attempt) {}
 
   /// For an operation that runs elsewhere, and may outlive its call.
   call_info(std::stop_token token, const environment& env, time_point deadline, int attempt,
-            const detail::outer_deadline* tightest = nullptr) noexcept
+            const detail::outer_deadline* tightest = nullptr, std::string_view key = {},
+            const detail::value_link* values = nullptr) noexcept
       : token_(std::move(token)),
         env_(&env),
         deadline_(deadline),
         tightest_(tightest),
+        key_(key),
+        values_(values),
         attempt_(attempt) {}
 
   std::stop_token stop_token() const { return ctx_ != nullptr ? ctx_->stop_token() : token_; }
@@ -33,6 +38,15 @@ class call_info {
   bool stop_requested() const noexcept {
     if (ctx_ != nullptr) return ctx_->stop_requested();
     return token_.stop_requested() || env_->passed(deadline_);
+  }
+
+  /// Empty if the call has none.
+  std::string_view key() const noexcept { return key_; }
+
+  /// The call's value of that type, or null.
+  template <class T>
+  const T* get() const noexcept {
+    return detail::find_value<T>(values_);
   }
 
   /// From 1.
@@ -56,6 +70,8 @@ class call_info {
   const environment* env_;
   time_point deadline_;
   const detail::outer_deadline* tightest_ = nullptr;
+  std::string_view key_;
+  const detail::value_link* values_;
   int attempt_;
 };
 

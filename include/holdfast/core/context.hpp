@@ -15,6 +15,7 @@ namespace detail {
 struct observer_link {
   const event_observer& observer;
   const observer_link* outer;
+  bool sees_scopes;
 };
 
 class work_keeper : pinned {
@@ -43,8 +44,11 @@ struct surroundings {
   const observer_link* observers = nullptr;
   const work_keeper* keepers = nullptr;
   const upstream_link* upstream = nullptr;
+  const value_link* values = nullptr;
   bool may_overlap = false;
   bool is_spare = false;
+  bool has_own_deadline = false;  ///< From the `call_options` of this call.
+  bool has_own_stop = false;      ///< From those of this call, or of one that it is inside.
 };
 
 struct shielding {};
@@ -75,6 +79,7 @@ struct call_state {
   run_group runs{};  ///< Has an id if the call is a pipeline's.
   const std::shared_ptr<batch_workers>* batch = nullptr;  ///< For an operation of a batch.
   std::atomic<int> attempts{0};
+  std::uint64_t generation = 0;                ///< That of the options which it began with.
   std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.
   std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
   std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
@@ -90,6 +95,15 @@ class context : detail::pinned {
   const environment& env() const noexcept { return scope_.env(); }
   time_point now() const noexcept { return scope_.env().now(); }
   const random_source& random() const noexcept { return scope_.env().random(); }
+
+  /// The call's value of that type, or null. It lives at least as long as this context.
+  template <class T>
+  const T* get() const noexcept {
+    return detail::find_value<T>(around_.values);
+  }
+
+  /// Whether the call was given a deadline of its own, which is outside every policy.
+  bool has_own_deadline() const noexcept { return around_.has_own_deadline; }
 
   /// The number of the coming attempt, from 1.
   int attempt() const noexcept { return call_.attempts.load(std::memory_order_relaxed) + 1; }
@@ -134,8 +148,14 @@ class context : detail::pinned {
   template <policy_event Event>
   HOLDFAST_HOT void emit(const Event& event) const noexcept {
     if (around_.observers != nullptr) [[unlikely]] {
-      tell(any_event(event, key()));
+      tell_all(any_event(event, key(), around_.values));
     }
+  }
+
+  /// Tells that one alone.
+  template <policy_event Event>
+  void tell(const event_observer& observer, const Event& event) const noexcept {
+    call_hook(observer, any_event(event, key(), around_.values));
   }
 
   /// Says that attempts in this context run side by side, so that none may hold the caller's
@@ -180,6 +200,7 @@ class context : detail::pinned {
     } else {
       around_.observers = nullptr;
       around_.upstream = nullptr;
+      around_.has_own_deadline = false;
     }
     if (env.simulation() != nullptr) scope_.where().adopt(env);
   }
@@ -194,7 +215,7 @@ class context : detail::pinned {
         around_(parent.around_),
         seat_(parent.seat_) {}
 
-  HOLDFAST_DECL void tell(const any_event& event) const noexcept;
+  HOLDFAST_DECL void tell_all(const any_event& event) const noexcept;
   HOLDFAST_DECL const failure* choose_cause(const failure* latest, errc reason) const;
 
   detail::stop_scope scope_;
@@ -241,6 +262,7 @@ struct inner {
   static call_state& call(const context& ctx) noexcept { return ctx.call_; }
   static detail::lineage* lineage(const context& ctx) noexcept { return ctx.lineage_; }
   static surroundings& around(context& ctx) noexcept { return ctx.around_; }
+  static const value_link* values(const context& ctx) noexcept { return ctx.around_.values; }
   static run_seat* seat(const context& ctx) noexcept { return ctx.seat_; }
 };
 

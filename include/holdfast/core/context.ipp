@@ -41,7 +41,7 @@ detail::prospects detail::inner::prospects(const context& ctx) noexcept {
   return {ctx.deadline(), ctx.call_.first_wait};
 }
 
-void context::tell(const any_event& event) const noexcept {
+void context::tell_all(const any_event& event) const noexcept {
   for (const auto* each = around_.observers; each != nullptr; each = each->outer)
     call_hook(each->observer, event);
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <holdfast/base/dated.hpp>
+#include <holdfast/kit/live.hpp>
 #include <holdfast/kit/load_turn.hpp>
+
+#include <boost/describe/class.hpp>
 
 namespace holdfast {
 
@@ -12,14 +15,17 @@ struct cache_options {
   time_span refresh_after = forever;  ///< Past this age one caller reloads, and the others hit.
   double ttl_jitter = 0;  ///< Shortens `ttl` and `refresh_after` at random, by up to this part.
 };
+BOOST_DESCRIBE_STRUCT(cache_options, (), (ttl, stale_if_error, refresh_after, ttl_jitter))
 
 template <class Store>
 class cached_values {
  public:
   cached_values(const cache_options& given, std::shared_ptr<Store> store)
-      : options_(given),
-        has_dates_(given.stale_if_error.count() != 0 || given.refresh_after != forever),
-        store_(std::move(store)) {
+      : options_(given), may_be_dated_(has_dates(given)), store_(std::move(store)) {
+    check(given);
+  }
+
+  static void check(const cache_options& given) {
     require_positive("cache_options.ttl", given.ttl);
     require_not_negative("cache_options.stale_if_error", given.stale_if_error);
     require_positive("cache_options.refresh_after", given.refresh_after);
@@ -29,6 +35,15 @@ class cached_values {
     }
     require_between("cache_options.ttl_jitter", given.ttl_jitter, 0, 1);
   }
+
+  /// The values that are stored keep the times that they have.
+  void update(const cache_options& given) {
+    check(given);
+    if (has_dates(given)) may_be_dated_.is_set = true;
+    options_.set(given);
+  }
+
+  cache_options current_options() const { return options_.latest(); }
 
   Store& store() const noexcept { return *store_; }
 
@@ -44,16 +59,24 @@ class cached_values {
 
   template <class T>
   bool may_stand_in(const dated<T>& entry, const environment& env) const noexcept {
-    return !has_come(later(entry.expires, options_.stale_if_error), env);
+    return !has_come(later(entry.expires, options_.latest().stale_if_error), env);
+  }
+
+  /// By the options that the call began with.
+  template <class T>
+  bool may_stand_in(const dated<T>& entry, const context& ctx) const noexcept {
+    return !has_come(later(entry.expires, options_.of(ctx).stale_if_error), ctx.env());
   }
 
   /// A value that is in memory, and not due.
   template <class T>
   std::optional<T> peek(std::string_view key, const environment& env) const {
-    if (!has_dates_) return peek_value<T>(*store_, key);
-    std::optional<dated<T>> entry = peek_value<dated<T>>(*store_, key);
-    if (!entry || is_due(*entry, env)) return std::nullopt;
-    return std::optional<T>(std::in_place, std::move(entry->value));
+    if (may_be_dated_.is_set.load(std::memory_order_relaxed)) {
+      std::optional<dated<T>> entry = peek_value<dated<T>>(*store_, key);
+      if (entry && is_due(*entry, env)) return std::nullopt;
+      if (entry) return std::optional<T>(std::in_place, std::move(entry->value));
+    }
+    return peek_value<T>(*store_, key);
   }
 
   /// A value that the store cannot vouch for, and that has not expired.
@@ -74,7 +97,7 @@ class cached_values {
   template <class T>
   task<std::optional<dated<T>>> read(context& ctx) const {
     try {
-      if (has_dates_) {
+      if (may_be_dated_.is_set) {
         auto entry = co_await read_value<dated<T>>(*store_, ctx.key());
         if (entry || async_store<Store>) co_return entry;  // Its codec reads plain values too.
       }
@@ -88,15 +111,15 @@ class cached_values {
 
   template <class T>
   task<void> write(context& ctx, load_turn<Store>& turn, const T& value) const {
-    const double cut = options_.ttl_jitter != 0 ? options_.ttl_jitter * ctx.random().fraction() : 0;
-    const time_span ttl = shortened(options_.ttl, cut);
+    const cache_options& given = options_.of(ctx);
+    const double cut = given.ttl_jitter != 0 ? given.ttl_jitter * ctx.random().fraction() : 0;
+    const time_span ttl = shortened(given.ttl, cut);
     try {
-      if (has_dates_) {
+      if (has_dates(given)) {
         const time_point start = now(ctx.env());
-        const dated<T> entry{value, later(start, shortened(options_.refresh_after, cut)),
+        const dated<T> entry{value, later(start, shortened(given.refresh_after, cut)),
                              later(start, ttl)};
-        const time_span kept_for =
-            later(time_point(ttl), options_.stale_if_error).time_since_epoch();
+        const time_span kept_for = later(time_point(ttl), given.stale_if_error).time_since_epoch();
         co_await turn.write(entry, kept_for);
       } else {
         co_await turn.write(value, ttl);
@@ -108,6 +131,21 @@ class cached_values {
   }
 
  private:
+  struct flag {
+    explicit flag(bool value) noexcept : is_set(value) {}
+    flag(const flag& other) noexcept : is_set(other.is_set.load()) {}
+    flag& operator=(flag other) noexcept {
+      is_set = is_set || other.is_set;
+      return *this;
+    }
+
+    std::atomic<bool> is_set;
+  };
+
+  static bool has_dates(const cache_options& given) noexcept {
+    return given.stale_if_error.count() != 0 || given.refresh_after != forever;
+  }
+
   // Other machines may read an async store's dates, and they share no steady clock.
   static time_point now(const environment& env) noexcept {
     return async_store<Store> ? time_point(env.since_1970()) : env.now();
@@ -122,8 +160,8 @@ class cached_values {
     return std::max<time_span>(span - time_span(span * part), std::chrono::nanoseconds(1));
   }
 
-  cache_options options_;
-  bool has_dates_;
+  live<cache_options> options_;
+  flag may_be_dated_;  // It stays set, for the values that were stored so.
   std::shared_ptr<Store> store_;
 };
 

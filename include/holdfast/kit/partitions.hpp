@@ -2,7 +2,8 @@
 #pragma once
 
 #include <holdfast/base/require.hpp>
-#include <holdfast/core/context.hpp>
+#include <holdfast/core/call_info.hpp>
+#include <holdfast/kit/live.hpp>
 
 #include <list>
 #include <unordered_map>
@@ -12,6 +13,25 @@ namespace holdfast {
 /// Names the partition of a key: its host, say.
 using partition_function = std::function<std::string(std::string_view key)>;
 
+/// Names the partition of a call: by its tenant, say.
+using call_partition_function = std::function<std::string(const call_info& call)>;
+
+template <class Options>
+concept partitioning_options = requires(Options& given) {
+  { given.partition } -> std::same_as<partition_function&>;
+  { given.partition_by } -> std::same_as<call_partition_function&>;
+  { given.max_partitions } -> std::convertible_to<std::size_t>;
+};
+
+/// `of` is how the options' names begin, in a message.
+template <partitioning_options Options>
+void require_partitioning(const std::string& of, const Options& given) {
+  require_positive(of + "max_partitions", given.max_partitions);
+  if (given.partition && given.partition_by) {
+    detail::refuse(of + "partition_by", "empty beside partition", "set");
+  }
+}
+
 /// To make room it forgets a partition that was not used lately, is not held, and whose
 /// `is_at_rest(now)`, if it has one, agrees. If it finds none, the newcomer uses `whole()`.
 template <class State>
@@ -20,22 +40,45 @@ class partitions : detail::pinned {
   using state_ptr = std::shared_ptr<State>;
   using maker = std::function<state_ptr(const std::string& name)>;
 
-  partitions(partition_function name_of, std::size_t max_count, maker make)
-      : name_of_(std::move(name_of)),
-        max_count_(max_count),
-        make_(std::move(make)),
-        whole_(make_({})) {}
+  partitions(const partition_function& name_of, std::size_t max_count, maker make)
+      : partitions(name_of, {}, max_count, std::move(make)) {}
+
+  template <partitioning_options Options>
+  partitions(const Options& given, maker make)
+      : partitions(given.partition, given.partition_by, given.max_partitions, std::move(make)) {}
+
+  /// Takes over the partitioning of `given`. Options that name no function get the one in force,
+  /// since without it all partitions would lose their state.
+  template <partitioning_options Options>
+  void update(Options& given) {
+    const one_update together;
+    max_count_ = given.max_partitions;
+    if (given.partition || given.partition_by) {
+      naming_.set({given.partition, given.partition_by});
+      is_split_ = true;
+    }
+    naming in_force = naming_.latest();
+    given.partition = std::move(in_force.of_key);
+    given.partition_by = std::move(in_force.of_call);
+  }
+
+  bool is_split() const noexcept { return is_split_; }
+
+  /// Empty if there are no partitions.
+  std::string name_of(const context& ctx) const {
+    const naming& by = naming_.of(ctx);
+    if (by.of_call) return by.of_call(call_info(ctx, ctx.attempt()));
+    return by.of_key ? by.of_key(ctx.key()) : std::string();
+  }
 
   /// It owns nothing, so that a call pays for no count.
   state_ptr whole() const noexcept { return {state_ptr(), whole_.get()}; }
 
-  state_ptr of(const context& ctx) {
-    return name_of_ ? use(name_of_(ctx.key()), ctx.env()) : whole();
-  }
+  state_ptr of(const context& ctx) { return is_split_ ? use(name_of(ctx), ctx.env()) : whole(); }
 
   /// Null if it has no state. With no partition function, any name is the whole.
   state_ptr find(std::string_view name) const {
-    if (!name_of_) return whole();
+    if (!is_split_) return whole();
     const std::lock_guard lock(mutex_);
     const auto found = by_name_.find(name);
     return found != by_name_.end() ? found->second->state : nullptr;
@@ -43,10 +86,28 @@ class partitions : detail::pinned {
 
   /// For an operator's order, which is obeyed even past the limit.
   state_ptr find_or_add(std::string_view name) {
-    if (!name_of_) return whole();
+    if (!is_split_) return whole();
     const std::lock_guard lock(mutex_);
     const auto found = by_name_.find(name);
     return found != by_name_.end() ? found->second->state : add(std::string(name));
+  }
+
+  struct entry {
+    std::string name;
+    state_ptr state;
+  };
+
+  /// The partitions, without the whole.
+  std::vector<entry> listed() const {
+    const std::lock_guard lock(mutex_);
+    return {order_.begin(), order_.end()};
+  }
+
+  /// For gauges: `visit(state, name)`, where the whole has no name.
+  template <std::invocable<State&, std::optional<std::string_view>> Visit>
+  void for_each(Visit visit) const {
+    visit(*whole_, std::nullopt);
+    for (const entry& each : listed()) visit(*each.state, each.name);
   }
 
   std::vector<state_ptr> all() const {
@@ -57,10 +118,18 @@ class partitions : detail::pinned {
   }
 
  private:
-  struct entry {
-    std::string name;
-    state_ptr state;
+  struct naming {
+    partition_function of_key;
+    call_partition_function of_call;
   };
+
+  partitions(const partition_function& of_key, const call_partition_function& of_call,
+             std::size_t max_count, maker make)
+      : naming_({of_key, of_call}),
+        is_split_(of_key || of_call),
+        max_count_(max_count),
+        make_(std::move(make)),
+        whole_(make_({})) {}
 
   state_ptr use(const std::string& name, const environment& env) {
     const std::lock_guard lock(mutex_);
@@ -98,8 +167,9 @@ class partitions : detail::pinned {
     return true;
   }
 
-  const partition_function name_of_;
-  const std::size_t max_count_;
+  live<naming> naming_;
+  std::atomic<bool> is_split_;
+  std::atomic<std::size_t> max_count_;
   const maker make_;
   const state_ptr whole_;
   mutable std::mutex mutex_;

@@ -2,11 +2,16 @@
 #pragma once
 
 #include <holdfast/base/awaited_temporary.hpp>
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/core/call_info.hpp>
 #include <holdfast/core/context.hpp>
 #include <holdfast/core/rebinding.hpp>
 #include <holdfast/core/sleep.hpp>
+#include <holdfast/kit/live.hpp>
 #include <holdfast/kit/surroundings.hpp>
+
+#include <boost/describe/class.hpp>
 
 namespace holdfast {
 
@@ -82,6 +87,8 @@ template <class Policy>
 concept needs_key = Policy::needs_key || shares_runs<Policy> || has_store<Policy>;
 template <class Policy>
 concept sets_deadline = Policy::sets_deadline;
+template <class Policy>
+concept follows_attempts = Policy::follows_attempts;
 
 }  // namespace detail
 

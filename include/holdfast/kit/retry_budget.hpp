@@ -1,6 +1,7 @@
 // A limit on the extra load that retries and hedges add, after gRPC's retry throttling.
 #pragma once
 
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/require.hpp>
 #include <holdfast/core/context.hpp>
 
@@ -23,6 +24,18 @@ class retry_budget : detail::pinned {
       : full_(given.max_tokens * token), earned_(checked_ratio(given)), left_(full_) {}
 
   double tokens() const noexcept { return static_cast<double>(left_) / token; }
+
+  /// `policy` is the one that spends it, if any.
+  void read_gauges(const gauge_reader& read, std::string_view policy = {}) const {
+    read({.name = "retry_budget_tokens",
+          .help = "What is left of a retry budget.",
+          .value = tokens(),
+          .policy = policy});
+    read({.name = "retry_budget_max_tokens",
+          .help = "Its size. It allows no extra attempt at half of that.",
+          .value = static_cast<double>(full_) / token,
+          .policy = policy});
+  }
 
   void record_success() noexcept {
     change([this](std::int64_t left) { return std::min(left + earned_, full_); });

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <holdfast/base/awaited_temporary.hpp>
+#include <holdfast/core/call_info.hpp>
 #include <holdfast/kit/retry_budget.hpp>
+
+#include <boost/describe/class.hpp>
 
 #include <functional>
 
@@ -20,13 +23,20 @@ struct retry_options {
   /// The server's own delay, as a floor. One beyond `max_delay` or the deadline ends the call.
   std::function<std::optional<time_span>(const failure&)> retry_after{};
   std::shared_ptr<retry_budget> budget{};
+
+  /// In place of `should_retry`, to see the call too. Its `attempt()` is the one that failed.
+  std::function<bool(const failure&, const call_info&)> retry_if{};
   detail::twin_witness witness{};
 };
+BOOST_DESCRIBE_STRUCT(retry_options, (), (attempts, delay, max_delay))
 
 inline retry_options checked(retry_options given) {
   require_positive("retry_options.attempts", given.attempts);
   require_not_negative("retry_options.delay", given.delay);
   require_not_negative("retry_options.max_delay", given.max_delay);
+  if (given.should_retry && given.retry_if) {
+    detail::refuse("retry_options.retry_if", "empty beside should_retry", "set");
+  }
   return given;
 }
 
@@ -44,7 +54,9 @@ inline std::optional<time_span> least_delay(const retry_options& options, const 
                                             const failure& error, int attempt) noexcept {
   try {
     const bool is_futile = error.code() == errc::cancelled || error.code() == errc::circuit_open;
-    const bool is_wanted = options.should_retry ? options.should_retry(error, attempt) : !is_futile;
+    const bool is_wanted = options.retry_if       ? options.retry_if(error, call_info(ctx, attempt))
+                           : options.should_retry ? options.should_retry(error, attempt)
+                                                  : !is_futile;
     if (!is_wanted || ctx.stop_requested()) return std::nullopt;
     const bool is_affordable = !options.budget || options.budget->record_failure(error);
     if (attempt >= options.attempts) return std::nullopt;

@@ -6,13 +6,32 @@
 namespace holdfast {
 
 /// A local variable of a policy, beside a new child context: `observer` is told of its events.
+/// With `sees_scopes` that includes the beginning and end of each attempt, if the policy declares
+/// `static constexpr bool follows_attempts = true`.
 class observation : detail::pinned {
  public:
-  observation(context& child, const event_observer& observer) noexcept
-      : link_{observer, std::exchange(detail::inner::around(child).observers, &link_)} {}
+  observation(context& child, const event_observer& observer, bool sees_scopes = false) noexcept
+      : link_{observer, std::exchange(detail::inner::around(child).observers, &link_),
+              sees_scopes} {}
 
  private:
   const detail::observer_link link_;
+};
+
+/// A local variable of a policy, beside a new child context: all that runs there has these values
+/// too, in place of any of the same types.
+class added_values : detail::pinned {
+ public:
+  explicit added_values(context& child, call_values values = {}) noexcept
+      : values_(std::move(values)),
+        link_{&values_, std::exchange(detail::inner::around(child).values, &link_)} {}
+
+  /// For adding more, before anything runs there.
+  call_values& values() noexcept { return values_; }
+
+ private:
+  call_values values_;
+  const detail::value_link link_;
 };
 
 /// A local variable of a policy, beside a new child context: `on_reached(ctx)` is called whenever

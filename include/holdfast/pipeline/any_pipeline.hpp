@@ -1,6 +1,7 @@
 // A handle on any pipeline, for values of one type.
 #pragma once
 
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/pipeline/attempt.hpp>
 #include <holdfast/pipeline/misplaced.hpp>
 
@@ -19,7 +20,12 @@ class erased_pipeline : pinned {
 
   virtual result<T> run(std::string_view key, operation_ref<T> op,
                         const std::stop_token& stop) const = 0;
+  virtual result<T> run(std::string_view key, operation_ref<T> op,
+                        const call_options& options) const = 0;
   virtual task<result<T>> call(std::string_view key, operation_ref<T> op) const = 0;
+  virtual task<result<T>> call(std::string_view key, operation_ref<T> op,
+                               const call_options& options) const = 0;
+  virtual void read_gauges(const gauge_reader& read) const = 0;
   virtual result<bool> invalidate(std::string_view key) const = 0;
 
   const bool needs_key;
@@ -70,7 +76,19 @@ class any_pipeline {
     return block({}, op, stop);
   }
 
-  /// As `pipeline::async_run`: `rest` is a stop token, a completion token, or both.
+  template <class Op, detail::is_call_options Options = call_options>
+  result<T> run(std::string_view key, Op&& op, const Options& options) const {
+    require_key(key);
+    return block(key, op, options);
+  }
+
+  template <detail::not_a_key Op, detail::is_call_options Options = call_options>
+  result<T> run(Op&& op, const Options& options) const {
+    return block({}, op, options);
+  }
+
+  /// As `pipeline::async_run`: `rest` is a stop token or `call_options`, a completion token, or
+  /// both.
   template <class Op, class... Rest>
     requires(!detail::are_misplaced<std::string_view, Op, Rest...>)
   auto async_run(std::string_view key, Op&& op, Rest&&... rest) const {
@@ -85,18 +103,18 @@ class any_pipeline {
   }
 
   /// As `pipeline::as_task`.
-  template <class Op>
-  task<result<T>> as_task(std::string_view key, Op&& op) const {
+  template <class Op, detail::is_call_options... Options>
+  task<result<T>> as_task(std::string_view key, Op&& op, Options&&... options) const {
     require_key(key);
-    return defer<true>(key, std::forward<Op>(op));
+    return defer<true>(key, std::forward<Op>(op), std::forward<Options>(options)...);
   }
 
-  template <detail::not_a_key Op>
-  task<result<T>> as_task(Op&& op) const {
-    return defer<true>({}, std::forward<Op>(op));
+  template <detail::not_a_key Op, detail::is_call_options... Options>
+  task<result<T>> as_task(Op&& op, Options&&... options) const {
+    return defer<true>({}, std::forward<Op>(op), std::forward<Options>(options)...);
   }
 
-  // These give the one error of a call with a wrong key, or with options.
+  // These give the one error of a call with a wrong key, or with a policy's options.
 
   template <class... Args>
     requires detail::are_misplaced<Args...>
@@ -120,6 +138,8 @@ class any_pipeline {
   /// As `pipeline::invalidate`. It gives a `result` whatever the store is.
   result<bool> invalidate(std::string_view key) const { return erased_->invalidate(key); }
 
+  void read_gauges(const gauge_reader& read) const { erased_->read_gauges(read); }
+
  private:
   template <class Op>
   using mistake_in = detail::first_mistake<
@@ -132,39 +152,43 @@ class any_pipeline {
       detail::refuse("the key", "given to a pipeline with cache, dedupe or another keyed policy",
                      "missing");
     }
-    if (detail::is_unstoppable<Op> && erased_->has_deadline) {
-      detail::refuse("an operation with captures, in a pipeline with a deadline,",
-                     "given a std::stop_token to obey, or owned(fn, args...)", "neither");
-    }
+    detail::require_stoppable<Op>(erased_->has_deadline);
   }
 
-  template <class Op>
-  result<T> block(std::string_view key, Op& op, const std::stop_token& stop) const {
+  template <class Op, class Extra>
+  result<T> block(std::string_view key, Op& op, const Extra& extra) const {
     using lent = detail::lent_t<Op>;
     if constexpr (mistake::report<mistake_in<lent>>) {
       check<lent>(key);
+      if constexpr (detail::is_call_options<Extra>)
+        detail::require_stoppable<lent>(extra.within != forever);
       std::conditional_t<std::same_as<lent, Op>, Op&, lent> callee = op;
-      return erased_->run(key, detail::operation_ref<T>(callee), stop);
+      return erased_->run(key, detail::operation_ref<T>(callee), extra);
     } else {
       return {};
     }
   }
 
-  template <bool is_awaited, class Op>
-  task<result<T>> defer(std::string_view key, Op&& op) const {
+  // In the rest, `Options` is a `call_options` or nothing.
+
+  template <bool is_awaited, class Op, class... Options>
+  task<result<T>> defer(std::string_view key, Op&& op, Options&&... options) const {
     using kept = std::decay_t<Op>;
-    using found = detail::first_mistake<mistake_in<kept>, detail::passing_mistake<Op, is_awaited>>;
+    using found = detail::first_mistake<mistake_in<kept>, detail::passing_mistake<Op, is_awaited>,
+                                        detail::temporary_mistake<Options, is_awaited>...>;
     if constexpr (mistake::report<found>) {
       check<kept>(key);
-      return detail::as_step(lazily(erased_, std::string(key), kept(std::forward<Op>(op))));
+      (detail::require_stoppable<kept>(options.within != forever), ...);
+      return detail::as_step(lazily(erased_, std::string(key), kept(std::forward<Op>(op)),
+                                    std::forward<Options>(options)...));
     } else {
       std::terminate();
     }
   }
 
-  template <class Op>
-  static task<result<T>> lazily(erased_ptr erased, std::string key, Op op) {
-    co_return co_await erased->call(key, detail::operation_ref<T>(op));
+  template <class Op, class... Options>
+  static task<result<T>> lazily(erased_ptr erased, std::string key, Op op, Options... options) {
+    co_return co_await erased->call(key, detail::operation_ref<T>(op), options...);
   }
 
   template <class Op, class... Rest>
@@ -174,6 +198,20 @@ class any_pipeline {
       constexpr bool is_awaited = calls::template is_awaited<Rest...>;
       return calls::start(defer<is_awaited>(key, std::forward<Op>(op)),
                           std::forward<Rest>(rest)...);
+    } else {
+      return defer<false>(key, std::forward<Op>(op));
+    }
+  }
+
+  template <class Op, detail::is_call_options Options, class... Token>
+  auto start(std::string_view key, Op&& op, Options&& options, Token&&... token) const {
+    using calls = detail::async_calls<task<result<T>>>;
+    if constexpr (mistake::report<mistake::when<!calls::is_there, mistake::asio_left_out<Op>>>) {
+      constexpr bool is_awaited = calls::template is_awaited<Token...>;
+      std::stop_token stop = options.stop;
+      return calls::start(
+          defer<is_awaited>(key, std::forward<Op>(op), std::forward<Options>(options)),
+          std::move(stop), std::forward<Token>(token)...);
     } else {
       return defer<false>(key, std::forward<Op>(op));
     }

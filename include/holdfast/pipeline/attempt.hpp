@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/base/require.hpp>
+#include <holdfast/core/call_options.hpp>
 #include <holdfast/pipeline/remote_operation.hpp>
 
 namespace holdfast::detail {
@@ -87,7 +88,8 @@ template <operation Op>
 task<result<value_of_t<Op>>> attempt(context& ctx, Op& op) {
   if constexpr (plain_function<Op>) {
     const host& where = inner::host(ctx);
-    const bool may_stop = where.has_stop_token || inner::scope(ctx).deadline() != time_point::max();
+    const bool may_stop = where.has_stop_token || inner::around(ctx).has_own_stop ||
+                          inner::scope(ctx).deadline() != time_point::max();
     const bool is_alone =
         where.is_blocking && inner::call(ctx).batch == nullptr && !inner::around(ctx).may_overlap;
     if (is_alone && !(is_owned<Op> && may_stop)) return attempt_in_place(ctx, op);
@@ -97,6 +99,14 @@ task<result<value_of_t<Op>>> attempt(context& ctx, Op& op) {
   } else {
     return attempt_remotely(ctx, op);
   }
+}
+
+/// The lifetime rule, for a deadline that only run time knows of.
+template <operation Op>
+void require_stoppable(bool has_deadline) {
+  if (!is_unstoppable<Op> || !has_deadline) return;
+  refuse("an operation with captures, in a pipeline with a deadline, or with call_options.within,",
+         "given a std::stop_token to obey, or owned(fn, args...)", "neither");
 }
 
 /// An operation with its type erased, so that policies are compiled once for each value type.

@@ -66,25 +66,39 @@ class awaited_call : public recycled, pinned {
   };
 };
 
-template <class Chain, class Op, class T = value_of_t<Op>>
+/// `Options` is `call_options`, or `no_options`.
+template <class Chain, class Op, class Options, class T = value_of_t<Op>>
 class awaited_call_of final : public awaited_call<T> {
  public:
   template <class Given>
-  awaited_call_of(const std::shared_ptr<Chain>& policies, std::string_view key, Given&& op)
-      : policies_(policies), key_(key), op_(std::forward<Given>(op)) {}
+  awaited_call_of(const std::shared_ptr<Chain>& policies, std::string_view key, Given&& op,
+                  Options options = {})
+      : policies_(policies),
+        key_(key),
+        op_(std::forward<Given>(op)),
+        options_(std::move(options)) {}
 
  private:
-  std::optional<result<T>> without_waiting(const std::stop_token& stop) override {
-    return without_blocking<T>(*policies_, key_, stop);
+  std::optional<result<T>> without_waiting([[maybe_unused]] const std::stop_token& stop) override {
+    if constexpr (is_call_options<Options>) {
+      return without_blocking<T>(*policies_, key_, options_);
+    } else {
+      return without_blocking<T>(*policies_, key_, stop);
+    }
   }
 
   task<result<T>> steps() override {
-    return call<T>(policies_.get(), std::string_view(key_), operation_ref<T>(op_));
+    if constexpr (is_call_options<Options>) {
+      return call<T>(policies_.get(), std::string_view(key_), operation_ref<T>(op_), &options_);
+    } else {
+      return call<T>(policies_.get(), std::string_view(key_), operation_ref<T>(op_));
+    }
   }
 
   const std::shared_ptr<Chain> policies_;
   const std::string key_;
   Op op_;
+  [[no_unique_address]] const Options options_;
 };
 
 }  // namespace holdfast::detail

@@ -1,55 +1,14 @@
 // A pipeline's policies, built from its constructor's arguments and composed.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
-#include <holdfast/pipeline/attempt.hpp>
 #include <holdfast/pipeline/awaitable_operation.hpp>
+#include <holdfast/pipeline/followed_attempt.hpp>
+#include <holdfast/pipeline/holder.hpp>
 #include <holdfast/pipeline/keyspace.hpp>
 
 #include <boost/hana/basic_tuple.hpp>
 
 namespace holdfast::detail {
-
-template <class Store, class... Args>
-struct policy_arguments {
-  const std::shared_ptr<Store>& store;
-  std::tuple<const Args&...> given;
-};
-
-/// A copy of a policy may be given in place of its options: that is how pipelines share one.
-template <class Policy, class... Args>
-concept is_given_whole = among<Policy, Args...> && !has_store<Policy>;
-
-template <class Argument, class Policy>
-concept is_options_of = std::same_as<Argument, typename Policy::options>;
-
-/// Builds a policy in place, since it may be neither copyable nor movable.
-template <class Policy>
-struct policy_holder {
-  template <class Store, class... Args>
-  explicit policy_holder(const policy_arguments<Store, Args...>& from) : policy(make(from)) {}
-
-  template <class Store, class... Args>
-  static Policy make(const policy_arguments<Store, Args...>& from) {
-    constexpr bool is_given = (is_options_of<Args, Policy> || ...);
-    if constexpr (is_given_whole<Policy, Args...>) {
-      return std::get<const Policy&>(from.given);
-    } else if constexpr (is_given && has_store<Policy>) {
-      return Policy(std::get<const typename Policy::options&>(from.given), from.store);
-    } else if constexpr (is_given) {
-      return Policy(std::get<const typename Policy::options&>(from.given));
-    } else if constexpr (has_store<Policy>) {
-      return Policy(from.store);
-    } else {
-      return Policy();
-    }
-  }
-
-  Policy policy;
-};
-
-template <class Policy>
-using policy_ptr = std::shared_ptr<policy_holder<Policy>>;
 
 /// Every policy's `next`. It names no chain, so a policy is compiled once for each `T`.
 template <class T, bool has_runs>
@@ -75,15 +34,31 @@ class chain : pinned {
   chain(keyspace<Store> keys, std::shared_ptr<const void> group, const Args&... args)
       : keys_(std::move(keys)), group_(std::move(group)), policies_(make<Policies>(args...)...) {}
 
+  /// From a section of the settings.
+  chain(std::string section, keyspace<Store> keys, policy_ptr<Policies>... made)
+      : keys_(std::move(keys)),
+        group_(std::make_shared<char>()),
+        section_(std::make_shared<const std::string>(std::move(section))),
+        policies_(std::move(made)...) {}
+
   /// Shares all with `base`, except the policies that `args` are for.
   template <std::size_t... Index, class... Args>
   chain(const chain& base, std::index_sequence<Index...>, const Args&... args)
       : keys_(base.keys_),
         group_(base.group_),
+        section_(base.section_),
         policies_(share_or_make<Policies>(hana::at_c<Index>(base.policies_), args...)...) {}
 
   const keyspace<Store>& keys() const noexcept { return keys_; }
   run_group group() const noexcept { return {keys_.runs(), group_.get()}; }
+
+  std::string_view section() const noexcept { return section_ ? *section_ : std::string_view(); }
+
+  /// Calls `visit` with each `policy_holder`, from the outermost.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    hana::unpack(policies_, [&](const auto&... holders) { (visit(*holders), ...); });
+  }
 
   template <std::size_t Index>
   auto& at() const noexcept {
@@ -141,7 +116,9 @@ class chain : pinned {
     template <std::size_t At>
     task<result<T>> enter(context& ctx) const {
       try {
-        if constexpr (At == sizeof...(Policies)) {
+        if constexpr (At == sizeof...(Policies) && (follows_attempts<Policies> || ...)) {
+          return attempt_for(inner::around(ctx).observers, ctx, op_);
+        } else if constexpr (At == sizeof...(Policies)) {
           return op_(ctx);
         } else {
           return chain_.template at<At>()(ctx, hana::at_c<At + 1>(stages_).onward);
@@ -159,8 +136,7 @@ class chain : pinned {
  private:
   template <class Policy, class... Args>
   policy_ptr<Policy> make(const Args&... args) const {
-    return make_recycled<policy_holder<Policy>>(
-        policy_arguments<Store, Args...>{keys_.store(), {args...}});
+    return make_policy<Policy>(keys_.store(), keys_.env(), args...);
   }
 
   template <class Policy, class... Args>
@@ -174,6 +150,7 @@ class chain : pinned {
 
   keyspace<Store> keys_;
   std::shared_ptr<const void> group_;
+  std::shared_ptr<const std::string> section_;
   hana::basic_tuple<policy_ptr<Policies>...> policies_;
 };
 

@@ -10,7 +10,7 @@ namespace holdfast::detail {
 // --- An argument of a lazy call ---
 
 template <class T>
-concept not_a_stop_token = !std::same_as<std::remove_cvref_t<T>, std::stop_token>;
+concept not_a_call_extra = !call_extra<T>;
 
 template <class Argument, class T>
   requires asio::completion_token_for<Argument, void(T)>
@@ -92,6 +92,10 @@ using pipeline_mistake = first_mistake<
 template <class Argument, class Store>
 concept is_store_argument = std::convertible_to<Argument, std::shared_ptr<Store>>;
 
+/// A section of the settings, which builds the chain itself.
+template <class Argument>
+concept is_settings = Argument::is_settings_section;
+
 template <class Policy>
 concept builds_without_options =
     (!has_store<Policy> && std::default_initializable<Policy>) ||
@@ -111,12 +115,24 @@ struct constructor_of {
          ...);
 
     template <class Argument>
-    static constexpr bool takes = std::same_as<Argument, environment> ||
+    static constexpr bool takes = std::same_as<Argument, environment> || is_settings<Argument> ||
                                   is_store_argument<Argument, Store> || is_for_a_policy<Argument>;
 
     template <class Policy>
-    static constexpr bool builds =
-        builds_without_options<Policy> || is_whole<Policy> || (is_options_of<Args, Policy> || ...);
+    static constexpr bool is_from_settings =
+        requires { requires(is_settings<Args> || ...) && is_described<Policy>; };
+
+    template <class Policy>
+    static constexpr bool builds = builds_without_options<Policy> || is_whole<Policy> ||
+                                   (is_options_of<Args, Policy> || ...) || is_from_settings<Policy>;
+
+    template <class Argument>
+    static constexpr bool updates =
+        ((is_options_of<Argument, Policies> && is_live<Policies>) || ...);
+
+    template <class Argument>
+    static constexpr bool is_for_two =
+        ((is_options_of<Argument, Policies> && has_sibling<Policies, Policies...>) || ...);
 
     template <class Argument>
     static constexpr bool repeats = (0 + ... + int{std::same_as<Argument, Args>}) > 1;
@@ -133,6 +149,11 @@ struct constructor_of {
     /// For `with`, which keeps the store and the environment.
     using as_changes =
         first_mistake<mistake::when<!is_for_a_policy<Args>, mistake::unused_argument<Args>>...,
+                      mistake::when<repeats<Args>, mistake::argument_repeated<Args>>...>;
+
+    using as_updates =
+        first_mistake<mistake::when<!updates<Args>, mistake::not_updatable<Args>>...,
+                      mistake::when<is_for_two<Args>, mistake::update_for_two<Args>>...,
                       mistake::when<repeats<Args>, mistake::argument_repeated<Args>>...>;
   };
 };

@@ -4,6 +4,7 @@
 #include <holdfast/pipeline/any_pipeline.hpp>
 #include <holdfast/pipeline/call.hpp>
 #include <holdfast/pipeline/checks.hpp>
+#include <holdfast/pipeline/management.hpp>
 
 #include <boost/mp11/algorithm.hpp>
 
@@ -17,21 +18,38 @@ class erased_chain final : public erased_pipeline<T> {
 
   result<T> run(std::string_view key, operation_ref<T> op,
                 const std::stop_token& stop) const override {
-    if (std::optional<result<T>> known = without_blocking<T>(*chain_, key, stop)) {
-      return std::move(*known);
-    }
-    return block_on_call(*chain_, key, op, stop);
+    return block(key, op, stop);
+  }
+
+  result<T> run(std::string_view key, operation_ref<T> op,
+                const call_options& options) const override {
+    return block(key, op, options);
   }
 
   task<result<T>> call(std::string_view key, operation_ref<T> op) const override {
     return detail::call<T>(chain_, key, op);
   }
 
+  task<result<T>> call(std::string_view key, operation_ref<T> op,
+                       const call_options& options) const override {
+    return detail::call<T>(chain_, key, op, &options);
+  }
+
+  void read_gauges(const gauge_reader& read) const override { detail::read_gauges(*chain_, read); }
+
   result<bool> invalidate(std::string_view key) const override {
     return sync_wait(chain_->keys().invalidation(key));
   }
 
  private:
+  template <call_extra Extra>
+  result<T> block(std::string_view key, operation_ref<T> op, const Extra& extra) const {
+    if (std::optional<result<T>> known = without_blocking<T>(*chain_, key, extra)) {
+      return std::move(*known);
+    }
+    return block_on_call(*chain_, key, op, extra);
+  }
+
   const std::shared_ptr<Chain> chain_;
 };
 
@@ -44,7 +62,7 @@ struct async_calls<task<T>> {
     return initiate<as_result>(std::move(work), std::move(stop), std::forward<Token>(token));
   }
 
-  template <not_a_stop_token Token = asio::use_awaitable_t<>>
+  template <not_a_call_extra Token = asio::use_awaitable_t<>>
   static auto start(task<T> work, Token&& token = {}) {
     return start(std::move(work), std::stop_token(), std::forward<Token>(token));
   }

@@ -1,6 +1,7 @@
 // Finds a wrong key, or options, among a call's arguments.
 #pragma once
 
+#include <holdfast/core/call_options.hpp>
 #include <holdfast/core/operation.hpp>
 
 namespace holdfast::detail {
@@ -17,7 +18,7 @@ inline constexpr bool is_token_for = false;
 template <class Argument, class Op>
 concept looks_like_options =
     std::is_class_v<Argument> && std::is_aggregate_v<Argument> && !operation<Argument> &&
-    !is_token_for<Argument, result<value_of_t<Op>>>;
+    !is_call_options<Argument> && !is_token_for<Argument, result<value_of_t<Op>>>;
 
 /// What is wrong with the arguments of a call that does have an operation.
 template <class Op, class First, class... Rest>

@@ -21,7 +21,8 @@ class pipeline {
 
  public:
   /// Takes, in any order, each policy's options or a policy to copy, a `std::shared_ptr` to the
-  /// store, and an `environment`. Throws `std::invalid_argument` for a bad option.
+  /// store, an `environment`, and a section of the `settings`. Throws `std::invalid_argument` for a
+  /// bad option.
   template <class... Args>
     requires(!std::derived_from<Args, pipeline> && ...)
   explicit(sizeof...(Args) == 1) pipeline(const Args&... args) : chain_(build(args...)) {}
@@ -47,6 +48,27 @@ class pipeline {
     return changed;
   }
 
+  /// Replaces those policies' options for every copy of this handle, from any thread. The policies
+  /// keep their state, and calls that have begun keep their options. Throws `std::invalid_argument`
+  /// for a bad option, and has then changed nothing.
+  template <class... Options>
+  void update(const Options&... options) const {
+    using found =
+        typename detail::constructor_of<store_type, Policies...>::template given<Options...>;
+    if constexpr (is_valid && mistake::report<typename found::as_updates>) {
+      detail::update(*chain_, options...);
+    }
+  }
+
+  /// The options in force, as TOML that `settings` can load. They are under `section`, or else
+  /// under the one that the pipeline was built from, if any.
+  std::string describe(std::optional<std::string_view> section = {}) const {
+    return detail::describe(*chain_, section.value_or(chain_->section()));
+  }
+
+  /// Those of its policies and its store.
+  void read_gauges(const gauge_reader& read) const { detail::read_gauges(*chain_, read); }
+
   /// One of its policies: to read a breaker's state, say.
   template <class Policy>
     requires detail::among<Policy, Policies...>
@@ -67,6 +89,17 @@ class pipeline {
     return block<false>({}, op, stop);
   }
 
+  template <class Op, detail::is_call_options Options = call_options>
+  detail::result_of_t<Op> run(std::string_view key, Op&& op, const Options& options) const {
+    require_key(key);
+    return block<true>(key, op, options);
+  }
+
+  template <detail::not_a_key Op, detail::is_call_options Options = call_options>
+  detail::result_of_t<Op> run(Op&& op, const Options& options) const {
+    return block<false>({}, op, options);
+  }
+
   /// An Asio operation with the signature `void(result<T>)`, on the token's executor.
   /// It obeys `stop`, and terminal or partial per-operation cancellation.
   template <class Op, class Token = default_token>
@@ -76,7 +109,7 @@ class pipeline {
     return start<true>(key, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
   }
 
-  template <class Op, detail::not_a_stop_token Token = default_token>
+  template <class Op, detail::not_a_call_extra Token = default_token>
     requires(!detail::are_misplaced<std::string_view, Op, Token>)
   auto async_run(std::string_view key, Op&& op, Token&& token = {}) const& {
     return async_run(key, std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
@@ -88,25 +121,40 @@ class pipeline {
     return start<false>({}, std::forward<Op>(op), std::move(stop), std::forward<Token>(token));
   }
 
-  template <detail::not_a_key Op, detail::not_a_stop_token Token = default_token>
+  template <detail::not_a_key Op, detail::not_a_call_extra Token = default_token>
     requires(!detail::are_misplaced<Op, Token>)
   auto async_run(Op&& op, Token&& token = {}) const& {
     return async_run(std::forward<Op>(op), std::stop_token(), std::forward<Token>(token));
   }
 
-  /// A `task<result<T>>`, which has the stop requests and deadline of the task that awaits it.
-  template <class Op>
-  auto as_task(std::string_view key, Op&& op) const& {
+  template <class Op, detail::is_call_options Options, class Token = default_token>
+    requires(!detail::are_misplaced<std::string_view, Op, Token>)
+  auto async_run(std::string_view key, Op&& op, Options&& options, Token&& token = {}) const& {
     require_key(key);
-    return defer<true, true>(key, std::forward<Op>(op));
+    return start<true>(key, std::forward<Op>(op), options.stop, std::forward<Token>(token),
+                       std::forward<Options>(options));
   }
 
-  template <detail::not_a_key Op>
-  auto as_task(Op&& op) const& {
-    return defer<false, true>({}, std::forward<Op>(op));
+  template <detail::not_a_key Op, detail::is_call_options Options, class Token = default_token>
+    requires(!detail::are_misplaced<Op, Token>)
+  auto async_run(Op&& op, Options&& options, Token&& token = {}) const& {
+    return start<false>({}, std::forward<Op>(op), options.stop, std::forward<Token>(token),
+                        std::forward<Options>(options));
   }
 
-  // These give the one error of a call with a wrong key, or with options.
+  /// A `task<result<T>>`, which has the stop requests and deadline of the task that awaits it.
+  template <class Op, detail::is_call_options... Options>
+  auto as_task(std::string_view key, Op&& op, Options&&... options) const& {
+    require_key(key);
+    return defer<true, true>(key, std::forward<Op>(op), std::forward<Options>(options)...);
+  }
+
+  template <detail::not_a_key Op, detail::is_call_options... Options>
+  auto as_task(Op&& op, Options&&... options) const& {
+    return defer<false, true>({}, std::forward<Op>(op), std::forward<Options>(options)...);
+  }
+
+  // These give the one error of a call with a wrong key, or with a policy's options.
 
   template <class... Args>
     requires detail::are_misplaced<Args...>
@@ -209,9 +257,16 @@ class pipeline {
                     !(detail::is_store_argument<Args, store_type> || ...)) {
         store = std::make_shared<store_type>();
       }
-      return std::make_shared<chain>(
-          detail::keyspace<store_type>(std::move(store), std::move(env), chain::shares_values),
-          std::make_shared<char>(), args...);
+      detail::keyspace<store_type> keys(std::move(store), std::move(env), chain::shares_values);
+      if constexpr ((detail::is_settings<Args> || ...)) {
+        using section =
+            detail::first_other_than<void,
+                                     std::conditional_t<detail::is_settings<Args>, Args, void>...>;
+        return std::get<const section&>(std::tie(args...))
+            .template build<Policies...>(std::move(keys), args...);
+      } else {
+        return std::make_shared<chain>(std::move(keys), std::make_shared<char>(), args...);
+      }
     } else {
       return nullptr;
     }
@@ -223,40 +278,55 @@ class pipeline {
                                                     mistake::awaited_temporary<pipeline>>>);
   }
 
-  template <bool is_keyed, class Op>
-  detail::result_of_t<Op> block(std::string_view key, Op& op, const std::stop_token& stop) const {
+  template <bool is_keyed, class Op, detail::call_extra Extra>
+  detail::result_of_t<Op> block(std::string_view key, Op& op, const Extra& extra) const {
     if constexpr (mistake::report<detail::call_mistake<chain, detail::lent_t<Op>, is_keyed>>) {
-      return detail::blocking_call(*chain_, key, op, stop);
+      if constexpr (detail::is_call_options<Extra>) {
+        detail::require_stoppable<detail::lent_t<Op>>(extra.within != forever);
+      }
+      return detail::blocking_call(*chain_, key, op, extra);
     } else {
       return {};
     }
   }
 
-  template <bool is_keyed, bool is_awaited, class Op>
+  // In the rest, `Options` is a `call_options` or nothing.
+
+  template <bool is_keyed, bool is_awaited, class Op, class... Options>
   static constexpr bool may_defer =
       mistake::report<detail::first_mistake<detail::call_mistake<chain, std::decay_t<Op>, is_keyed>,
-                                            detail::passing_mistake<Op, is_awaited>>>;
+                                            detail::passing_mistake<Op, is_awaited>,
+                                            detail::temporary_mistake<Options, is_awaited>...>>;
 
-  template <bool is_keyed, bool is_awaited, class Op>
-  task<result<detail::value_of_t<std::decay_t<Op>>>> defer(std::string_view key, Op&& op) const {
-    if constexpr (may_defer<is_keyed, is_awaited, Op>) {
-      return detail::lazy_call(chain_, key, std::decay_t<Op>(std::forward<Op>(op)));
+  template <bool is_keyed, bool is_awaited, class Op, class... Options>
+  task<result<detail::value_of_t<std::decay_t<Op>>>> defer(std::string_view key, Op&& op,
+                                                           Options&&... options) const {
+    if constexpr (may_defer<is_keyed, is_awaited, Op, Options...>) {
+      (detail::require_stoppable<std::decay_t<Op>>(options.within != forever), ...);
+      return detail::lazy_call(chain_, key, std::decay_t<Op>(std::forward<Op>(op)),
+                               std::forward<Options>(options)...);
     } else {
       std::terminate();
     }
   }
 
-  template <bool is_keyed, class Op, class Token>
-  auto start(std::string_view key, Op&& op, std::stop_token stop, Token&& token) const {
+  template <bool is_keyed, class Op, class Token, class... Options>
+  auto start(std::string_view key, Op&& op, std::stop_token stop, Token&& token,
+             Options&&... options) const {
     using kept = std::decay_t<Op>;
     constexpr bool is_awaited = detail::is_awaited_with<Token, detail::value_of_t<kept>>;
-    if constexpr (detail::awaits_by_default<Token> && may_defer<is_keyed, is_awaited, Op>) {
-      using call = detail::awaited_call_of<chain, kept>;
-      return call::run(std::make_unique<call>(chain_, key, std::forward<Op>(op)), std::move(stop));
+    if constexpr (detail::awaits_by_default<Token> &&
+                  may_defer<is_keyed, is_awaited, Op, Options...>) {
+      using given = std::conditional_t<sizeof...(Options) == 0, detail::no_options, call_options>;
+      using call = detail::awaited_call_of<chain, kept, given>;
+      (detail::require_stoppable<kept>(options.within != forever), ...);
+      return call::run(std::make_unique<call>(chain_, key, std::forward<Op>(op),
+                                              std::forward<Options>(options)...),
+                       std::move(stop));
     } else {
       return detail::initiate<detail::as_result>(
-          defer<is_keyed, is_awaited>(key, std::forward<Op>(op)), std::move(stop),
-          std::forward<Token>(token));
+          defer<is_keyed, is_awaited>(key, std::forward<Op>(op), std::forward<Options>(options)...),
+          std::move(stop), std::forward<Token>(token));
     }
   }
 

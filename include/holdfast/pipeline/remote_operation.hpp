@@ -16,8 +16,9 @@ class operation_work : public Work {
   operation_work(context& ctx, Op& op, int attempt)
       : Work(ctx, {is_owned<Op>, !takes_nothing<Op>, true}),
         op_(op),
+        key_(takes_info<Op> ? ctx.key() : std::string_view()),
         info_(this->stop_.get_token(), this->env_, inner::scope(ctx).deadline(), attempt,
-              &this->passed_on_.deadline),
+              &this->passed_on_.deadline, key_, this->passed_on_.values.get()),
         argument_(info_) {}
 
   /// Leaves nothing of the user's for another thread to destroy later.
@@ -40,6 +41,7 @@ class operation_work : public Work {
 
  private:
   std::optional<std::conditional_t<is_owned<Op>, Op, std::reference_wrapper<Op>>> op_;
+  std::conditional_t<is_owned<Op> && takes_info<Op>, std::string, std::string_view> key_;
   call_info info_;
   parameter<Op> argument_;
   std::optional<outcome_type> outcome_;

@@ -31,7 +31,9 @@ class asio_host : public host {
         inherited_(std::move(inherited)),
         root_(inner::root(*this, real_, no_call_, inherited_.inside.get(),
                           if_pending(inherited_.deadline))),
-        link_(stop, callback::to<&context::request_stop>(root_)) {}
+        link_(stop, callback::to<&context::request_stop>(root_)) {
+    inner::around(root_).values = inherited_.values.get();
+  }
   ~asio_host() = default;
 
   context& root() noexcept { return root_; }

@@ -6,7 +6,7 @@ namespace holdfast::detail {
 
 awaitable_mark::awaitable_mark(asio::cancellation_slot slot, const inheritance& passed_on)
     : id_(id_of(slot)), passed_on_(passed_on) {
-  if (!passed_on.inside && passed_on.deadline.at == time_point::max()) return;
+  if (!passed_on.inside && !passed_on.values && passed_on.deadline.at == time_point::max()) return;
   home_ = &shard_of(id_);
   const std::lock_guard lock(home_->mutex);
   home_->marks.insert(*this);
@@ -24,9 +24,12 @@ inheritance awaitable_mark::inherited_by(asio::cancellation_slot slot,
     shard& home = shard_of(id_of(slot));
     const std::lock_guard lock(home.mutex);
     const auto mark = home.marks.find(id_of(slot));
-    if (mark != home.marks.end()) return mark->passed_on_;
+    if (mark != home.marks.end()) {
+      const inheritance& found = mark->passed_on_;
+      return {found.inside, found.deadline, kept_values(found.values)};
+    }
   }
-  return {nullptr, function_mark::deadline_for(stop)};
+  return {nullptr, function_mark::deadline_for(stop), kept_values(function_mark::values())};
 }
 
 // Slots can be compared but not ordered, so their bytes are.

@@ -7,7 +7,8 @@ namespace holdfast::detail {
 
 class background_task : pinned {
  public:
-  /// Starts `work` on the executor and clock of `ctx`, out of reach of its stop requests.
+  /// Starts `work` on the executor and clock of `ctx`, with its values, out of reach of its stop
+  /// requests.
   HOLDFAST_DECL background_task(context& ctx, task<void> work);
 
   void request_stop() noexcept { stop_.request_stop(); }

@@ -7,7 +7,9 @@ namespace holdfast::detail {
 background_task::background_task(context& ctx, task<void> work)
     : loop_(ctx.env(), asio_host::of(ctx).executor(ctx.env())) {
   const std::shared_ptr<void> until_ended(nullptr, [state = state_](void*) { state->end(); });
-  loop_.launch(std::move(work), stop_.get_token(), [until_ended] {});
+  loop_.launch(
+      std::move(work), stop_.get_token(), [until_ended] {},
+      kept_values(lent_values(inner::values(ctx))));
 }
 
 bool background_task::join() const {

@@ -6,7 +6,8 @@ namespace holdfast::detail {
 
 blocking_host::blocking_host(const std::stop_token& stop)
     : asio_host(true, stop,
-                {lineage::hold(lineage::of_this_thread()), function_mark::deadline_for(stop)}) {}
+                {lineage::hold(lineage::of_this_thread()), function_mark::deadline_for(stop),
+                 function_mark::values()}) {}
 
 void blocking_host::join_in_place(const environment&, const std::function<bool()>& is_done) {
   std::unique_lock<std::mutex> lock(mutex_);
@@ -56,6 +57,7 @@ void blocking_host::serve_one(std::unique_lock<std::mutex>& lock) {
     lock.lock();
   } else if (simulation* simulated = driven_.simulation()) {
     lock.unlock();
+    const function_mark none;
     const bool progressed = simulated->step();
     lock.lock();
     if (!progressed) changed_.wait_for(lock, simulation_poll, has_news);

@@ -33,6 +33,7 @@ class elastic_pool {
   explicit elastic_pool(std::size_t cap) : cap_(cap), turns_(half_of(cap)) {}
 
   HOLDFAST_DECL std::size_t cap() const;
+  HOLDFAST_DECL std::size_t claimed() const;
   HOLDFAST_DECL void set_cap(std::size_t cap);
 
   /// Claims a thread, until `release`. False at the cap, or if the system has no more threads.

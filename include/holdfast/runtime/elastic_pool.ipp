@@ -4,6 +4,11 @@
 
 namespace holdfast::detail {
 
+std::size_t elastic_pool::claimed() const {
+  const std::lock_guard lock(mutex_);
+  return claimed_;
+}
+
 std::size_t elastic_pool::cap() const {
   const std::lock_guard lock(mutex_);
   return cap_;

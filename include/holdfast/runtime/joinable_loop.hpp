@@ -19,7 +19,8 @@ class joinable_loop : public loop_pump {
 
   /// Starts `work` on this loop and its clock. `done` is called once its frames are gone, and is
   /// destroyed uncalled if the execution context goes first.
-  HOLDFAST_DECL void launch(task<void> work, const std::stop_token& stop, job done) const;
+  HOLDFAST_DECL void launch(task<void> work, const std::stop_token& stop, job done,
+                            values_ptr values = {}) const;
 
   /// False if the loop stops first, or `limit` passes in real time.
   HOLDFAST_DECL bool wait_until(const std::function<bool()>& is_done,

@@ -14,11 +14,12 @@ timer_queue& joinable_loop::timers() const {
   return loop_state::of(executor_).timers(loop_);
 }
 
-void joinable_loop::launch(task<void> work, const std::stop_token& stop, job done) const {
+void joinable_loop::launch(task<void> work, const std::stop_token& stop, job done,
+                           values_ptr values) const {
   auto on_end = [done = std::move(done),
                  keeps_loop_running = asio::prefer(
                      executor_, asio::execution::outstanding_work.tracked)] { done(); };
-  make_recycled<async_host>(drainable_, stop, inheritance())
+  make_recycled<async_host>(drainable_, stop, inheritance{.values = std::move(values)})
       ->launch(hosted(with_environment(env_, std::move(work)), std::move(on_end)));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <holdfast/runtime/loop_pump.hpp>
+#include <holdfast/runtime/nesting.hpp>
 #include <holdfast/runtime/side_loop.hpp>
 #include <holdfast/runtime/timer_service.hpp>
 
@@ -97,6 +98,7 @@ bool loop_pump::pump_until(const std::function<bool()>& is_done, time_span limit
                            const drainable_executor* queue) const {
   if (is_done()) return true;  // Then the context may be gone.
   constexpr std::chrono::microseconds patience{200};
+  const function_mark none;
   constexpr std::chrono::seconds until_deserted{1};
   const time_point end = later(real_clock::now(), limit);
   const lineage::thread_mark other_handlers(nullptr);

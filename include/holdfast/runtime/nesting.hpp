@@ -5,17 +5,21 @@
 #pragma once
 
 #include <holdfast/core/call_info.hpp>
+#include <holdfast/core/kept_values.hpp>
 
 namespace holdfast::detail {
 
 /// What a nested call takes over from the attempt that makes it.
 struct inheritance {
-  static inheritance of(context& ctx) {
-    return {lineage::hold(inner::lineage(ctx)), inner::scope(ctx).tightest_deadline()};
+  static inheritance of(context& ctx, bool may_outlive_it) {
+    values_ptr values = lent_values(inner::values(ctx));
+    return {lineage::hold(inner::lineage(ctx)), inner::scope(ctx).tightest_deadline(),
+            may_outlive_it ? kept_values(std::move(values)) : std::move(values)};
   }
 
   lineage_ptr inside{};
   outer_deadline deadline{};
+  values_ptr values{};
 };
 
 /// Marks this thread as running a plain function's attempt.
@@ -23,7 +27,14 @@ class function_mark : pinned {
  public:
   explicit function_mark(const call_info& info) noexcept
       : previous_(std::exchange(current(), &info)) {}
+
+  /// Hides the attempt while this thread runs the handlers of other calls.
+  function_mark() noexcept : previous_(std::exchange(current(), nullptr)) {}
   ~function_mark() { current() = previous_; }
+
+  static values_ptr values() noexcept {
+    return lent_values(current() != nullptr ? current()->values_ : nullptr);
+  }
 
   /// A call has the attempt's deadline only if it is given the attempt's stop token.
   static outer_deadline deadline_for(const std::stop_token& stop) {

@@ -30,7 +30,7 @@ remote_work::ending remote_work::visit::leave() noexcept {
 remote_work::remote_work(context& ctx, traits kind)
     : kind_(kind),
       env_(ctx.env()),
-      passed_on_(inheritance::of(ctx)),
+      passed_on_(inheritance::of(ctx, kind.is_owned)),
       stop_(kind.wants_token ? std::stop_source() : std::stop_source(std::nostopstate)) {
   if (!kind.is_owned || inner::around(ctx).keepers == nullptr) return;
   const std::lock_guard lock(inner::host(ctx).lazy_mutex);

@@ -1,6 +1,7 @@
 // The worker threads, and the owned operations that calls have left behind.
 #pragma once
 
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/require.hpp>
 #include <holdfast/runtime/background.hpp>
 
@@ -17,6 +18,7 @@ class left_behind : pinned {
   ~left_behind() { add(-1); }
 
   HOLDFAST_DECL static bool wait_for_none(time_point deadline);
+  HOLDFAST_DECL static long count();
 
  private:
   struct tally {
@@ -35,6 +37,9 @@ class left_behind : pinned {
 inline std::size_t max_workers() { return detail::workers().cap(); }
 
 HOLDFAST_DECL void set_max_workers(std::size_t count);
+
+/// Those of the whole process: its workers, and the work that is left behind.
+HOLDFAST_DECL void read_process_gauges(const gauge_reader& read);
 
 /// Waits, in real time, until every operation left behind has ended and its arguments are
 /// destroyed. False if some remain after `timeout`.

@@ -48,18 +48,31 @@ class permit_pool : detail::pinned {
   /// Says whether a task that waited for its permit was stopped before it had any good of it. While
   /// that keeps happening, permits go to the tasks with the most time left.
   HOLDFAST_DECL void record(bool was_wasted);
+
+  /// Permits that are out stay out, and tasks that wait keep their places. After a cut, no permit
+  /// is given until fewer than `permits` are out.
+  HOLDFAST_DECL void resize(std::size_t permits, std::size_t max_waiting);
+
   HOLDFAST_DECL std::size_t available() const noexcept;
+  HOLDFAST_DECL std::size_t in_use() const;
   HOLDFAST_DECL std::size_t waiting() const;
 
  private:
   // None is free and tasks may be waiting. Only the holder of the mutex changes this value.
   static constexpr std::ptrdiff_t contended = -1;
 
+  static std::ptrdiff_t as_count(std::size_t permits) noexcept {
+    return static_cast<std::ptrdiff_t>(
+        std::min<std::size_t>(permits, std::numeric_limits<std::ptrdiff_t>::max()));
+  }
+
   HOLDFAST_DECL void release() noexcept;
 
   std::atomic<std::ptrdiff_t> free_;
-  const std::size_t max_waiting_;
   mutable detail::brief_mutex mutex_;
+  std::size_t max_waiting_;
+  std::ptrdiff_t excess_ =
+      0;  // The permits that are out beyond the limit. If any, it is contended.
   triage_line<permit> line_;
   detail::resource permits_;
 };

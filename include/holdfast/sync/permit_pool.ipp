@@ -5,10 +5,7 @@
 namespace holdfast {
 
 permit_pool::permit_pool(std::size_t permits, std::size_t max_waiting) noexcept
-    : free_(static_cast<std::ptrdiff_t>(
-          std::min<std::size_t>(permits, std::numeric_limits<std::ptrdiff_t>::max()))),
-      max_waiting_(max_waiting),
-      permits_(permits) {}
+    : free_(as_count(permits)), max_waiting_(max_waiting), permits_(permits) {}
 
 permit_pool::permit permit_pool::try_acquire() noexcept {
   std::ptrdiff_t seen = free_.load(std::memory_order_relaxed);
@@ -50,6 +47,22 @@ void permit_pool::record(bool was_wasted) {
   line_.record(was_wasted);
 }
 
+void permit_pool::resize(std::size_t permits, std::size_t max_waiting) {
+  const std::lock_guard lock(mutex_);
+  max_waiting_ = max_waiting;
+  const std::ptrdiff_t was_free = std::max<std::ptrdiff_t>(free_.exchange(contended), 0);
+  const std::ptrdiff_t out = as_count(permits_.capacity.exchange(permits)) - was_free + excess_;
+  std::ptrdiff_t left = as_count(permits) - out;
+  for (; left > 0 && !line_.empty(); --left) line_.serve().reset(this);
+  excess_ = std::max<std::ptrdiff_t>(-left, 0);
+  if (left >= 0 && line_.empty()) free_ = left;
+}
+
+std::size_t permit_pool::in_use() const {
+  const std::lock_guard lock(mutex_);
+  return permits_.capacity - available() + static_cast<std::size_t>(excess_);
+}
+
 std::size_t permit_pool::available() const noexcept {
   return static_cast<std::size_t>(std::max<std::ptrdiff_t>(free_.load(), 0));
 }
@@ -68,6 +81,7 @@ void permit_pool::release() noexcept {
     const std::lock_guard lock(mutex_);
     seen = free_.load();
     if (seen != contended) continue;
+    if (excess_ > 0) return static_cast<void>(--excess_);
     if (line_.empty()) return free_.store(1);
     return line_.serve().reset(this);
   }

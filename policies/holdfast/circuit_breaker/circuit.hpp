@@ -69,7 +69,7 @@ class circuit {
   };
 
   circuit(const rules& given, std::string name)
-      : rules_(given), name_(std::move(name)), window_(given.window), judge_(given.window) {}
+      : name_(std::move(name)), rules_(given), window_(given.window), judge_(given.window) {}
 
   bool is_forced() const noexcept { return is_forced_; }
 
@@ -109,6 +109,7 @@ class circuit {
   HOLDFAST_DECL state_change_event record(const pass& given, const visit& made, verdict found,
                                           const environment& env);
   HOLDFAST_DECL state_change_event set(circuit_state state, bool is_forced);
+  HOLDFAST_DECL void set_rules(const rules& given);
 
  private:
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
@@ -119,12 +120,12 @@ class circuit {
   HOLDFAST_DECL state_change_event open(const environment& env, time_span to_those_with);
   HOLDFAST_DECL state_change_event become(circuit_state state) noexcept;
 
-  const rules rules_;
   const std::string name_;
   std::atomic<std::uint64_t> closed_era_{1};  // Zero unless it is closed.
   std::atomic<bool> is_forced_{false};
 
   mutable std::mutex mutex_;  // Guards the rest, and changes of those two.
+  rules rules_;
   sliding_window window_;
   timeout_judge judge_;
   circuit_state state_ = circuit_state::closed;

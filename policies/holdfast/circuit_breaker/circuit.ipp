@@ -72,6 +72,13 @@ state_change_event circuit::set(circuit_state state, bool is_forced) {
   return become(state);
 }
 
+void circuit::set_rules(const rules& given) {
+  const std::lock_guard lock(mutex_);
+  rules_ = given;
+  window_.set_length(given.window);
+  judge_.set_window(given.window);
+}
+
 // A probe that had little time must not keep the breaker open for callers who have more.
 state_change_event circuit::record_probe(const pass& given, time_span allowed, verdict found,
                                          const environment& env) {

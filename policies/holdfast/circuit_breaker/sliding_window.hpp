@@ -16,8 +16,16 @@ class sliding_window {
     std::uint64_t failures = 0;
   };
 
-  explicit sliding_window(time_span length) noexcept
-      : slice_length_(std::max(length / slice_count, std::chrono::nanoseconds(1))) {}
+  explicit sliding_window(time_span length) noexcept { set_length(length); }
+
+  /// The counts stay, and the newest slice ends no later than one of the new length would.
+  void set_length(time_span length) noexcept {
+    const time_span before =
+        std::exchange(slice_length_, std::max(length / slice_count, std::chrono::nanoseconds(1)));
+    const time_point end = slice_end_;
+    if (end != time_point::min() && slice_length_ < before)
+      slice_end_ = end - before + slice_length_;
+  }
 
   /// Needs no lock. False, with nothing counted, if the slice has ended.
   bool try_add_success(const environment& env) noexcept {
@@ -55,7 +63,7 @@ class sliding_window {
     slice_end_ = end > now ? end : later(now, slice_length_);
   }
 
-  const time_span slice_length_;
+  time_span slice_length_;
   std::array<tally, slice_count> slices_{};  // The newest is last.
   std::atomic<time_point> slice_end_{time_point::min()};
   std::atomic<std::uint64_t> successes_{0};  // Of the newest slice, and not yet in it.

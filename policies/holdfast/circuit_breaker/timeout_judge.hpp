@@ -16,6 +16,8 @@ class timeout_judge {
  public:
   explicit timeout_judge(time_span window) noexcept : window_(window) {}
 
+  void set_window(time_span window) noexcept { window_ = window; }
+
   /// Whether `time` is clearly more than `than`.
   static bool is_longer(time_span time, time_span than) noexcept { return time - time / 5 > than; }
 
@@ -77,7 +79,7 @@ class timeout_judge {
     return window_ / static_cast<int>(part);
   }
 
-  const time_span window_;
+  time_span window_;
   std::atomic<time_span> slowest_{std::chrono::nanoseconds(-1)};
   time_span slowest_before_;
   std::atomic<time_point> ages_at_{time_point::min()};

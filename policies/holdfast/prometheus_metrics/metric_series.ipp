@@ -6,10 +6,19 @@ namespace holdfast::detail {
 
 metric_series::metric_series(std::vector<time_span> bounds) : bounds_(std::move(bounds)) {
   for (histogram& each : durations_) each.counts = decltype(each.counts)(bounds_.size() + 1);
-  for (const auto name :
-       {attempt_event::name, hit_event::name, miss_event::name, retry_event::name}) {
+  // A counter that is born at 1 hides its first event from increase(). The frequent come first.
+  for (const char* name : {"attempt", "hit", "miss", "retry", "join", "hedge", "over_budget",
+                           "store_failure", "fallback"}) {
     counter_of(name, {});
   }
+  const auto with_kinds = [this](const char* name, std::initializer_list<const char*> kinds) {
+    for (const char* kind : kinds) counter_of(name, kind);
+  };
+  with_kinds("rejection",
+             {"circuit_open", "rate_limited", "bulkhead_full", "overloaded", "custom"});
+  with_kinds("timeout", {"attempt", "total"});
+  with_kinds("state_change", {"open", "half_open", "closed"});
+  with_kinds("chaos", {"failure", "latency"});
 }
 
 void metric_series::count(const any_event& event) {

@@ -15,12 +15,39 @@ class token_bucket final : public token_line {
   /// False if there is no token, or others are waiting.
   bool try_take(time_point now) noexcept { return !has_waiters() && take_one(now); }
 
+  double tokens(time_point now) {
+    const std::lock_guard lock(mutex_);
+    return std::max(in_tokens(capacity_.load()) - spent(full_at_, now), 0.0);
+  }
+
+  // Meanwhile `full_at_` is a time that no token precedes, so that a call which has seen a mixture
+  // of the old and the new takes none, and comes for the lock.
+  void set_pace(time_span interval, time_span capacity, time_point now) {
+    const std::lock_guard lock(mutex_);
+    if (interval == this->interval() && capacity == capacity_.load()) return;
+    const double tokens = spent(full_at_.exchange(time_point::max()), now);
+    set_interval(interval);
+    capacity_ = capacity;
+    full_at_ = now + std::min<time_span>(interval * tokens, capacity);
+    catching_up_until_ = time_point::min();
+    look_again(now);
+  }
+
  private:
   /// A timer that is later than this is a stall, and to make up for that would be a burst.
   static constexpr std::chrono::milliseconds most_lateness{250};
 
   time_point next_token(time_point full_at) const noexcept {
-    return full_at == time_point::min() ? full_at : full_at + interval() - capacity_;
+    const bool is_extreme = full_at == time_point::min() || full_at == time_point::max();
+    return is_extreme ? full_at : full_at + interval() - capacity_.load();
+  }
+
+  double in_tokens(time_span span) const noexcept {
+    return static_cast<double>(span.count()) / static_cast<double>(interval().count());
+  }
+
+  double spent(time_point full_at, time_point now) const noexcept {
+    return full_at > now ? in_tokens(full_at - now) : 0;
   }
 
   time_point token_for(std::int64_t ahead) const noexcept override {
@@ -38,7 +65,7 @@ class token_bucket final : public token_line {
   bool take_one(time_point now) noexcept override {
     const bool is_catching_up = now < catching_up_until_.load(std::memory_order_relaxed);
     const time_point as_of = is_catching_up ? now - most_lateness : now;
-    for (time_point seen = full_at_.load(std::memory_order_relaxed); next_token(seen) <= now;) {
+    for (time_point seen = full_at_.load(); next_token(seen) <= now;) {
       if (full_at_.compare_exchange_weak(seen, std::max(seen, as_of) + interval())) return true;
     }
     return false;
@@ -49,7 +76,7 @@ class token_bucket final : public token_line {
     }
   }
 
-  const time_span capacity_;
+  std::atomic<time_span> capacity_;
   std::atomic<time_point> full_at_{time_point::min()};
   std::atomic<time_point> catching_up_until_{time_point::min()};
 };

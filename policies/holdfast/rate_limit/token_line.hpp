@@ -20,11 +20,20 @@ class token_line : pinned {
   /// Says whether a call that waited for its token was stopped before it had any good of it.
   HOLDFAST_DECL void record(bool was_wasted);
 
+  std::int64_t waiting() const noexcept { return waiting_; }
+  void set_interval(time_span interval) noexcept { interval_.store(interval); }
+
  protected:
   ~token_line() = default;
 
-  time_span interval() const noexcept { return interval_; }
+  time_span interval() const noexcept { return interval_.load(); }
   bool has_waiters() const noexcept { return waiting_ != 0; }
+
+  /// Under the lock: the times of the tokens have changed.
+  void look_again(time_point now) noexcept {
+    hand_out(now);
+    if (timekeeper_ != nullptr) timekeeper_->wake();
+  }
 
   // These four are called under the lock.
 
@@ -50,22 +59,39 @@ class token_line : pinned {
       of.hand_out(ctx.now());
     }
 
+    void wake() const noexcept {
+      if (asleep_in != nullptr) asleep_in->request_stop();
+    }
+
     token_line& of;
     context& ctx;
-    context until_served = ctx.child();  // A timekeeper sleeps in this.
+    context* asleep_in = nullptr;
     bool is_waiting = false;
     std::atomic<bool> has_token{false};
     triage_line<waiter>::place place;
   };
 
+  /// One sleep of the timekeeper's, from which it can be woken early.
+  struct nap {
+    explicit nap(waiter& of) noexcept : sleeper(of) {}
+
+    ~nap() {
+      const std::lock_guard lock(sleeper.of.mutex_);
+      sleeper.asleep_in = nullptr;
+    }
+
+    waiter& sleeper;
+    context inside = sleeper.ctx.child();
+  };
+
   HOLDFAST_DECL std::optional<failure> join(waiter& self, time_span patience);
 
-  /// When the timekeeper should look again. Nothing once `self` has stopped waiting.
-  HOLDFAST_DECL std::optional<time_point> next_look(waiter& self, time_point until);
+  /// When the timekeeper should look again. Nothing once the sleeper has stopped waiting.
+  HOLDFAST_DECL std::optional<time_point> next_look(nap& coming, time_point until);
   HOLDFAST_DECL void leave(waiter& self) noexcept;
   HOLDFAST_DECL void hand_out(time_point now) noexcept;
 
-  const time_span interval_;
+  std::atomic<time_span> interval_;
   std::atomic<std::int64_t> waiting_{0};  // The size of the line, for readers with no lock.
   triage_line<waiter> line_;
   waiter* timekeeper_ = nullptr;

@@ -9,11 +9,14 @@ task<result<void>> token_line::take(context& ctx, time_span patience, time_span 
   const time_point until = later(ctx.now(), max_wait);
   if (const std::optional<failure> refusal = join(self, patience)) co_return *refusal;
   if (!self.has_token) co_await self.place.wait(until);
-  while (const std::optional<time_point> due = next_look(self, until)) {
-    co_await run_in(self.until_served, try_sleep_for(ctx.env().time_until(*due)));
+  for (;;) {
+    nap coming(self);
+    const std::optional<time_point> due = next_look(coming, until);
+    if (!due) break;
+    co_await run_in(coming.inside, try_sleep_for(ctx.env().time_until(*due)));
   }
   if (ctx.stop_requested()) co_return ctx.stop_failure();
-  if (!self.has_token.exchange(false)) co_return failure(errc::rate_limited, interval_);
+  if (!self.has_token.exchange(false)) co_return failure(errc::rate_limited, interval());
   co_return result<void>::success();
 }
 
@@ -39,11 +42,13 @@ std::optional<failure> token_line::join(waiter& self, time_span patience) {
   return std::nullopt;
 }
 
-std::optional<time_point> token_line::next_look(waiter& self, time_point until) {
+std::optional<time_point> token_line::next_look(nap& coming, time_point until) {
+  waiter& self = coming.sleeper;
   const std::lock_guard lock(mutex_);
   const time_point now = self.ctx.now();
   if (self.ctx.stop_requested()) leave(self);
   hand_out(now);
+  self.asleep_in = &coming.inside;
   if (timekeeper_ == &self && now < until) return std::min(token_for(0), until);
   leave(self);
   return std::nullopt;
@@ -66,7 +71,7 @@ void token_line::hand_out(time_point now) noexcept {
     waiter& served = line_.serve();
     served.has_token = true;
     // A token that was given back comes early. Used late, it would make a burst with the next.
-    if (&served == timekeeper_) served.until_served.request_stop();
+    if (&served == timekeeper_) served.wake();
     leave(served);
   }
 }

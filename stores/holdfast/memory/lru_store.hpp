@@ -5,6 +5,7 @@
 // shards. No copy or destructor of a value runs under a lock.
 #pragma once
 
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/require.hpp>
 #include <holdfast/memory/lru_shard.hpp>
 #include <holdfast/runtime/repeating_chore.hpp>
@@ -75,6 +76,12 @@ class LruStore : detail::pinned {
   /// Counts expired entries until they are removed.
   std::size_t size() const noexcept { return size_; }
 
+  void read_gauges(const gauge_reader& read) const {
+    read({"cache_entries", "Values in memory.", static_cast<double>(size_)});
+    read({"cache_evictions_total", "Values that were removed to make room.",
+          static_cast<double>(evictions_)});
+  }
+
   /// Moves the store to another clock; its entries keep the time that they have left. A pipeline on
   /// virtual time calls this. A change of clock must not race with other uses of the store.
   HOLDFAST_DECL void use_environment(const environment& env);
@@ -106,6 +113,7 @@ class LruStore : detail::pinned {
   alignas(64) std::mutex insert_mutex_;  // With it held, the size can only fall.
   std::vector<std::uint64_t> oldest_use_;
   std::atomic<std::size_t> size_{0};
+  std::atomic<std::uint64_t> evictions_{0};
   std::optional<repeating_chore> sweeper_;  // Last, so that it stops first.
 };
 

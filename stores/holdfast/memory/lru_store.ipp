@@ -71,6 +71,7 @@ void LruStore::insert(const detail::lru_entry_ptr& entry) {
   if (size_ >= options_.max_size) {
     lock.unlock();
     displaced = evict();
+    if (displaced) evictions_.fetch_add(1, std::memory_order_relaxed);
     lock.lock();
   }
   entry->last_use = tick_.fetch_add(1, std::memory_order_relaxed);

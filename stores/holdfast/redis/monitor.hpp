@@ -1,6 +1,7 @@
 // Counts a RedisStore's connections and failures, and calls its hook.
 #pragma once
 
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/core/context.hpp>
 #include <holdfast/redis/options.hpp>
 
@@ -29,6 +30,18 @@ class redis_monitor {
     };
     return {connections_,   of(connection), of(authentication),   of(unavailable),    of(timeout),
             of(queue_full), of(rejected),   of(unreadable_value), of(oversized_value)};
+  }
+
+  void read_gauges(const gauge_reader& read) const {
+    static constexpr std::array<std::string_view, kinds> names{
+        "connection", "authentication", "unavailable",      "timeout",
+        "queue_full", "rejected",       "unreadable_value", "oversized_value"};
+    read({"redis_connections_total", "Connections that were made.",
+          static_cast<double>(connections_)});
+    for (std::size_t at = 0; at < kinds; ++at) {
+      read({"redis_failures_total", "Failures, by redis_error::kind.",
+            static_cast<double>(failures_[at]), "kind", names[at]});
+    }
   }
 
  private:

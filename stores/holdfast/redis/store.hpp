@@ -21,6 +21,9 @@ class RedisStore : detail::pinned {
   ~RedisStore() { connection_.close(); }
 
   redis_counters counters() const noexcept { return connection_.setup().monitor.counters(); }
+  void read_gauges(const gauge_reader& read) const {
+    connection_.setup().monitor.read_gauges(read);
+  }
 
   task<std::optional<std::string>> get(std::string_view key) {
     const detail::redis_changes::read_guard guard(changes_, key);

@@ -4,6 +4,7 @@
 // to some moment had been announced, and it is emptied after any gap in those announcements.
 #pragma once
 
+#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/require.hpp>
 #include <holdfast/kit/shared_store.hpp>
 #include <holdfast/redis/memory_trust.hpp>
@@ -43,6 +44,13 @@ class TieredStore final : change_listener, detail::pinned {
   /// Whether hits can come from memory: false until the link is up, and during a gap. With
   /// shards it speaks for all of them, and the keys of those that are well hit in memory anyway.
   bool trusts_memory() const noexcept { return trust_.covers_all(); }
+
+  void read_gauges(const gauge_reader& reader) const {
+    reader(
+        {"cache_trusts_memory", "1 while hits can come from memory.", trusts_memory() ? 1.0 : 0.0});
+    read_gauges_of(*near_, reader);
+    read_gauges_of(*far_, reader);
+  }
 
   task<std::optional<std::string>> get(std::string_view key) {
     std::optional<raw> found = co_await read<raw>(key);

@@ -9,4 +9,5 @@ add_executable(greeter greeter.cpp names.cpp)
 target_link_libraries(greeter PRIVATE holdfast::compiled)
 
 add_executable(parts parts.cpp)
-target_link_libraries(parts PRIVATE holdfast::compiled holdfast::redis holdfast::sqlite holdfast::postgres)
+target_link_libraries(parts PRIVATE holdfast::compiled holdfast::redis holdfast::sqlite holdfast::postgres
+  holdfast::settings)

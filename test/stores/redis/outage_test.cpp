@@ -17,6 +17,15 @@ BOOST_AUTO_TEST_CASE(a_store_made_while_the_server_is_down_starts_caching_by_its
   server.start();
   wait_until_caching(api);
   BOOST_TEST(store->counters().connections == 1U);
+
+  prometheus_metrics metrics;
+  metrics.track("users", cached(in_front_of(store)));
+  BOOST_TEST(metrics.render().find("holdfast_cache_trusts_memory{pipeline=\"users\"} 1\n") !=
+             std::string::npos);
+  const std::string unavailable =
+      R"(holdfast_redis_failures_total{pipeline="users",kind="unavailable"} )";
+  BOOST_TEST(metrics.render().find(unavailable + std::to_string(store->counters().unavailable)) !=
+             std::string::npos);
 }
 
 BOOST_AUTO_TEST_CASE(a_frozen_server_costs_one_timeout_not_one_for_each_call) {

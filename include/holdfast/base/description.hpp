@@ -1,0 +1,132 @@
+// Options as data: which members of a described struct are, and how they are written in TOML.
+#pragma once
+
+#include <holdfast/base/codec.hpp>
+#include <holdfast/base/time_span.hpp>
+
+#include <boost/core/demangle.hpp>
+#include <boost/describe/enum_to_string.hpp>
+#include <boost/describe/members.hpp>
+
+#include <limits>
+#include <vector>
+
+namespace holdfast::detail {
+
+template <class T>
+inline constexpr bool is_duration = std::same_as<T, time_span>;
+template <class Rep, class Period>
+inline constexpr bool is_duration<std::chrono::duration<Rep, Period>> = true;
+
+template <class T>
+concept described_struct = boost::describe::has_describe_members<T>::value;
+template <class T>
+concept described_enum = boost::describe::has_describe_enumerators<T>::value;
+
+template <class T>
+inline constexpr bool is_data = std::is_arithmetic_v<T> || std::same_as<T, std::string> ||
+                                is_duration<T> || described_enum<T> || described_struct<T>;
+template <class T>
+inline constexpr bool is_data<std::optional<T>> = is_data<T>;
+template <class T>
+inline constexpr bool is_data<std::vector<T>> = is_data<T>;
+
+/// Calls `visit(name, pointer)` for each described member that is data.
+template <described_struct Options, class Visit>
+void for_each_field(Visit visit) {
+  namespace describe = boost::describe;
+  using members =
+      describe::describe_members<Options, describe::mod_public | describe::mod_inherited>;
+  boost::mp11::mp_for_each<members>([&](auto member) {
+    using field = std::remove_cvref_t<decltype(std::declval<Options&>().*member.pointer)>;
+    if constexpr (is_data<field>) visit(std::string_view(member.name), member.pointer);
+  });
+}
+
+/// Its `name` if it has one, or else its type's, with no namespace or template arguments.
+template <class Policy>
+  requires std::is_class_v<Policy>
+std::string name_of_policy() {
+  if constexpr (requires { std::string_view(Policy::name); }) {
+    return std::string(Policy::name);
+  } else {
+    std::string plain;
+    int depth = 0;
+    for (const char each : boost::core::demangle(typeid(Policy).name())) {
+      if (each == '<' || each == '[') ++depth;
+      if (depth == 0) plain += each;
+      if (each == '>' || each == ']') --depth;
+    }
+    return plain.substr(plain.rfind(':') + 1);
+  }
+}
+
+inline std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char each : text) {
+    const auto code = static_cast<unsigned char>(each);
+    if (code < 0x20 || code == 0x7f || each == '"' || each == '\\') {
+      const std::string_view digits = "0123456789abcdef";
+      quoted.append("\\u00").append({digits[code >> 4U], digits[code & 15U]});
+    } else {
+      quoted += each;
+    }
+  }
+  return quoted + '"';
+}
+
+inline std::string toml_key(std::string_view key) {
+  const char* const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+  const bool is_bare = !key.empty() && key.find_first_not_of(bare) == std::string_view::npos;
+  return is_bare ? std::string(key) : toml_string(key);
+}
+
+template <described_struct Options>
+std::vector<std::string> toml_assignments(const Options& options);
+
+template <class T>
+  requires is_data<T>
+std::string toml_value(const T& value) {
+  const auto listed = [](const std::vector<std::string>& items) {
+    std::string list;
+    for (const std::string& item : items) list.append(list.empty() ? "" : ", ").append(item);
+    return list;
+  };
+  if constexpr (std::same_as<T, bool>) {
+    return value ? "true" : "false";
+  } else if constexpr (std::integral<T>) {  // TOML's integers have a sign.
+    const bool fits = std::cmp_less_equal(+value, std::numeric_limits<std::int64_t>::max());
+    return fits ? std::to_string(value) : toml_string(std::to_string(value));
+  } else if constexpr (std::floating_point<T>) {
+    const std::string text = codec<T>::encode(value);
+    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  } else if constexpr (std::same_as<T, std::string>) {
+    return toml_string(value);
+  } else if constexpr (is_duration<T>) {
+    return toml_string(to_text(time_span(value)));
+  } else if constexpr (described_enum<T>) {
+    return toml_string(boost::describe::enum_to_string(value, ""));
+  } else if constexpr (described_struct<T>) {
+    return "{ " + listed(toml_assignments(value)) + " }";
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? toml_value(*value) : "";
+  } else {
+    std::vector<std::string> items;
+    items.reserve(value.size());
+    for (const auto& item : value) items.push_back(toml_value<typename T::value_type>(item));
+    return '[' + listed(items) + ']';
+  }
+}
+
+/// "name = value" for each field that has a value.
+template <described_struct Options>
+std::vector<std::string> toml_assignments(const Options& options) {
+  std::vector<std::string> all;
+  for_each_field<Options>([&](std::string_view name, auto field) {
+    const std::string value = toml_value(options.*field);
+    if (!value.empty()) all.push_back(toml_key(name) + " = " + value);
+  });
+  return all;
+}
+
+}  // namespace holdfast::detail

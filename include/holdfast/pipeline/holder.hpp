@@ -1,0 +1,131 @@
+// One policy of a pipeline: built from the constructor's arguments, and updated later.
+#pragma once
+
+#include <holdfast/kit/policy.hpp>
+
+#include <boost/describe/members.hpp>
+
+namespace holdfast::detail {
+
+template <class Store, class... Args>
+struct policy_arguments {
+  const std::shared_ptr<Store>& store;
+  std::tuple<const Args&...> given;
+};
+
+/// A copy of a policy may be given in place of its options: that is how pipelines share one.
+template <class Policy, class... Args>
+concept is_given_whole = among<Policy, Args...> && !has_store<Policy>;
+
+template <class Argument, class Policy>
+concept is_options_of = std::same_as<Argument, typename Policy::options>;
+
+/// Whether another type among `Policies` has the same options, as one derived from it does.
+template <class Policy, class... Policies>
+concept has_sibling =
+    ((!std::same_as<Policy, Policies> && is_options_of<typename Policy::options, Policies>) || ...);
+
+template <class Policy>
+concept is_live =
+    requires(Policy& policy, const typename Policy::options& given) { policy.update(given); };
+
+template <class Policy>
+concept tells_options = requires(const Policy& policy) {
+  { policy.current_options() } -> std::convertible_to<typename Policy::options>;
+};
+
+template <class Policy>
+concept is_described = boost::describe::has_describe_members<typename Policy::options>::value &&
+                       std::semiregular<typename Policy::options>;
+
+/// The options of a described policy that does not tell them itself.
+template <class Policy>
+struct options_record {
+  explicit options_record(const auto&) noexcept {}
+};
+
+template <is_described Policy>
+  requires(!tells_options<Policy>)
+struct options_record<Policy> {
+  using options = typename Policy::options;
+
+  template <class Store, class... Args>
+  explicit options_record(const policy_arguments<Store, Args...>& from) {
+    if constexpr (among<options, Args...>) {
+      recorded = std::get<const options&>(from.given);
+    } else if constexpr (!is_given_whole<Policy, Args...>) {
+      recorded.emplace();
+    }
+  }
+
+  std::optional<options> recorded;
+};
+
+/// Builds a policy in place, since it may be neither copyable nor movable.
+template <class Policy>
+struct policy_holder : options_record<Policy> {
+  template <class Store, class... Args>
+  explicit policy_holder(const policy_arguments<Store, Args...>& from)
+      : options_record<Policy>(from), policy(make(from)) {}
+
+  template <class Store, class... Args>
+  static Policy make(const policy_arguments<Store, Args...>& from) {
+    constexpr bool is_given = (is_options_of<Args, Policy> || ...);
+    if constexpr (is_given_whole<Policy, Args...>) {
+      return std::get<const Policy&>(from.given);
+    } else if constexpr (is_given && has_store<Policy>) {
+      return Policy(std::get<const typename Policy::options&>(from.given), from.store);
+    } else if constexpr (is_given) {
+      return Policy(std::get<const typename Policy::options&>(from.given));
+    } else if constexpr (has_store<Policy>) {
+      return Policy(from.store);
+    } else {
+      return Policy();
+    }
+  }
+
+  /// Throws what the constructor would throw for `given`.
+  template <class Store, is_options_of<Policy> Options>
+  static void check(const std::shared_ptr<Store>& store, const Options& given) {
+    if constexpr (requires { Policy::check_options(given); }) {
+      Policy::check_options(given);
+    } else {
+      [[maybe_unused]] const Policy trial = make(policy_arguments<Store, Options>{store, {given}});
+    }
+  }
+
+  // These two need a `one_update`.
+
+  template <is_options_of<Policy> Options>
+  void update(const Options& given) {
+    policy.update(given);
+    if constexpr (requires { this->recorded; }) this->recorded = given;
+  }
+
+  /// Nothing for a copy of a policy that does not tell them.
+  auto current_options() const {
+    if constexpr (tells_options<Policy>) {
+      return std::optional<typename Policy::options>(policy.current_options());
+    } else {
+      return this->recorded;
+    }
+  }
+
+  Policy policy;
+};
+
+template <class Policy>
+using policy_ptr = std::shared_ptr<policy_holder<Policy>>;
+
+template <class Policy, class Store, class... Args>
+policy_ptr<Policy> make_policy(const std::shared_ptr<Store>& store, const environment& env,
+                               const Args&... args) {
+  auto made =
+      make_recycled<policy_holder<Policy>>(policy_arguments<Store, Args...>{store, {args...}});
+  if constexpr (requires { made->policy.use_environment(env); }) {
+    if (env.simulation() != nullptr) made->policy.use_environment(env);
+  }
+  return made;
+}
+
+}  // namespace holdfast::detail
