@@ -63,6 +63,16 @@ void call_blocking(benchmark::State& state) {
   }
 }
 
+void call_with_values(benchmark::State& state) {
+  const auto api = three_policies();
+  const allocation_counter counted(state);
+  while (state.KeepRunning()) {
+    const call_options options{.values = {1, std::string("a tenant")}};
+    auto got = api.run([](const call_info& call) { return *call.get<int>(); }, options);
+    benchmark::DoNotOptimize(got.value());
+  }
+}
+
 asio::awaitable<int> ready() { co_return 1; }
 
 asio::awaitable<int> waiting() {
@@ -131,6 +141,7 @@ void call_hit_async(benchmark::State& state) {
 BENCHMARK(call_by_hand);
 BENCHMARK(call_as_task);
 BENCHMARK(call_blocking);
+BENCHMARK(call_with_values);
 BENCHMARK_CAPTURE(call_async_run, ready, ready, place::any_thread);
 BENCHMARK_CAPTURE(call_async_run, strand, ready, place::own_strand);
 BENCHMARK_CAPTURE(call_async_run, one_thread, ready, place::one_thread);

@@ -18,9 +18,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
 from project import ROOT, compiler_for
 
 # What it is, its benchmark, its baseline's, and how many times as fast as that it should be.
-CASES = [
+CASES: list[tuple[str, str, str, float | None]] = [
     ("`as_task`, a task", "call_as_task", "call_by_hand", 20.0),
     ("`run`, a borrowed function", "call_blocking", "call_by_hand", 12.0),
+    ("the same with two values, and a `call_info`", "call_with_values", "call_by_hand", None),
     ("`async_run`, an awaitable", "call_async_run/ready", "call_by_hand", 5.0),
     ("the same on the caller's strand", "call_async_run/strand", "call_by_hand", 7.5),
     ("the same on a loop declared single-threaded", "call_async_run/one_thread", "call_by_hand", 7.5),
