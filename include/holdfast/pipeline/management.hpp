@@ -8,7 +8,7 @@
 namespace holdfast::detail {
 
 template <class Store, class... Policies, class... Options>
-void update(const chain<Store, Policies...>& of, const Options&... options) {
+void update_policies(const chain<Store, Policies...>& of, const Options&... options) {
   const auto given = std::tie(options...);
   const auto with_its_options = [&](auto act) {
     of.for_each([&]<class Policy>(policy_holder<Policy>& holder) {
@@ -24,7 +24,7 @@ void update(const chain<Store, Policies...>& of, const Options&... options) {
 
 /// With no section the keys are dotted, so that they can stand under any.
 template <class Store, class... Policies>
-std::string describe(const chain<Store, Policies...>& of, std::string_view section) {
+std::string describe_policies(const chain<Store, Policies...>& of, std::string_view section) {
   std::string text;
   std::vector<std::string> named;
   const one_update still;

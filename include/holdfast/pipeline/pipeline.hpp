@@ -56,14 +56,14 @@ class pipeline {
     using found =
         typename detail::constructor_of<store_type, Policies...>::template given<Options...>;
     if constexpr (is_valid && mistake::report<typename found::as_updates>) {
-      detail::update(*chain_, options...);
+      detail::update_policies(*chain_, options...);
     }
   }
 
   /// The options in force, as TOML that `settings` can load. They are under `section`, or else
   /// under the one that the pipeline was built from, if any.
   std::string describe(std::optional<std::string_view> section = {}) const {
-    return detail::describe(*chain_, section.value_or(chain_->section()));
+    return detail::describe_policies(*chain_, section.value_or(chain_->section()));
   }
 
   /// Those of its policies and its store.
