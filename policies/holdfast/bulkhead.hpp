@@ -41,6 +41,7 @@ class bulkhead {
     shared_->given = std::move(given);
   }
 
+  void check_update(const options& given) const { shared_->pools.check_update(given); }
   options current_options() const {
     const one_update still;
     return shared_->given;

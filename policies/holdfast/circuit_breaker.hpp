@@ -60,6 +60,7 @@ class circuit_breaker {
     shared_->given.set(std::move(given));
   }
 
+  void check_update(const options& given) const { circuits().check_update(given); }
   options current_options() const { return shared_->given.latest(); }
 
   // Once there are partitions, the whole is only for those beyond `max_partitions`.

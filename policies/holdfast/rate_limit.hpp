@@ -54,6 +54,7 @@ class rate_limit {
     shared_->given.set(std::move(given));
   }
 
+  void check_update(const options& given) const { shared_->limits.check_update(given); }
   options current_options() const { return shared_->given.latest(); }
 
   /// The clock for what happens outside a call. A pipeline on virtual time calls this.

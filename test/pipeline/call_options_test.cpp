@@ -99,6 +99,7 @@ BOOST_AUTO_TEST_CASE(within_is_a_total_deadline_that_observers_hear_of) {
     BOOST_TEST(
         failed_with(api.run("k", at_once, call_options{.within = spent}), errc::total_timeout));
   }
+  BOOST_TEST(std::ranges::count(log, "timeout:total") == 3);
   clock.advance(2s);
   BOOST_TEST(call_with(api, {.within = 50ms}, taking(1h, 1)).source() == source::stale);
 }

@@ -124,6 +124,31 @@ BOOST_AUTO_TEST_CASE(spent_tokens_stay_spent) {
   BOOST_TEST(allowed(api, 9) == 1);
 }
 
+BOOST_AUTO_TEST_CASE(a_cut_and_its_reversal_make_no_tokens) {
+  const rate_limit_options full{.calls = 100, .per = 100s};
+  const pipeline<rate_limit> api{full, clock.env()};
+  const auto cut_for = [&](time_span span) {
+    for (const int count : {10, 1}) api.update(rate_limit_options{.calls = count, .per = 1h});
+    clock.advance(span);
+    api.update(full);
+  };
+  BOOST_TEST(allowed(api, 101) == 100);
+  cut_for(0s);
+  BOOST_TEST(allowed(api, 101) == 0);
+  cut_for(31s);
+  BOOST_TEST(allowed(api, 101) == 30);
+}
+
+BOOST_AUTO_TEST_CASE(what_has_no_partitions_cannot_be_split) {
+  const pipeline<retry<>, bulkhead> api{bulkhead_options{.max_concurrent = 5}};
+  const std::string before = api.describe();
+  const bulkhead_options split{.max_concurrent = 6, .partition = host_of};
+  BOOST_TEST(
+      refuses([&] { api.update(retry_options{.attempts = 9}, split); }, "partition function"));
+  BOOST_TEST(refuses([&] { api.get<bulkhead>().update(split); }, "partition function"));
+  BOOST_TEST(api.describe() == before);
+}
+
 BOOST_AUTO_TEST_CASE(calls_that_wait_for_a_token_go_at_the_new_rate) {
   const pipeline<rate_limit> api{rate_limit_options{.calls = 1, .per = 1h, .max_wait = forever},
                                  clock.env()};

@@ -1,7 +1,5 @@
 #include <holdfast/settings.hpp>
 
-#include <boost/describe/enum.hpp>
-
 #include "policies/policy_rig.hpp"
 #include "support/child_process.hpp"
 
@@ -14,9 +12,10 @@ struct greeting_options {
   std::vector<std::uint8_t> counts{};
   manner how = manner::polite;
   std::chrono::seconds pause{1};
+  std::optional<std::chrono::duration<double>> rest{};
   std::function<void()> hook{};
 };
-BOOST_DESCRIBE_STRUCT(greeting_options, (), (word, counts, how, pause, hook))
+BOOST_DESCRIBE_STRUCT(greeting_options, (), (word, counts, how, pause, rest, hook))
 
 /// It describes its options, and can neither tell nor change them.
 struct greeting {
@@ -107,7 +106,7 @@ BOOST_AUTO_TEST_CASE(a_mistake_names_the_line_and_the_key) {
       {"retry.delay = '1m30'", "users.retry.delay has no unit"},
       {"retry.delay = '1 fortnight'", "unknown unit 'fortnight'"},
       {"retry.delay = '1,5s'", "has a comma"},
-      {"retry.delay = '1.000.000ms'", "has no unit"},
+      {"retry.delay = '1.000.000ms'", "is no duration"},
       {"retry.delay = '-1s'", "must not be negative"},
       {"retry.delay = '999999 weeks'", "beyond 292 years"},
       {"retry.delay = true", "is no duration"},
@@ -121,7 +120,8 @@ BOOST_AUTO_TEST_CASE(a_mistake_names_the_line_and_the_key) {
       {"chaos.failure_rate = nan", "users.chaos.failure_rate must be from 0 to 1"},
       {"chaos.enabled = 'yes'", "must be true or false"},
       {"retry = 3", "users.retry must be a table"},
-      {"hedge.delay = '1s'", ":2: users.hedge is no policy of this pipeline"},
+      {"hedge.delay = '1s'",
+       ":2: users.hedge is no policy of this pipeline; it has observe, total_timeout"},
       {"circuitbreaker.min_calls = 1", "the nearest is circuit_breaker"},
       {"observe.observer = 1", "users.observe has no options that a file can set"}};
   for (const auto& mistake : mistakes) {
@@ -143,9 +143,10 @@ BOOST_AUTO_TEST_CASE(settings_beyond_their_size_or_depth_are_refused) {
   save(file, '#' + std::string(max_settings_size - 1, ' '));
   BOOST_TEST(mistake_in([&] { settings::load(file); }) == "none");
   BOOST_TEST(refuses([] { settings::load("/dev/zero"); }, "larger than 1 MiB"));
+  BOOST_TEST(mistake_in([] { settings::parse('#' + std::string(300, '.')); }) == "none");
   std::string deep;
-  for (int n = 0; n < 400'000; ++n) deep += "a.";
-  BOOST_TEST(refuses([&] { settings::parse(deep + "a = 1"); }, "200 dots"));
+  for (int n = 0; n < 100'000; ++n) deep += "a.','.";
+  BOOST_TEST(refuses([&] { settings::parse(deep + "a = 1"); }, "too many dots"));
 }
 
 BOOST_AUTO_TEST_CASE(what_describe_gives_loads_again) {
@@ -226,6 +227,26 @@ BOOST_AUTO_TEST_CASE(a_reload_that_fails_changes_no_pipeline) {
   other.reset();
   BOOST_TEST((config.reload().ok() && retries(api).attempts == 2));
   BOOST_TEST(!settings::parse("").reload());
+}
+
+BOOST_AUTO_TEST_CASE(a_policy_that_pipelines_share_takes_the_changes_of_all_or_of_none) {
+  save(file, "a.rate_limit.calls = 50\nb.rate_limit.max_wait = '9s'");
+  const settings config = settings::load(file);
+  const rate_limit shared({.calls = 40});
+  const pipeline<rate_limit> first{config["a"], shared};
+  const pipeline<rate_limit> twin{config["a"], shared};
+  const pipeline<rate_limit> other{config["b"], shared};
+  const auto after = [&](const std::string& text) {
+    save(file, text);
+    const bool is_loaded = config.reload().ok();
+    return std::pair(is_loaded, shared.current_options());
+  };
+  const auto both = after("a.rate_limit.calls = 60\nb.rate_limit.max_wait = '8s'");
+  BOOST_TEST((both.first && both.second.calls == 60 && both.second.max_wait == 8s));
+  const auto clash =
+      after("a.rate_limit.calls = 2000\nb.rate_limit.per = '1us'");  // Each is sound.
+  BOOST_TEST((!clash.first && clash.second.per == 1s && clash.second.max_wait == 8s));
+  BOOST_TEST(after("[a]\n[b]").second.calls == 40);
 }
 
 BOOST_AUTO_TEST_CASE(a_watch_follows_a_replaced_file_or_link_and_reports_each_failure_once) {

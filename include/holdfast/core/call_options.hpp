@@ -6,7 +6,7 @@
 namespace holdfast {
 
 struct call_options {
-  time_span within = forever;  ///< A deadline outside every policy. At zero or less nothing runs.
+  time_span within = forever;  ///< A deadline outside every policy. At zero no attempt starts.
   std::stop_token stop{};
   call_values values{};
 };

@@ -47,16 +47,22 @@ class partitions : detail::pinned {
   partitions(const Options& given, maker make)
       : partitions(given.partition, given.partition_by, given.max_partitions, std::move(make)) {}
 
+  /// Throws if `given` would split what is whole, whose state no partition would have.
+  template <partitioning_options Options>
+  void check_update(const Options& given) const {
+    if (is_split_ || !(given.partition || given.partition_by)) return;
+    detail::refuse("the partition function in an update", "empty, as the policy was made with none",
+                   "set");
+  }
+
   /// Takes over the partitioning of `given`. Options that name no function get the one in force,
   /// since without it all partitions would lose their state.
   template <partitioning_options Options>
   void update(Options& given) {
     const one_update together;
+    check_update(given);
     max_count_ = given.max_partitions;
-    if (given.partition || given.partition_by) {
-      naming_.set({given.partition, given.partition_by});
-      is_split_ = true;
-    }
+    if (given.partition || given.partition_by) naming_.set({given.partition, given.partition_by});
     naming in_force = naming_.latest();
     given.partition = std::move(in_force.of_key);
     given.partition_by = std::move(in_force.of_call);
@@ -137,6 +143,7 @@ class partitions : detail::pinned {
       order_.splice(order_.end(), order_, found->second);
       return found->second->state;
     }
+    if (order_.size() > max_count_) make_room(env.now());  // The limit has been cut.
     return order_.size() < max_count_ || make_room(env.now()) ? add(name) : whole();
   }
 
@@ -168,7 +175,7 @@ class partitions : detail::pinned {
   }
 
   live<naming> naming_;
-  std::atomic<bool> is_split_;
+  const bool is_split_;
   std::atomic<std::size_t> max_count_;
   const maker make_;
   const state_ptr whole_;

@@ -12,6 +12,7 @@
 #include <holdfast/kit/surroundings.hpp>
 
 #include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
 
 namespace holdfast {
 

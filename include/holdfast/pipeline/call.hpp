@@ -25,9 +25,12 @@ task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}
   context whole = inner::for_call(outer, policies->keys().env(), state);
   scope_for<Options> scope(whole, options);
   context& ctx = scope.inside();
-  if (ctx.stop_requested()) co_return ctx.stop_failure();
+  if (whole.stop_requested()) co_return ctx.stop_failure();
   if constexpr (!std::is_pointer_v<ChainPointer>) {
-    std::optional<result<T>> known = shortcut<T>(*policies, key, ctx.env());
+    // A call that comes with no time left goes to the policies, so that observers see it fail.
+    const bool is_late = !std::same_as<Options, no_options> && ctx.stop_requested();
+    std::optional<result<T>> known =
+        is_late ? std::nullopt : shortcut<T>(*policies, key, ctx.env());
     if (known && in_place_budget::is_turn_due(ctx)) co_await in_place_budget::give_turn(ctx);
     if (known) co_return std::move(*known);
   }
@@ -36,7 +39,7 @@ task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}
   const typename chain_type::template route<T> path(*policies, operation_ref<T>(op));
   result<T> outcome = co_await path.start(ctx);
   if constexpr (!std::same_as<Options, no_options>) {
-    if (outcome && ctx.has_own_deadline()) ctx.discard_if_late(outcome);
+    if (outcome) ctx.discard_if_late(outcome);
   }
   outcome.set_attempts(ctx.attempt() - 1);
   co_return outcome;

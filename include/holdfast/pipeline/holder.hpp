@@ -84,9 +84,10 @@ struct policy_holder : options_record<Policy> {
     }
   }
 
-  /// Throws what the constructor would throw for `given`.
+  /// Throws what the constructor would throw for `given`, or what the policy has against it.
   template <class Store, is_options_of<Policy> Options>
-  static void check(const std::shared_ptr<Store>& store, const Options& given) {
+  void check(const std::shared_ptr<Store>& store, const Options& given) const {
+    if constexpr (requires { policy.check_update(given); }) policy.check_update(given);
     if constexpr (requires { Policy::check_options(given); }) {
       Policy::check_options(given);
     } else {

@@ -25,15 +25,33 @@ class token_bucket final : public token_line {
   void set_pace(time_span interval, time_span capacity, time_point now) {
     const std::lock_guard lock(mutex_);
     if (interval == this->interval() && capacity == capacity_.load()) return;
-    const double tokens = spent(full_at_.exchange(time_point::max()), now);
+    const double beyond = beyond_.left(now);
+    const double tokens = spent(full_at_.exchange(time_point::max()), now) + beyond;
+    const time_span spent_at = beyond > 0 ? beyond_.interval : this->interval();
     set_interval(interval);
     capacity_ = capacity;
+    beyond_ = {std::max(tokens - in_tokens(capacity), 0.0), spent_at,
+               later(now, spent_at * tokens)};
     full_at_ = now + std::min<time_span>(interval * tokens, capacity);
     catching_up_until_ = time_point::min();
     look_again(now);
   }
 
  private:
+  /// The spent tokens that a smaller bucket has no room for. They count again if it grows before
+  /// they would have come back, or a cut and its reversal would make tokens.
+  struct hidden_tokens {
+    double left(time_point now) const noexcept {
+      return now < back_at
+                 ? std::min(count, std::chrono::duration<double>(back_at - now) / interval)
+                 : 0;
+    }
+
+    double count = 0;
+    time_span interval{};
+    time_point back_at = time_point::min();
+  };
+
   /// A timer that is later than this is a stall, and to make up for that would be a burst.
   static constexpr std::chrono::milliseconds most_lateness{250};
 
@@ -77,6 +95,7 @@ class token_bucket final : public token_line {
   }
 
   std::atomic<time_span> capacity_;
+  hidden_tokens beyond_;  // Guarded by the lock.
   std::atomic<time_point> full_at_{time_point::min()};
   std::atomic<time_point> catching_up_until_{time_point::min()};
 };

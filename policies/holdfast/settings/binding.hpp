@@ -3,82 +3,11 @@
 #pragma once
 
 #include <holdfast/pipeline/chain.hpp>
-#include <holdfast/settings/fields.hpp>
+#include <holdfast/settings/policy_entry.hpp>
+
+#include <span>
 
 namespace holdfast::detail {
-
-/// What one document says of one policy.
-class policy_entry {
- public:
-  policy_entry(const settings_document& document, const std::string& section,
-               const std::string& name)
-      : document_(document),
-        section_(document.section(section)),
-        node_(section_.get(name)),
-        path_(section.empty() ? name : section + '.' + name) {}
-
-  bool exists() const noexcept { return node_ != nullptr; }
-
-  /// For telling what a reload has changed.
-  toml::table fields() const {
-    return exists() && node_->is_table() ? *node_->as_table() : toml::table();
-  }
-
-  template <described_struct Options>
-  Options laid_over(Options options) const {
-    if (exists()) field_reader(document_).read(*node_, path_, options);
-    return options;
-  }
-
-  /// Calls `use`, and gives what it throws the place of the first option that its message names.
-  template <described_struct Options, std::invocable Use>
-  auto locating(Use use) const {
-    try {
-      return use();
-    } catch (const std::invalid_argument& error) {
-      std::string why = error.what();
-      if (why.starts_with("holdfast: ")) why.erase(0, why.find(' ') + 1);
-      std::size_t first = why.size();
-      std::string culprit;
-      for_each_field<Options>([&](std::string_view name, auto) {
-        if (const std::size_t at = place_of_word(name, why); at < first) {
-          first = at;
-          culprit = name;
-        }
-      });
-      if (culprit.empty()) refuse("is refused: " + why);
-      const toml::node* const field = exists() ? node_->as_table()->get(culprit) : nullptr;
-      const bool leads = why.find(' ') == first + culprit.size();
-      why = path_ + '.' + culprit + (leads ? why.substr(why.find(' ')) : " is refused: " + why);
-      if (field != nullptr) document_.refuse(*field, why);
-      document_.refuse(place(), why + "; the file does not set it");
-    }
-  }
-
-  [[noreturn]] void refuse(const std::string& why) const {
-    document_.refuse(place(), path_ + ' ' + why);
-  }
-
- private:
-  const toml::node& place() const noexcept { return exists() ? *node_ : section_; }
-
-  static std::size_t place_of_word(std::string_view word, const std::string& text) {
-    const auto is_in_word = [&](std::size_t at) {
-      return at < text.size() &&
-             (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
-    };
-    std::size_t at = text.find(word);
-    while (at != std::string::npos && (is_in_word(at - 1) || is_in_word(at + word.size()))) {
-      at = text.find(word, at + 1);
-    }
-    return at;
-  }
-
-  const settings_document& document_;
-  const toml::table& section_;
-  const toml::node* node_;
-  std::string path_;
-};
 
 class policy_binding : pinned {
  public:
@@ -86,8 +15,12 @@ class policy_binding : pinned {
 
   virtual bool is_gone() const noexcept = 0;
 
-  /// Throws if the policy cannot take what `document` says. Else gives what will apply it.
-  virtual job prepare(const settings_document& document) = 0;
+  /// Throws if the policy cannot take what `document` says.
+  virtual void check(const settings_document& document) const = 0;
+
+  /// Gives what undoes it. It checks again, since another pipeline may share the policy, and have
+  /// changed it meanwhile.
+  virtual job apply(const settings_document& document) = 0;
 };
 
 template <is_described Policy, class Store>
@@ -105,31 +38,49 @@ class binding_of final : public policy_binding {
 
   bool is_gone() const noexcept override { return holder_.expired(); }
 
-  // A policy whose entry is the same is left alone, with whatever `update` has made of it.
-  job prepare(const settings_document& document) override {
-    const policy_ptr<Policy> holder = holder_.lock();
-    const policy_entry entry(document, section_, name_of_policy<Policy>());
-    entry.laid_over(options());
-    if (!holder || entry.fields() == applied_) return [] {};
-    std::optional<options> next = holder->current_options();
+  void check(const settings_document& document) const override {
+    if (const policy_ptr<Policy> holder = holder_.lock()) checked(entry_in(document), *holder);
+  }
+
+  job apply([[maybe_unused]] const settings_document& document) override {
     if constexpr (is_live<Policy>) {
-      if (!next)
-        entry.refuse("cannot be set, as its policy was given whole and has no current_options()");
-      for_each_field<options>([&](std::string_view name, auto field) {
-        if (applied_.contains(name)) (*next).*field = in_code_.*field;
-      });
-      next = entry.laid_over(std::move(*next));
-      entry.locating<options>([&] { holder->check(store_.lock(), *next); });
-      return [this, holder, next = std::move(*next), fields = entry.fields()] {
-        holder->update(next);
-        applied_ = fields;
-      };
-    } else {
-      entry.refuse("cannot be changed, as its policy has no update(options)");
+      const policy_ptr<Policy> holder = holder_.lock();
+      const policy_entry entry = entry_in(document);
+      if (const std::optional<options> next = holder ? checked(entry, *holder) : std::nullopt) {
+        job undo = [this, holder, before = *holder->current_options(), fields = applied_] {
+          holder->update(before);
+          applied_ = fields;
+        };
+        holder->update(*next);
+        applied_ = entry.fields();
+        return undo;
+      }
     }
+    return [] {};
   }
 
  private:
+  policy_entry entry_in(const settings_document& document) const {
+    return {document, section_, name_of_policy<Policy>()};
+  }
+
+  // Nothing if its entry is the same: it is left alone, with whatever `update` has made of it.
+  std::optional<options> checked(const policy_entry& entry,
+                                 const policy_holder<Policy>& holder) const {
+    entry.laid_over(options());
+    if (entry.fields() == applied_) return std::nullopt;
+    if (!is_live<Policy>) entry.refuse("cannot be changed, as its policy has no update(options)");
+    std::optional<options> next = holder.current_options();
+    if (!next)
+      entry.refuse("cannot be set, as its policy was given whole and has no current_options()");
+    for_each_field<options>([&](std::string_view name, auto field) {
+      if (applied_.contains(name)) (*next).*field = in_code_.*field;
+    });
+    next = entry.laid_over(std::move(*next));
+    entry.locating<options>([&] { holder.check(store_.lock(), *next); });
+    return next;
+  }
+
   const std::weak_ptr<policy_holder<Policy>> holder_;
   const std::weak_ptr<Store> store_;
   const std::string section_;
@@ -147,7 +98,7 @@ class pipeline_binding {
   }
 
   /// `args` are those of the pipeline's constructor. A policy that is given whole gets its entry
-  /// from the first `prepare`.
+  /// from the first `apply`.
   template <class Policy, class Store, class... Args>
   policy_ptr<Policy> make(const settings_document& document, const keyspace<Store>& keys,
                           const Args&... args) {
@@ -184,13 +135,28 @@ class pipeline_binding {
       const policy_entry entry(document, section_, name);
       if (std::ranges::count(fixed_, name) != 0) entry.refuse("has no options that a file can set");
       if (std::ranges::count(names_, name) != 0) continue;
-      entry.refuse("is no policy of this pipeline" + settings_document::advice(name, names_));
+      entry.refuse("is no policy of this pipeline" +
+                   settings_document::advice(name, names_, "it has"));
     }
   }
 
-  void prepare(const settings_document& document, std::vector<job>& changes) const {
-    check_names(document);
-    for (const auto& each : policies_) changes.push_back(each->prepare(document));
+  /// Applies `document` to all of `pipelines`, or to none. Where they share a policy, the first to
+  /// be built goes last, as only that one knows what the code had said.
+  static void apply(const settings_document& document,
+                    std::span<const pipeline_binding> pipelines) {
+    for (const pipeline_binding& pipeline : pipelines) {
+      pipeline.check_names(document);
+      for (const auto& each : pipeline.policies_) each->check(document);
+    }
+    std::vector<job> undoings;
+    try {
+      for (auto pipeline = pipelines.rbegin(); pipeline != pipelines.rend(); ++pipeline) {
+        for (const auto& each : pipeline->policies_) undoings.push_back(each->apply(document));
+      }
+    } catch (...) {
+      for (; !undoings.empty(); undoings.pop_back()) undoings.back()();
+      throw;
+    }
   }
 
  private:

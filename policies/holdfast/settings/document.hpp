@@ -3,6 +3,8 @@
 
 #include <holdfast/base/require.hpp>
 
+#include <boost/algorithm/string/join.hpp>
+
 #include <filesystem>
 #include <fstream>
 #include <numeric>
@@ -64,11 +66,15 @@ class settings_document {
     throw std::invalid_argument("holdfast: " + place + ": " + why);
   }
 
-  /// What to say after `wrong` was none of `known`.
-  static std::string advice(std::string_view wrong, const std::vector<std::string>& known) {
+  /// What to say after `wrong` was none of `known`. With `all`, the words before a list of them, it
+  /// lists them unless one is close.
+  static std::string advice(std::string_view wrong, const std::vector<std::string>& known,
+                            const std::string& all = {}) {
     if (known.empty()) return {};
     const auto to_wrong = [&](const std::string& each) { return distance(wrong, each); };
-    return "; the nearest is " + *std::ranges::min_element(known, {}, to_wrong);
+    const std::string& nearest = *std::ranges::min_element(known, {}, to_wrong);
+    if (all.empty() || to_wrong(nearest) * 3 <= wrong.size()) return "; the nearest is " + nearest;
+    return "; " + all + ' ' + boost::algorithm::join(known, ", ");
   }
 
  private:
@@ -89,14 +95,18 @@ class settings_document {
     return row.back();
   }
 
-  // toml++ recurses once for each part of a dotted key, with no limit.
+  // toml++ recurses once for each part of a dotted key, with no limit. It does limit nested lists,
+  // the one way in which the depths of several lines add up.
   void require_shallow(std::string_view text) const {
     std::size_t line = 1;
-    std::size_t dots = 0;
+    std::size_t in_line = 0;
+    std::size_t surplus = 0;
     for (const char each : text) {
       if (each == '\n') ++line;
-      dots = each == '\n' || each == ',' ? 0 : dots + (each == '.' ? 1 : 0);
-      if (dots > 200) refuse(line, "it has more than 200 dots in a row of keys");
+      if (each == '\n') in_line = 0;
+      if (each == '.' && ++in_line > 20 && ++surplus > 4000) {
+        refuse(line, "it has too many dots: over 4,000 beyond the first 20 of each line");
+      }
     }
   }
 
@@ -107,8 +117,15 @@ class settings_document {
     }
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     if (line.find('=') == std::string_view::npos) return {};
-    return ", in `" + std::string(line.substr(0, 100)) +
-           R"(`; a duration needs quotes, as in "12s")";
+    std::string value(line.substr(line.find('=')));
+    std::erase(value, ' ');
+    const auto starts_unit = [](unsigned char one, unsigned char next) {
+      return std::isdigit(one) != 0 && std::isalpha(next) != 0;
+    };
+    const bool is_bare = value.find_first_of("\"'") == std::string::npos &&
+                         std::ranges::adjacent_find(value, starts_unit) != value.end();
+    return ", in `" + std::string(line.substr(0, 100)) + '`' +
+           (is_bare ? R"(; a duration needs quotes, as in "12s")" : "");
   }
 
   std::string name_;

@@ -52,10 +52,12 @@ class duration_reader {
       rest_.remove_prefix(has_point ? 1 : 0);
       const std::string_view fraction = has_point ? take(digits) : "";
       if (rest_.starts_with(',')) refuse(R"(has a comma in a number: write "1.5s" or "1500ms")");
-      if (whole.empty() && fraction.empty())
-        refuse(R"(is no duration: write "200ms", "1.5s" or "1m30s")");
       take(" ");
-      const std::int64_t unit = unit_named(take(letters));
+      const std::string_view name = take(letters);
+      if ((whole.empty() && fraction.empty()) || (name.empty() && !rest_.empty())) {
+        refuse(R"(is no duration: write "200ms", "1.5s" or "1m30s")");
+      }
+      const std::int64_t unit = unit_named(name);
       if (unit >= std::exchange(last_unit, unit))
         refuse("must have its units in order, the largest first");
       total = plus(total, whole, fraction, unit);

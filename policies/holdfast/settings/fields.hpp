@@ -83,7 +83,8 @@ class field_reader {
       into = span == forever ? Duration::max() : std::chrono::duration_cast<Duration>(span);
       if (std::integral<typename Duration::rep> && time_span(into) != span) {
         refuse(node, path,
-               "must be a whole number of " + to_text(Duration(1)) + " that its type can hold");
+               "must be a whole number of " + to_text(time_span(Duration(1))) +
+                   " that its type can hold");
       }
     }
   }

@@ -20,17 +20,13 @@ struct settings_state {
     const one_update together;
     if (next.empty() && !document.empty()) next.refuse(0, "it is empty");
     std::erase_if(pipelines, std::mem_fn(&pipeline_binding::is_gone));
-    std::vector<job> changes;
-    for (const pipeline_binding& each : pipelines) each.prepare(next, changes);
-    for (const job& change : changes) change();
+    pipeline_binding::apply(next, pipelines);
     text = std::move(next_text);
     document = std::move(next);
   }
 
   void add(pipeline_binding made) {
-    std::vector<job> changes;
-    made.prepare(document, changes);
-    for (const job& change : changes) change();
+    pipeline_binding::apply(document, {&made, 1});
     if (pipelines.size() == pipelines.capacity()) {
       std::erase_if(pipelines, std::mem_fn(&pipeline_binding::is_gone));
     }
