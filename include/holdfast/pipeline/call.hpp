@@ -49,6 +49,7 @@ task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}
 template <class T>
 concept call_extra = among<std::remove_cvref_t<T>, std::stop_token, call_options>;
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a copy would slow down a hit.
 inline const std::stop_token& stop_in(const std::stop_token& stop) noexcept { return stop; }
 inline const std::stop_token& stop_in(const call_options& given) noexcept { return given.stop; }
 inline no_options options_in(const std::stop_token&) noexcept { return {}; }
