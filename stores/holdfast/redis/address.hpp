@@ -4,7 +4,6 @@
 #include <holdfast/base/codec.hpp>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/url/parse.hpp>
@@ -68,15 +67,25 @@ class redis_address {
 
   redis_address() = default;
 
+  static std::string without_sentinel(const std::string& scheme) {
+    return scheme.ends_with("+sentinel") ? scheme.substr(0, scheme.rfind('+')) : scheme;
+  }
+
+  static bool is_for_hosts(const std::string& scheme) noexcept {
+    return scheme == "redis" || scheme == "rediss" || scheme == "valkey" || scheme == "valkeys";
+  }
+
   /// Seeds may be written as whole URLs. This takes the first, with any plain hosts after it.
   static std::string take_url(std::string_view& list) {
     std::size_t end = list.find(',');
     for (; end != std::string::npos; end = list.find(',', end + 1)) {
       const std::string_view next = list.substr(end + 1, list.find(',', end + 1) - end - 1);
-      const std::string start = boost::algorithm::trim_left_copy(std::string(next));
-      const bool is_ours =
-          boost::istarts_with(start, "redis") || boost::istarts_with(start, "valkey");
-      if (is_ours && start.find("://") != std::string::npos) break;
+      const std::size_t colon = next.find("://");
+      if (colon == std::string_view::npos) continue;
+      // Only a whole scheme, or a part of a password could be taken for a wrong one, and be shown.
+      std::string scheme = boost::algorithm::to_lower_copy(std::string(next.substr(0, colon)));
+      boost::algorithm::trim_left(scheme);
+      if (is_for_hosts(without_sentinel(scheme))) break;
     }
     const std::string first(list.substr(0, end));
     list.remove_prefix(end == std::string::npos ? list.size() : end + 1);
@@ -133,10 +142,10 @@ class redis_address {
     if (end == std::string::npos || rest.compare(end, 2, ":/") != 0) return rest.starts_with('/');
     const std::string scheme = boost::algorithm::to_lower_copy(rest.substr(0, end));
     rest.erase(0, end + (rest.compare(end, 3, "://") == 0 ? 3 : 1));
-    has_sentinels = scheme.ends_with("+sentinel");
-    const std::string base = has_sentinels ? scheme.substr(0, scheme.rfind('+')) : scheme;
+    const std::string base = without_sentinel(scheme);
+    has_sentinels = base != scheme;
     uses_tls = base == "rediss" || base == "valkeys";
-    if (uses_tls || base == "redis" || base == "valkey") return false;
+    if (is_for_hosts(base)) return false;
     if (scheme == "unix" || scheme == "redis+unix") return true;
     refuse("has the scheme '" + scheme +
            "', but only redis, rediss, redis+sentinel, rediss+sentinel and unix are supported");

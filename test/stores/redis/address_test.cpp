@@ -95,6 +95,7 @@ BOOST_AUTO_TEST_CASE(what_cannot_be_honoured_is_refused_by_name_without_the_pass
       {"redis://:secret@127.0.0.1:1,127.0.0.1:0", "port"},
       {"redis://:secret@127.0.0.1:1,rediss://127.0.0.1:2", "differ"},
       {"redis://:secret@127.0.0.1:1,redis://:other@127.0.0.1:2", "differ"},
+      {"redis://:a@b,redissecret://@127.0.0.1:0", "port"},
       {"redis://:secret@127.0.0.1:99999", "port"},
       {"redis://:secret@127.0.0.1:0", "port"},
       {"redis://:secret@127.0.0.1.example:0", "1 to 65535"},
