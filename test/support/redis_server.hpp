@@ -43,7 +43,7 @@ class redis_server {
     words command{other != nullptr ? other : "redis-server", file};
     for (const words& some :
          {words{"--bind", "127.0.0.1", "--port", std::to_string(port), "--unixsocket", socket_path},
-          words{"--dir", folder.path, "--logfile", "log"}, always_, settings}) {
+          words{"--dir", folder.path, "--logfile", folder.path + "/log"}, always_, settings}) {
       command.insert(command.end(), some.begin(), some.end());
     }
     if (std::ranges::count(always_, "--sentinel") == 0) {

@@ -54,7 +54,8 @@ class redis_changes {
     command.words.push_back(given.token);
     command.words.push_back(std::move(given.bytes));
     command.words.push_back(given.milliseconds);
-    return given.token.empty() ? replace(key, std::move(command)) : commit(key, std::move(command));
+    return given.token.empty() ? replace(key, std::move(command))
+                               : run_or_raise(key, std::move(command), false);
   }
 
   task<void> clear() const {
@@ -169,16 +170,15 @@ class redis_changes {
     script.is_change = true;
     unfinished_change guard{*this, key};
     const std::uint64_t sent_at = backlog().serial();
-    task<redis_answer> asked = run(key, std::move(script), true);
-    const redis_answer answer = co_await std::move(asked);
-    if (answer.error) connection_.raise(*answer.error, key);
+    task<bool> asked = run_or_raise(key, std::move(script), true);
+    const bool has_changed = co_await std::move(asked);
     guard.is_done = true;
     backlog().settle(key, {}, sent_at);
-    co_return answer.reply.number != 0;
+    co_return has_changed;
   }
 
-  task<bool> commit(std::string_view key, redis_command script) const {
-    task<redis_answer> asked = run(key, std::move(script), false);
+  task<bool> run_or_raise(std::string_view key, redis_command script, bool ends_lease) const {
+    task<redis_answer> asked = run(key, std::move(script), ends_lease);
     const redis_answer answer = co_await std::move(asked);
     if (answer.error) connection_.raise(*answer.error, key);
     co_return answer.reply.number != 0;

@@ -107,7 +107,7 @@ class redis_lease : pinned {
 
   time_span duration() const noexcept { return connection_.setup().options.lease; }
 
-  // Slower with each lease, so that together they take about 2,000 commands a second.
+  // Slower with each lease, so that steady loads take about 2,000 commands a second together.
   time_span count_and_choose_pulse() const noexcept {
     const time_span shared = std::chrono::microseconds(500) * ++connection_.setup().leases;
     return std::min<time_span>(duration() / 3, std::max<time_span>(fastest_pulse, shared));
