@@ -9,10 +9,24 @@ namespace holdfast {
 
 template <class T>
 struct dated {
+  using payload_type = T;
+
   T value;
   time_point refresh_at = time_point::max();
   time_point expires = time_point::max();
 };
+
+/// The user's own value in what a cache has stored.
+template <std::copy_constructible Stored>
+const auto& payload_of(const Stored& stored) noexcept {
+  if constexpr (requires {
+                  requires std::derived_from<Stored, dated<typename Stored::payload_type>>;
+                }) {
+    return stored.value;
+  } else {
+    return stored;
+  }
+}
 
 /// Part of the stored format: see docs/redis.md.
 template <encodable T>

@@ -59,6 +59,23 @@ concept store_with_last_known = requires(Store& store, std::string_view key) {
   { store.template last_known<std::string>(key) } -> std::same_as<std::optional<std::string>>;
 };
 
+/// What a read counts as. A cache may look several times for one call, so a store that keeps
+/// statistics offers `get<T>(key, lookup)` too.
+enum class lookup : unsigned char {
+  counted,   ///< A hit or a miss, as `get<T>(key)` is.
+  hit_only,  ///< A hit, or else nothing: another look follows.
+  uncounted  ///< Neither, and no use of the value.
+};
+
+template <class T, sync_store Store>
+std::optional<T> get_value(Store& store, std::string_view key, [[maybe_unused]] lookup how) {
+  if constexpr (requires { store.template get<T>(key, how); }) {
+    return store.template get<T>(key, how);
+  } else {
+    return store.template get<T>(key);
+  }
+}
+
 /// A value that can be had without waiting.
 template <class T, class Store>
   requires in_memory_store<Store> || peekable_store<Store>
@@ -66,7 +83,7 @@ std::optional<T> peek_value(Store& store, std::string_view key) {
   if constexpr (peekable_store<Store>) {
     return store.template peek<T>(key);
   } else {
-    return store.template get<T>(key);
+    return get_value<T>(store, key, lookup::hit_only);
   }
 }
 
