@@ -30,8 +30,13 @@ binaries = {
     'policies/nesting': 'nesting',
     'policies/observe': 'observers',
     'policies/recovery': 'recovery',
-    'policies/stale': 'stale_values',
     'policies/substitute': 'substitutes',
+  },
+  'cache': {
+    'pipeline/bulk': 'bulk_loads',
+    'policies/refresh': 'refreshes',
+    'policies/stale': 'stale_values',
+    'policies/terms': 'terms_of_values',
   },
   'batch': {
     'batch/pending': 'pending_batches',
@@ -68,6 +73,7 @@ if 'redis' in part_deps
   binaries += {'redis': {
     'stores/redis/address': 'redis_addresses',
     'stores/redis/backlog': 'redis_backlogs',
+    'stores/redis/caching': 'redis_caching',
     'stores/redis/cluster': 'redis_clusters',
     'stores/redis/failover': 'redis_failovers',
     'stores/redis/fleet': 'redis_fleets',

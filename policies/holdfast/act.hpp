@@ -38,6 +38,7 @@ class optional_policy {
  public:
   using options = std::optional<Policy>;
   static constexpr bool shares_runs = detail::shares_runs<Policy>;
+  static constexpr bool leaves_work_behind = detail::leaves_work_behind<Policy>;
 
   explicit optional_policy(options chosen) : policy_(std::move(chosen)) {}
 
@@ -105,6 +106,7 @@ class store_scope {
   }
 
   auto invalidate(std::string_view key) const { return keys_.invalidate(key); }
+  auto invalidate_tag(std::string_view name) const { return keys_.invalidate_tag(name); }
   auto clear() const { return keys_.clear(); }
 
   template <class Token = asio::use_awaitable_t<>>

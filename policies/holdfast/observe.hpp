@@ -84,7 +84,7 @@ class observe {
     const options& given = options_.of(ctx);
     const counted call(*in_flight_);
     context watched = ctx.child();
-    const observation link(watched, given.observer, given.sees_scopes);
+    const observation link(watched, given.observer, given.sees_scopes, true);
     const int first_attempt = ctx.attempt();
     const time_point start = ctx.now();
     result<value_t<Next>> outcome = co_await next(watched);

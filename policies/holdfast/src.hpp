@@ -16,10 +16,15 @@
 #include <holdfast/core/generation.ipp>
 #include <holdfast/core/sleep.ipp>
 #include <holdfast/core/stop_scope.ipp>
+#include <holdfast/core/term_sheet.ipp>
+#include <holdfast/kit/cache_setbacks.ipp>
 #include <holdfast/kit/live.ipp>
 #include <holdfast/kit/run_table.ipp>
+#include <holdfast/kit/store_state.ipp>
+#include <holdfast/kit/tag_book.ipp>
 #include <holdfast/memory/lru_store.ipp>
-#include <holdfast/pipeline/keyspace.ipp>
+#include <holdfast/pipeline/background_call.ipp>
+#include <holdfast/pipeline/key_gathering.ipp>
 #include <holdfast/prometheus_metrics.ipp>
 #include <holdfast/prometheus_metrics/gauge_table.ipp>
 #include <holdfast/prometheus_metrics/metric_series.ipp>

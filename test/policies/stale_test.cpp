@@ -1,32 +1,8 @@
-#include "../../docs/examples/custom_stores.hpp"
-#include "policy_rig.hpp"
-
-namespace {
-
-template <class Store>
-struct stale_rig : policy_rig {
-  pipeline<total_timeout, cache<Store>> cached(const cache_options& options) const {
-    return {total_timeout_options{1s}, options, store, clock.env()};
-  }
-
-  /// "VALUE SOURCE", or the failure.
-  static std::string text_of(const result<int>& outcome) {
-    if (!outcome) return outcome.error().message();
-    return (std::ostringstream() << *outcome << ' ' << outcome.source()).str();
-  }
-
-  void advance_to(time_span time) { clock.advance(time - clock.elapsed()); }
-
-  const std::shared_ptr<Store> store = std::make_shared<Store>();
-};
-
-using stale_rigs = std::tuple<stale_rig<LruStore>, stale_rig<RemoteStore>>;
-
-}  // namespace
+#include "cache_rig.hpp"
 
 BOOST_AUTO_TEST_SUITE(stale_values)
 
-BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_failure_does_not_make_a_stale_value_last_longer, Rig, stale_rigs,
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_failure_does_not_make_a_stale_value_last_longer, Rig, cache_rigs,
                                  Rig) {
   const auto api = this->cached({.ttl = 5s, .stale_if_error = 5s});
   BOOST_TEST(this->text_of(this->call(api, this->at_once)) == "1 fresh");
@@ -38,7 +14,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_failure_does_not_make_a_stale_value_last_long
 }
 
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(it_stands_in_for_joiners_and_deadlines_but_not_for_a_stop, Rig,
-                                 stale_rigs, Rig) {
+                                 cache_rigs, Rig) {
   const auto api = this->cached({.ttl = 1s, .stale_if_error = 1h});
   BOOST_TEST(this->call(api, this->at_once).ok());
   this->advance_to(2s);
@@ -54,7 +30,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(it_stands_in_for_joiners_and_deadlines_but_not_
 }
 
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_value_that_is_invalidated_during_the_load_is_not_served, Rig,
-                                 stale_rigs, Rig) {
+                                 cache_rigs, Rig) {
   const auto api = this->cached({.ttl = 1s, .stale_if_error = 1h});
   BOOST_TEST(this->call(api, this->at_once).ok());
   this->advance_to(2s);
@@ -65,7 +41,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_value_that_is_invalidated_during_the_load_is_
   BOOST_TEST(loading.failed_with(errc::operation_failed));
 }
 
-BOOST_FIXTURE_TEST_CASE_TEMPLATE(one_caller_refreshes_while_the_others_hit, Rig, stale_rigs, Rig) {
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(one_caller_refreshes_while_the_others_hit, Rig, cache_rigs, Rig) {
   const auto api = this->cached({.ttl = 10s, .refresh_after = 2s});
   BOOST_TEST(this->call(api, this->at_once).ok());
   this->advance_to(1900ms);
@@ -86,7 +62,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(one_caller_refreshes_while_the_others_hit, Rig,
   BOOST_TEST(this->text_of(this->call(api, this->failing())) == "failure 1");
 }
 
-BOOST_FIXTURE_TEST_CASE_TEMPLATE(caches_with_and_without_dates_can_share_a_store, Rig, stale_rigs,
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(caches_with_and_without_dates_can_share_a_store, Rig, cache_rigs,
                                  Rig) {
   const auto plain = this->cached({.ttl = 1s});
   const auto lasting = this->cached({.ttl = 1s, .stale_if_error = 1h});
@@ -100,7 +76,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(caches_with_and_without_dates_can_share_a_store
   BOOST_TEST(this->text_of(this->call(brief, this->failing())) == "failure 1");
 }
 
-BOOST_FIXTURE_TEST_CASE(jitter_spreads_expiries_and_never_lengthens_one, stale_rig<LruStore>) {
+BOOST_FIXTURE_TEST_CASE(jitter_spreads_expiries_and_never_lengthens_one, cache_rig<LruStore>) {
   const auto api = cached({.ttl = 100s, .ttl_jitter = 0.2});
   for (int key = 0; key < 200; ++key) start(api, std::to_string(key), at_once);
   const auto alive_at = [&](time_span time) {
@@ -114,7 +90,7 @@ BOOST_FIXTURE_TEST_CASE(jitter_spreads_expiries_and_never_lengthens_one, stale_r
   BOOST_TEST(alive_at(100s) == 0);
 }
 
-BOOST_FIXTURE_TEST_CASE(bad_options_are_named, stale_rig<LruStore>) {
+BOOST_FIXTURE_TEST_CASE(bad_options_are_named, cache_rig<LruStore>) {
   BOOST_TEST(refuses([&] { cached({.ttl = 1s, .stale_if_error = -1s}); }, "stale_if_error"));
   BOOST_TEST(refuses([&] { cached({.ttl = 1s, .refresh_after = 1s}); }, "less than ttl"));
   BOOST_TEST(refuses([&] { cached({.ttl = 1s, .ttl_jitter = 10}); }, "ttl_jitter"));

@@ -120,10 +120,14 @@ concept has_plain_codec = number<T> || std::same_as<T, bool> || std::same_as<T, 
 template <class T>
 concept shared_value = std::same_as<T, std::shared_ptr<typename T::element_type>>;
 
+/// The version of the stored format that first had `T`.
+template <class T>
+inline constexpr std::string_view format_of = "hf1:";
+
 template <encodable T>
 std::string stored_header(bool is_null = false) {
   const std::string_view name = codec<T>::name;
-  return std::string(is_null ? "hf1:null " : "hf1:").append(name).append("\n");
+  return std::string(format_of<T>).append(is_null ? "null " : "").append(name).append("\n");
 }
 
 }  // namespace detail

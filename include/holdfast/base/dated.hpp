@@ -5,6 +5,8 @@
 #include <holdfast/base/codec.hpp>
 #include <holdfast/base/time_span.hpp>
 
+#include <utility>
+
 namespace holdfast {
 
 template <class T>
@@ -16,8 +18,13 @@ struct dated {
   time_point expires = time_point::max();
 };
 
+template <class T>
+bool has_dates(const dated<T>& entry) noexcept {
+  return entry.refresh_at != time_point::max() || entry.expires != time_point::max();
+}
+
 /// The user's own value in what a cache has stored.
-template <std::copy_constructible Stored>
+template <std::destructible Stored>
 const auto& payload_of(const Stored& stored) noexcept {
   if constexpr (requires {
                   requires std::derived_from<Stored, dated<typename Stored::payload_type>>;
@@ -27,6 +34,18 @@ const auto& payload_of(const Stored& stored) noexcept {
     return stored;
   }
 }
+
+namespace detail {
+
+/// Takes the first line off `bytes`.
+template <number Number>
+std::optional<Number> take_number_line(std::string_view& bytes) {
+  const std::size_t end = bytes.find('\n');
+  if (end == std::string_view::npos) return std::nullopt;
+  return codec<Number>::decode(std::exchange(bytes, bytes.substr(end + 1)).substr(0, end));
+}
+
+}  // namespace detail
 
 /// Part of the stored format: see docs/redis.md.
 template <encodable T>
@@ -58,10 +77,7 @@ struct codec<dated<T>> {
   }
 
   static std::optional<time_point> take_time(std::string_view& bytes) {
-    const std::size_t end = bytes.find('\n');
-    if (end == std::string_view::npos) return std::nullopt;
-    const std::optional<std::int64_t> count = codec<std::int64_t>::decode(bytes.substr(0, end));
-    bytes.remove_prefix(end + 1);
+    const std::optional<std::int64_t> count = detail::take_number_line<std::int64_t>(bytes);
     if (!count) return std::nullopt;
     return time_point(std::chrono::nanoseconds(*count));
   }

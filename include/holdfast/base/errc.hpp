@@ -27,6 +27,7 @@ enum class errc {
   circuit_open,          ///< A circuit breaker has refused the call.
   rate_limited,          ///< A rate limit has no token for the call.
   injected,              ///< The chaos policy has failed the call on purpose.
+  not_found,             ///< A bulk operation gave no value for the key.
 };
 
 namespace detail {
@@ -56,6 +57,7 @@ class error_category final : public std::error_category {
       case errc::circuit_open: return "the circuit is open";
       case errc::rate_limited: return "rate limited";
       case errc::injected: return "injected failure";
+      case errc::not_found: return "not found";
     }
     return "unknown error";
   }

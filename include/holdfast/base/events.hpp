@@ -113,6 +113,12 @@ struct store_failure_event {
   const failure& error;
 };
 
+/// A refresh in the background has failed, which no caller will see.
+struct refresh_failure_event {
+  static constexpr std::string_view name = "refresh_failure";
+  const failure& error;
+};
+
 struct outcome_event {
   static constexpr std::string_view name = "outcome";
   const failure* error;  ///< Null for a success.

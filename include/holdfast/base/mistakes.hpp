@@ -114,6 +114,35 @@ struct not_a_key {
                 "such as std::to_string(id). Options go to the constructor or to with");
 };
 
+template <class Part>
+struct not_a_key_part {
+  static_assert(allowed<Part>,
+                "holdfast: make_key takes text, numbers, truth values and enums: pass the members "
+                "of this value that name it");
+};
+
+template <class Op>
+struct not_a_bulk_operation {
+  static_assert(allowed<Op>,
+                "holdfast: this is not a bulk operation: take a std::span<const std::string>, and "
+                "then a std::stop_token or a const call_info& if you like, and return a map from "
+                "std::string to the values");
+};
+
+template <class Value>
+struct missing_cache {
+  static_assert(allowed<Value>,
+                "holdfast: this pipeline keeps no values: add cache<Store> to it, or leave out "
+                "put and invalidate_tag");
+};
+
+template <class Store>
+struct store_without_tags {
+  static_assert(allowed<Store>,
+                "holdfast: this async store cannot keep tags: give it tag_position and seal, as "
+                "the tagging_store concept describes, or invalidate each key");
+};
+
 template <class Options>
 struct options_in_call {
   static_assert(allowed<Options>,

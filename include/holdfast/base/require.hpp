@@ -12,6 +12,8 @@
 namespace holdfast {
 
 inline constexpr std::size_t max_key_size = std::size_t{64} * 1024;
+inline constexpr std::size_t max_tag_size = 4096;
+inline constexpr std::size_t max_tags = 1024;  ///< Of one value.
 
 namespace detail {
 
@@ -56,6 +58,7 @@ void require_set(std::string_view name, const Value& value) {
 }
 
 HOLDFAST_DECL void require_key(std::string_view key);
+HOLDFAST_DECL void require_tag(std::string_view name);
 
 }  // namespace holdfast
 

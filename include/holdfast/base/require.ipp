@@ -28,4 +28,10 @@ void require_key(std::string_view key) {
   if (key.empty() || key.size() > max_key_size) detail::refuse_key(key.size());
 }
 
+void require_tag(std::string_view name) {
+  if (!name.empty() && name.size() <= max_tag_size) return;
+  detail::refuse("a tag", "1 to " + std::to_string(max_tag_size) + " bytes",
+                 name.empty() ? "empty" : std::to_string(name.size()) + " bytes");
+}
+
 }  // namespace holdfast

@@ -4,6 +4,7 @@
 #include <holdfast/base/failure.hpp>
 
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <type_traits>
@@ -26,6 +27,10 @@ inline std::ostream& operator<<(std::ostream& out, source origin) {
 /// What stands for a `T` in a result or a store: `std::monostate` for `void`.
 template <class T>
 using stored_t = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+
+namespace detail {
+class term_sheet;
+}
 
 template <class T>
 class [[nodiscard]] result {
@@ -90,6 +95,8 @@ class [[nodiscard]] result {
   }
 
  private:
+  friend detail::term_sheet;
+
   template <class Self>
   static auto& checked(Self& self) {
     if (!self.value_) self.error_.raise();
@@ -109,6 +116,8 @@ class [[nodiscard]] result {
   failure error_;
   int attempts_ = 0;
   holdfast::source source_ = holdfast::source::fresh;
+  std::uint16_t giver_ =
+      0;  // The attempt that gave it, where a term_sheet asks. It fits in padding.
 };
 
 namespace detail {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
+#include <holdfast/core/term_sheet.hpp>
 
 namespace holdfast {
 
@@ -19,18 +20,21 @@ class call_info {
         deadline_(detail::inner::scope(*ctx_).deadline()),
         key_(ctx.key()),
         values_(detail::inner::values(ctx)),
+        terms_(detail::inner::terms(ctx)),
         attempt_(attempt) {}
 
   /// For an operation that runs elsewhere, and may outlive its call.
   call_info(std::stop_token token, const environment& env, time_point deadline, int attempt,
             const detail::outer_deadline* tightest = nullptr, std::string_view key = {},
-            const detail::value_link* values = nullptr) noexcept
+            const detail::value_link* values = nullptr,
+            detail::term_sheet* terms = nullptr) noexcept
       : token_(std::move(token)),
         env_(&env),
         deadline_(deadline),
         tightest_(tightest),
         key_(key),
         values_(values),
+        terms_(terms),
         attempt_(attempt) {}
 
   std::stop_token stop_token() const { return ctx_ != nullptr ? ctx_->stop_token() : token_; }
@@ -58,6 +62,26 @@ class call_info {
     return tightest_ != nullptr ? tightest_->left() : env_->time_until(deadline_);
   }
 
+  // These three speak to the pipeline's cache, if it has one. What an attempt says counts only if
+  // that attempt gives the value.
+
+  /// The value's TTL. With zero or less nothing is stored, and the old value is dropped.
+  void keep_for(time_span ttl) const {
+    if (terms_ != nullptr) terms_->keep_for(attempt_, ttl);
+  }
+
+  /// Makes `invalidate_tag(name)` remove the value. Throws `std::invalid_argument` for a name that
+  /// is empty or beyond `max_tag_size`, and past `max_tags`.
+  void tag(std::string_view name) const {
+    terms_ != nullptr ? terms_->tag(attempt_, name) : require_tag(name);
+  }
+
+  /// The stale or refreshing value that this load would replace, or null.
+  template <class T>
+  const T* previous() const noexcept {
+    return terms_ != nullptr ? terms_->previous.as<T>() : nullptr;
+  }
+
  private:
   friend detail::function_mark;
 
@@ -72,6 +96,7 @@ class call_info {
   const detail::outer_deadline* tightest_ = nullptr;
   std::string_view key_;
   const detail::value_link* values_;
+  detail::term_sheet* terms_;
   int attempt_;
 };
 

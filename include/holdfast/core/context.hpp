@@ -16,6 +16,7 @@ struct observer_link {
   const event_observer& observer;
   const observer_link* outer;
   bool sees_scopes;
+  bool outlives_call;
 };
 
 class work_keeper : pinned {
@@ -45,6 +46,7 @@ struct surroundings {
   const work_keeper* keepers = nullptr;
   const upstream_link* upstream = nullptr;
   const value_link* values = nullptr;
+  const std::shared_ptr<term_sheet>* terms = nullptr;
   bool may_overlap = false;
   bool is_spare = false;
   bool has_own_deadline = false;  ///< From the `call_options` of this call.
@@ -200,6 +202,7 @@ class context : detail::pinned {
     } else {
       around_.observers = nullptr;
       around_.upstream = nullptr;
+      around_.terms = nullptr;
       around_.has_own_deadline = false;
     }
     if (env.simulation() != nullptr) scope_.where().adopt(env);
@@ -263,6 +266,9 @@ struct inner {
   static detail::lineage* lineage(const context& ctx) noexcept { return ctx.lineage_; }
   static surroundings& around(context& ctx) noexcept { return ctx.around_; }
   static const value_link* values(const context& ctx) noexcept { return ctx.around_.values; }
+  static term_sheet* terms(const context& ctx) noexcept {
+    return ctx.around_.terms != nullptr ? ctx.around_.terms->get() : nullptr;
+  }
   static run_seat* seat(const context& ctx) noexcept { return ctx.seat_; }
 };
 

@@ -60,17 +60,18 @@ class owned_operation {
     return std::apply([&](auto&... args) { return std::invoke(fn_, args.pass()...); }, args_);
   }
 
-  /// `Extra` is a stop token or a `call_info`.
-  template <class Extra>
-    requires std::invocable<Fn&, detail::passed_t<Args>..., const Extra&> ||
-             std::invocable<Fn&, const Extra&, detail::passed_t<Args>...>
-  decltype(auto) operator()(const Extra& extra) {
+  /// `Extras` are the keys of a bulk operation, a stop token or a `call_info`, or both.
+  template <class... Extras>
+    requires(sizeof...(Extras) > 0 &&
+             (std::invocable<Fn&, detail::passed_t<Args>..., const Extras&...> ||
+              std::invocable<Fn&, const Extras&..., detail::passed_t<Args>...>))
+  decltype(auto) operator()(const Extras&... extras) {
     return std::apply(
         [&](auto&... args) {
-          if constexpr (std::invocable<Fn&, detail::passed_t<Args>..., const Extra&>) {
-            return std::invoke(fn_, args.pass()..., extra);
+          if constexpr (std::invocable<Fn&, detail::passed_t<Args>..., const Extras&...>) {
+            return std::invoke(fn_, args.pass()..., extras...);
           } else {
-            return std::invoke(fn_, extra, args.pass()...);
+            return std::invoke(fn_, extras..., args.pass()...);
           }
         },
         args_);

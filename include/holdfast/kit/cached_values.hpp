@@ -1,21 +1,13 @@
 // How a cache keeps its values in a store, and for how long. A store's failure ends here.
 #pragma once
 
-#include <holdfast/base/dated.hpp>
+#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/kit/cache_options.hpp>
 #include <holdfast/kit/live.hpp>
 #include <holdfast/kit/load_turn.hpp>
-
-#include <boost/describe/class.hpp>
+#include <holdfast/kit/stored_entry.hpp>
 
 namespace holdfast {
-
-struct cache_options {
-  time_span ttl{};
-  time_span stale_if_error{};         ///< How long past its TTL a value stands in for a failure.
-  time_span refresh_after = forever;  ///< Past this age one caller reloads, and the others hit.
-  double ttl_jitter = 0;  ///< Shortens `ttl` and `refresh_after` at random, by up to this part.
-};
-BOOST_DESCRIBE_STRUCT(cache_options, (), (ttl, stale_if_error, refresh_after, ttl_jitter))
 
 template <class Store>
 class cached_values {
@@ -25,16 +17,7 @@ class cached_values {
     check(given);
   }
 
-  static void check(const cache_options& given) {
-    require_positive("cache_options.ttl", given.ttl);
-    require_not_negative("cache_options.stale_if_error", given.stale_if_error);
-    require_positive("cache_options.refresh_after", given.refresh_after);
-    if (given.refresh_after != forever && given.refresh_after >= given.ttl) {
-      detail::refuse("cache_options.refresh_after", "less than ttl",
-                     detail::to_text(given.refresh_after));
-    }
-    require_between("cache_options.ttl_jitter", given.ttl_jitter, 0, 1);
-  }
+  static void check(const cache_options& given) { detail::check_cache_options(given); }
 
   /// The values that are stored keep the times that they have.
   void update(const cache_options& given) {
@@ -44,6 +27,7 @@ class cached_values {
   }
 
   cache_options current_options() const { return options_.latest(); }
+  const cache_options& options_of(const context& ctx) const noexcept { return options_.of(ctx); }
 
   Store& store() const noexcept { return *store_; }
 
@@ -76,61 +60,128 @@ class cached_values {
       if (entry && is_due(*entry, env)) return std::nullopt;
       if (entry) return std::optional<T>(std::in_place, std::move(entry->value));
     }
-    return peek_value<T>(*store_, key);
+    std::optional<T> plain = peek_value<T>(*store_, key);
+    if constexpr (keeps_tags) {
+      if (!plain) [[unlikely]] {
+        peek_tagged(key, env, plain);
+      }
+    }
+    return plain;
   }
 
   /// A value that the store cannot vouch for, and that has not expired.
   template <class T>
     requires store_with_last_known<Store>
   std::optional<dated<T>> last_known(context& ctx) const {
+    const auto look = [this]<class Stored>(std::string_view key, bool) {
+      return store_->template last_known<Stored>(key);
+    };
     try {
-      if (auto plain = store_->template last_known<T>(ctx.key()))
-        return dated<T>{std::move(*plain)};
-      auto entry = store_->template last_known<dated<T>>(ctx.key());
-      if (entry && !is_expired(*entry, ctx.env())) return entry;
+      auto entry = detail::entry_by<T, Store>(look, ctx.key(), {true, keeps_tags});
+      if (entry && !is_expired(*entry, ctx.env())) return std::move(*entry);
     } catch (...) {
       report_store_failure(ctx);
     }
     return std::nullopt;
   }
 
+  /// The value, with its dates and tags.
   template <class T>
-  task<std::optional<dated<T>>> read(context& ctx) const {
+  task<std::optional<tagged_value<T>>> find(
+      context& ctx, [[maybe_unused]] store_lookup how = store_lookup::counted) const {
     try {
-      if (may_be_dated_.is_set) {
-        auto entry = co_await read_value<dated<T>>(*store_, ctx.key());
-        if (entry || async_store<Store>) co_return entry;  // Its codec reads plain values too.
+      if constexpr (sync_store<Store>) {
+        const store_state* const state = store_state::of(ctx);
+        const bool may_be_tagged = state != nullptr && state->tags.has_sealed();
+        co_return detail::entry_in<T>(*store_, ctx.key(), {may_be_dated_.is_set, may_be_tagged},
+                                      how);
+      } else {
+        co_return co_await detail::entry_from<T>(*store_, ctx.key(), may_be_dated_.is_set);
       }
-      auto plain = co_await read_value<T>(*store_, ctx.key());
-      if (plain) co_return dated<T>{std::move(*plain)};
     } catch (...) {
       report_store_failure(ctx);
     }
     co_return std::nullopt;
   }
 
+  /// The same without the tags.
+  template <class T>
+  task<std::optional<dated<T>>> read(context& ctx) const {
+    co_return co_await find<T>(ctx);
+  }
+
   template <class T>
   task<void> write(context& ctx, load_turn<Store>& turn, const T& value) const {
-    const cache_options& given = options_.of(ctx);
-    const double cut = given.ttl_jitter != 0 ? given.ttl_jitter * ctx.random().fraction() : 0;
-    const time_span ttl = shortened(given.ttl, cut);
+    static const value_terms usual;
+    return write(ctx, turn, value, usual, {});
+  }
+
+  /// Call it with the key's turn, before the load.
+  load_start start_load(const context& ctx) const {
+    load_start start;
+    if (const store_state* const state = store_state::of(ctx)) start.here = state->tags.position();
+    if constexpr (tagging_store<Store>) start.in_store = store_->tag_position();
+    return start;
+  }
+
+  /// For a load that began at `start`. Both `value` and `terms` must outlive the task.
+  template <class T>
+  task<void> write(context& ctx, load_turn<Store>& turn, const T& value, const value_terms& terms,
+                   load_start start) const {
     try {
-      if (has_dates(given)) {
-        const time_point start = now(ctx.env());
-        const dated<T> entry{value, later(start, shortened(given.refresh_after, cut)),
-                             later(start, ttl)};
-        const time_span kept_for = later(time_point(ttl), given.stale_if_error).time_since_epoch();
-        co_await turn.write(entry, kept_for);
-      } else {
-        co_await turn.write(value, ttl);
-      }
+      co_await write_to(turn, ctx, value, terms, start);
     } catch (...) {
       report_store_failure(ctx);
     }
     if (ctx.stop_requested()) ctx.keep_late_value();  // The store was late, not the operation.
   }
 
+  /// The same with no load, and so no turn. It throws what the store throws.
+  template <class T>
+  task<void> put(context& ctx, const T& value, const value_terms& terms) const {
+    detail::free_turn<Store> turn(*store_, ctx);
+    co_await write_to(turn, ctx, value, terms, {});
+  }
+
  private:
+  static constexpr bool keeps_tags = sync_store<Store> || tagging_store<Store>;
+
+  template <class T>
+  [[gnu::noinline]] void peek_tagged(std::string_view key, const environment& env,
+                                     std::optional<T>& value) const {
+    auto entry = detail::tagged_entry_by<T, Store>(detail::peeking_in(*store_), key);
+    if (entry && !is_due(*entry, env)) value.emplace(std::move(entry->value));
+  }
+
+  template <class Turn, class T>
+  task<void> write_to(Turn& turn, context& ctx, const T& value, const value_terms& terms,
+                      load_start start) const {
+    const cache_options& given = options_.of(ctx);
+    const time_span whole_ttl = terms.ttl.value_or(given.ttl);
+    if (whole_ttl.count() <= 0) {
+      co_await erase_value(*store_, ctx.key());
+      co_return;
+    }
+
+    const double cut = given.ttl_jitter != 0 ? given.ttl_jitter * ctx.random().fraction() : 0;
+    const time_span ttl = shortened(whole_ttl, cut);
+    const bool is_tagged = keeps_tags && !terms.tags.empty();
+    if (!has_dates(given) && !is_tagged) co_return co_await turn.write(value, ttl);
+
+    tagged_value<T> entry{{value}};
+    if (has_dates(given)) {
+      const time_point loaded = now(ctx.env());
+      entry.refresh_at = later(loaded, shortened(given.refresh_after, cut));
+      entry.expires = later(loaded, ttl);
+    }
+    const time_span kept_for = later(time_point(ttl), given.stale_if_error).time_since_epoch();
+    if (!is_tagged) co_return co_await turn.write(static_cast<const dated<T>&>(entry), kept_for);
+    if constexpr (keeps_tags) {
+      entry.seals = co_await detail::seals_for(*store_, terms.tags, start, kept_for);
+      if (entry.seals) co_await turn.write(entry, kept_for);
+    }
+  }
+
   struct flag {
     explicit flag(bool value) noexcept : is_set(value) {}
     flag(const flag& other) noexcept : is_set(other.is_set.load()) {}

@@ -6,11 +6,12 @@
 
 namespace holdfast {
 
-/// On a store of one process's own, it is always that process's turn.
+namespace detail {
+
 template <class Store>
-class load_turn {
+class free_turn {
  public:
-  load_turn(Store& store, context& ctx) noexcept : store_(store), key_(ctx.key()) {}
+  free_turn(Store& store, context& ctx) noexcept : store_(store), key_(ctx.key()) {}
 
   static task<bool> try_take() { co_return true; }
 
@@ -22,6 +23,15 @@ class load_turn {
  private:
   Store& store_;
   std::string_view key_;
+};
+
+}  // namespace detail
+
+/// On a store of one process's own, it is always that process's turn.
+template <class Store>
+class load_turn : public detail::free_turn<Store> {
+ public:
+  load_turn(Store& store, context& ctx) noexcept : detail::free_turn<Store>(store, ctx) {}
 };
 
 template <leasing_store Store>

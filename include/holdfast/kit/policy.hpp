@@ -89,6 +89,8 @@ concept needs_key = Policy::needs_key || shares_runs<Policy> || has_store<Policy
 template <class Policy>
 concept sets_deadline = Policy::sets_deadline;
 template <class Policy>
+concept leaves_work_behind = Policy::leaves_work_behind;
+template <class Policy>
 concept follows_attempts = Policy::follows_attempts;
 
 }  // namespace detail

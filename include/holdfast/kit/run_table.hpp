@@ -44,6 +44,7 @@ class run_seat : public plain_list_hook, public joiner_hook, pinned {
   bool is_invalidated = false;  ///< While writing: an invalidation waits for the write to end.
   std::thread::id writer;       ///< Set for a write that holds its thread throughout.
   prospects rank;               ///< As a joiner.
+  std::uint64_t mark = 0;       ///< As a joiner.
   time_point started;
   time_point joinable_until = time_point::max();
   lineage_ptr identity;
@@ -80,7 +81,10 @@ class run_table : pinned {
 
   /// Ends the leader's run for newcomers, and says whether any joiner awaits its outcome.
   HOLDFAST_DECL bool close(run_seat& leader) noexcept;
-  HOLDFAST_DECL void deliver(run_seat& leader, const std::shared_ptr<const void>& outcome) noexcept;
+
+  /// To the joiners whose marks are at most `latest_mark`. The rest are handed over.
+  HOLDFAST_DECL void deliver(run_seat& leader, const std::shared_ptr<const void>& outcome,
+                             std::uint64_t latest_mark) noexcept;
 
   /// Detaches the runs of `key`, or all if it is empty, and waits for writes that had begun.
   HOLDFAST_DECL task<void> detach_all(std::string_view key);

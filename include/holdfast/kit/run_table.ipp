@@ -74,14 +74,16 @@ bool run_table::close(run_seat& leader) noexcept {
   return !leader.joiners.empty();
 }
 
-void run_table::deliver(run_seat& leader, const std::shared_ptr<const void>& outcome) noexcept {
+void run_table::deliver(run_seat& leader, const std::shared_ptr<const void>& outcome,
+                        std::uint64_t latest_mark) noexcept {
   const std::lock_guard lock(mutex_);
-  leader.joiners.clear_and_dispose([&](run_seat* joiner) {
-    joiner->state = status::none;
-    joiner->waiting.end();
-    joiner->outcome = outcome;
-    joiner->woken.set();
-  });
+  for (auto each = leader.joiners.begin(); each != leader.joiners.end();) {
+    run_seat& joiner = *each++;
+    if (joiner.mark > latest_mark) continue;
+    take_out(joiner).outcome = outcome;
+    joiner.woken.set();
+  }
+  find_heir(leader);
 }
 
 task<void> run_table::detach_all(std::string_view key) {

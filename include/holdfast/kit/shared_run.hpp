@@ -6,6 +6,8 @@
 #include <holdfast/kit/run_table.hpp>
 #include <holdfast/sync/inside_hold.hpp>
 
+#include <limits>
+
 namespace holdfast {
 
 namespace detail {
@@ -23,8 +25,10 @@ class run_of : pinned {
   }
 
   /// The call's result if it joined a run, was stopped, or is reentrant. Nothing if it must lead.
-  task<std::optional<result<T>>> join() {
+  /// `mark` is for the leader's `finish`.
+  task<std::optional<result<T>>> join(std::uint64_t mark = 0) {
     using entry = run_table::entry;
+    seat_.mark = mark;
     if (ctx_.stop_requested()) co_return ctx_.stop_failure();
     const entry place = table_.enter(seat_);
     if (place == entry::reentrant) co_return failure(errc::reentrant);
@@ -71,12 +75,19 @@ class run_of : pinned {
 
   /// Gives each joiner a copy of `outcome`, unless this call was stopped, and returns it.
   result<T> finish(result<T> outcome) {
+    return finish(std::move(outcome), [] { return std::numeric_limits<std::uint64_t>::max(); });
+  }
+
+  /// The same for an outcome that may be too old for some. `latest_mark()` is asked once nobody
+  /// else can join, and the joiners with a higher mark share a new run.
+  template <std::invocable LatestMark>
+  result<T> finish(result<T> outcome, LatestMark latest_mark) {
     leader_watch_.reset();
     if (!table_.close(seat_)) return outcome;
     try {
       const auto shared = std::make_shared<result<T>>(outcome);
       shared->set_attempts(ctx_.attempt() - 1 - attempts_before_);
-      table_.deliver(seat_, shared);
+      table_.deliver(seat_, shared, latest_mark());
     } catch (...) {
       table_.leave(seat_);  // The value could not be copied: a joiner loads its own.
     }

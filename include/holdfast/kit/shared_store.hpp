@@ -1,9 +1,12 @@
-// What a store offers when several processes share it: leases, expiry times, and news of changes.
+// What a store offers when several processes share it: leases, tags, expiry times, and news of
+// changes.
 #pragma once
 
+#include <holdfast/base/tagged_value.hpp>
 #include <holdfast/kit/store.hpp>
 
 #include <functional>
+#include <span>
 
 namespace holdfast {
 
@@ -30,6 +33,26 @@ task<bool> seems_abandoned([[maybe_unused]] Lease& lease, [[maybe_unused]] time_
   }
   co_return false;
 }
+
+/// How far a shared store's invalidations of tags have come. Counts compare only within one era.
+struct tag_count {
+  std::uint64_t era = 0;  ///< Zero before the first.
+  std::uint64_t count = 0;
+};
+
+/// An async store that can keep tags. Each has a `tag_token` under `key_of_tag(name)`, and `erase`
+/// of that key invalidates it.
+/// - `tag_position()` never waits. It may be behind, but counts no invalidation that is yet to
+/// come.
+/// - `seal` gives each seal its tag's token, which it makes if there is none and keeps for at least
+///   `ttl`. It gives false if one of them may have been invalidated after `since`, unless that is
+///   null.
+template <class Store>
+concept tagging_store = async_store<Store> && requires(Store& store, std::span<tag_seal> seals,
+                                                       const tag_count* since, time_span ttl) {
+  { store.tag_position() } -> std::same_as<tag_count>;
+  { store.seal(seals, since, ttl) } -> std::same_as<task<bool>>;
+};
 
 struct expiring_bytes {
   std::string bytes{};

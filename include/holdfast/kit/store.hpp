@@ -2,7 +2,7 @@
 // failure by throwing.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
+#include <holdfast/base/dated.hpp>
 #include <holdfast/core/rebinding.hpp>
 #include <holdfast/core/sleep.hpp>
 
@@ -60,15 +60,15 @@ concept store_with_last_known = requires(Store& store, std::string_view key) {
 };
 
 /// What a read counts as. A cache may look several times for one call, so a store that keeps
-/// statistics offers `get<T>(key, lookup)` too.
-enum class lookup : unsigned char {
+/// statistics offers `get<T>(key, store_lookup)` too.
+enum class store_lookup : unsigned char {
   counted,   ///< A hit or a miss, as `get<T>(key)` is.
   hit_only,  ///< A hit, or else nothing: another look follows.
   uncounted  ///< Neither, and no use of the value.
 };
 
 template <class T, sync_store Store>
-std::optional<T> get_value(Store& store, std::string_view key, [[maybe_unused]] lookup how) {
+std::optional<T> get_value(Store& store, std::string_view key, [[maybe_unused]] store_lookup how) {
   if constexpr (requires { store.template get<T>(key, how); }) {
     return store.template get<T>(key, how);
   } else {
@@ -83,7 +83,7 @@ std::optional<T> peek_value(Store& store, std::string_view key) {
   if constexpr (peekable_store<Store>) {
     return store.template peek<T>(key);
   } else {
-    return get_value<T>(store, key, lookup::hit_only);
+    return get_value<T>(store, key, store_lookup::hit_only);
   }
 }
 
@@ -103,7 +103,8 @@ std::optional<T> decode_for(Store& store, std::string_view key, std::string_view
   } catch (...) {
     why = fail(std::current_exception()).message();
   }
-  const std::string_view name = codec<T>::name;
+  using payload = std::remove_cvref_t<decltype(payload_of(std::declval<T>()))>;
+  const std::string_view name = codec<payload>::name;
   report_unreadable(store, key, "a value cannot be read as " + std::string(name) + ": " + why);
   return std::nullopt;
 }
@@ -144,6 +145,16 @@ task<void> write_value(Store& store, std::string_view key, const T& value, time_
     co_await store.set(key, std::move(bytes), ttl);
   }
   co_return;
+}
+
+/// Removes a value from either kind of store, and says whether there was one.
+template <any_store Store>
+task<bool> erase_value(Store& store, std::string_view key) {
+  if constexpr (sync_store<Store>) {
+    co_return store.erase(key);
+  } else {
+    co_return co_await store.erase(key);
+  }
 }
 
 }  // namespace holdfast

@@ -2,17 +2,20 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
+#include <holdfast/core/term_sheet.hpp>
 
 namespace holdfast {
 
 /// A local variable of a policy, beside a new child context: `observer` is told of its events.
 /// With `sees_scopes` that includes the beginning and end of each attempt, if the policy declares
 /// `static constexpr bool follows_attempts = true`.
+/// With `outlives_call` a copy of it is also told of the work that the call leaves behind.
 class observation : detail::pinned {
  public:
-  observation(context& child, const event_observer& observer, bool sees_scopes = false) noexcept
-      : link_{observer, std::exchange(detail::inner::around(child).observers, &link_),
-              sees_scopes} {}
+  observation(context& child, const event_observer& observer, bool sees_scopes = false,
+              bool outlives_call = false) noexcept
+      : link_{observer, std::exchange(detail::inner::around(child).observers, &link_), sees_scopes,
+              outlives_call} {}
 
  private:
   const detail::observer_link link_;
@@ -64,6 +67,31 @@ class kept_for_work final : detail::work_keeper {
 
   Make make_;
   mutable std::shared_ptr<void> made_;
+};
+
+/// A local variable of a policy: it hears what attempts say through `call_info::keep_for` and
+/// `tag`, and answers `call_info::previous`.
+class attempt_terms : detail::pinned {
+ public:
+  attempt_terms() : sheet_(detail::make_recycled<detail::term_sheet>(nullptr, any_value())) {}
+
+  /// `previous` may be null.
+  template <class T>
+  explicit attempt_terms(const std::shared_ptr<const T>& previous)
+      : sheet_(detail::make_recycled<detail::term_sheet>(
+            previous, previous ? any_value::of(*previous) : any_value())) {}
+
+  /// For a new child context, which must not outlive this.
+  void listen_in(context& child) const noexcept { detail::inner::around(child).terms = &sheet_; }
+
+  /// Once: what the attempt said that gave `outcome`.
+  template <class T>
+  value_terms take(const result<T>& outcome) const {
+    return sheet_->take(outcome);
+  }
+
+ private:
+  const std::shared_ptr<detail::term_sheet> sheet_;
 };
 
 }  // namespace holdfast

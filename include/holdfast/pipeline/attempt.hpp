@@ -27,7 +27,7 @@ inline failure late_failure(context& ctx, const failure& error) {
 }
 
 template <class T>
-void conclude(context& ctx, result<T>& outcome) {
+void conclude(context& ctx, int attempt, result<T>& outcome) {
   if (outcome) [[likely]] {
     ctx.discard_if_late(outcome);
   } else if (ctx.stop_requested()) {
@@ -36,6 +36,7 @@ void conclude(context& ctx, result<T>& outcome) {
     remember(ctx, outcome.error());
   }
   outcome.set_attempts(ctx.attempt() - 1);
+  if (term_sheet* const terms = inner::terms(ctx)) terms->sign(attempt, outcome);
   // Another pipeline's hit is news to this one. Its stale value or fallback must not pass for news.
   if (outcome.source() == source::cache && inner::call(ctx).runs.id != nullptr) {
     outcome.set_source(source::fresh);
@@ -52,13 +53,14 @@ inline failure unfinished(context& ctx, remote_work::ending ending) {
 template <operation Op>
 task<result<value_of_t<Op>>> attempt_remotely(context& ctx, Op& op) {
   if (ctx.stop_requested()) co_return ctx.stop_failure();
-  const auto work = make_recycled<remote_operation<Op>>(ctx, op, count_attempt(ctx));
+  const int number = count_attempt(ctx);
+  const auto work = make_recycled<remote_operation<Op>>(ctx, op, number);
   remote_work::visit running(*work, ctx);
   co_await running.wait();
   const remote_work::ending ending = running.leave();
   if (ending != remote_work::ending::ended) co_return unfinished(ctx, ending);
   result<value_of_t<Op>> outcome = work->take_outcome();
-  conclude(ctx, outcome);
+  conclude(ctx, number, outcome);
   co_return outcome;
 }
 
@@ -75,11 +77,11 @@ task<result<value_of_t<Op>>> attempt_in_place(context& ctx, Op& op) {
       std::conditional_t<is_owned<Op>, Op, Op&> callee = op;
       return argument.pass_to(callee);
     });
-    conclude(ctx, outcome);
+    conclude(ctx, info.attempt(), outcome);
     co_return outcome;
   } else {
     outcome_type outcome = co_await task_outcome<Op>(op, argument);
-    conclude(ctx, outcome);
+    conclude(ctx, info.attempt(), outcome);
     co_return outcome;
   }
 }
@@ -109,21 +111,59 @@ void require_stoppable(bool has_deadline) {
          "given a std::stop_token to obey, or owned(fn, args...)", "neither");
 }
 
+/// What stands where an operation would, and goes on in a way of its own.
+template <class Step>
+concept inner_step = Step::is_inner_step;
+
 /// An operation with its type erased, so that policies are compiled once for each value type.
 template <class T>
 class operation_ref {
  public:
-  template <operation Op>
+  template <class Op>
+    requires operation<Op> || inner_step<Op>
   explicit operation_ref(Op& op) noexcept
-      : op_(const_cast<void*>(static_cast<const void*>(std::addressof(op)))),
-        attempt_(
-            [](context& ctx, void* erased) { return attempt(ctx, *static_cast<Op*>(erased)); }) {}
+      : op_(const_cast<void*>(static_cast<const void*>(std::addressof(op)))), kind_(&kind_of<Op>) {}
 
-  task<result<T>> operator()(context& ctx) const { return attempt_(ctx, op_); }
+  task<result<T>> operator()(context& ctx) const { return kind_->attempt(ctx, op_); }
+  bool is_attempt() const noexcept { return kind_->is_attempt; }
+
+  /// Makes this refer to a copy, which the result owns. Null for an operation that is borrowed.
+  std::shared_ptr<void> keep() {
+    if (kind_->copy == nullptr) return nullptr;
+    op_ = kind_->copy(op_);
+    return {op_, kind_->destroy};
+  }
 
  private:
+  struct kind {
+    task<result<T>> (*attempt)(context&, void*) = nullptr;
+    bool is_attempt = false;
+    void* (*copy)(void*) = nullptr;
+    void (*destroy)(void*) = nullptr;
+  };
+
+  template <class Op>
+  static task<result<T>> attempt_of(context& ctx, void* op) {
+    if constexpr (inner_step<Op>) {
+      return (*static_cast<Op*>(op))(ctx);
+    } else {
+      return attempt(ctx, *static_cast<Op*>(op));
+    }
+  }
+
+  template <class Op>
+  static constexpr kind kind_of = [] {
+    using kept = std::remove_const_t<Op>;
+    kind made{&attempt_of<Op>, !inner_step<Op>};
+    if constexpr (is_owned<Op>) {
+      made.copy = [](void* op) -> void* { return new kept(*static_cast<Op*>(op)); };
+      made.destroy = [](void* op) { delete static_cast<kept*>(op); };
+    }
+    return made;
+  }();
+
   void* op_;
-  task<result<T>> (*attempt_)(context&, void*);
+  const kind* kind_;
 };
 
 }  // namespace holdfast::detail

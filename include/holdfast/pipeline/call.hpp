@@ -1,7 +1,7 @@
 // One call through a chain, blocking or lazy.
 #pragma once
 
-#include <holdfast/pipeline/chain.hpp>
+#include <holdfast/pipeline/route.hpp>
 
 namespace holdfast::detail {
 
@@ -15,9 +15,12 @@ std::optional<result<T>> shortcut(Chain& policies, std::string_view key,
   }
 }
 
+inline constexpr std::size_t whole_chain = std::numeric_limits<std::size_t>::max();
+
 /// A blocking call lends its chain, key, operation and options to this frame; a lazy one gives
-/// them.
-template <class T, class ChainPointer, class Key, class Op, class Options = no_options>
+/// them. A call for one key of many goes only as far as `End`.
+template <class T, std::size_t End = whole_chain, class ChainPointer, class Key, class Op,
+          class Options = no_options>
 task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}) {
   using chain_type = std::remove_reference_t<decltype(*policies)>;
   context& outer = co_await current_context();
@@ -36,7 +39,8 @@ task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}
   }
   const generation::member counted;
   state.generation = counted.number();
-  const typename chain_type::template route<T> path(*policies, operation_ref<T>(op));
+  const route<chain_type, T, 0, std::min(End, chain_type::size)> path(*policies,
+                                                                      operation_ref<T>(op));
   result<T> outcome = co_await path.start(ctx);
   if constexpr (!std::same_as<Options, no_options>) {
     if (outcome) ctx.discard_if_late(outcome);

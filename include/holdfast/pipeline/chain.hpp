@@ -1,8 +1,6 @@
-// A pipeline's policies, built from its constructor's arguments and composed.
+// A pipeline's policies, built from its constructor's arguments.
 #pragma once
 
-#include <holdfast/pipeline/awaitable_operation.hpp>
-#include <holdfast/pipeline/followed_attempt.hpp>
 #include <holdfast/pipeline/holder.hpp>
 #include <holdfast/pipeline/keyspace.hpp>
 
@@ -10,24 +8,16 @@
 
 namespace holdfast::detail {
 
-/// Every policy's `next`. It names no chain, so a policy is compiled once for each `T`.
-template <class T, bool has_runs>
-struct next_step {
-  using value_type = T;
-  static constexpr bool has_run_table = has_runs;
-
-  task<result<T>> operator()(context& ctx) const noexcept { return driver::later(*entry, ctx); }
-
-  const step_maker<result<T>>* entry;
-};
-
 template <class Store, class... Policies>
-class chain : pinned {
+class chain : public std::enable_shared_from_this<chain<Store, Policies...>>, pinned {
  public:
   static constexpr bool has_key = (needs_key<Policies> || ...);
   static constexpr bool has_deadline = (sets_deadline<Policies> || ...);
   static constexpr bool shares_values = ((shares_runs<Policies> || has_store<Policies>) || ...);
+  static constexpr bool is_followed = (follows_attempts<Policies> || ...);
+  static constexpr std::size_t size = sizeof...(Policies);
   using store_type = Store;
+  using policy_types = policy_list<Policies...>;
 
   /// Chains share runs if they have the same store and `group`.
   template <class... Args>
@@ -83,54 +73,6 @@ class chain : pinned {
 
     chain& self;
     const environment& clock;
-  };
-
-  template <class T, class Indices = std::make_index_sequence<sizeof...(Policies) + 1>>
-  class route;
-
-  /// One call's way through the policies. It holds every `next`, so that a policy's coroutine
-  /// may take its own by reference as safely as by value.
-  template <class T, std::size_t... Index>
-  class route<T, std::index_sequence<Index...>> : pinned {
-   public:
-    route(chain& policies, operation_ref<T> op) noexcept
-        : chain_(policies), op_(op), stages_(stage<Index>(*this)...) {
-      ((hana::at_c<Index>(stages_).onward.entry = &hana::at_c<Index>(stages_)), ...);
-    }
-
-    task<result<T>> start(context& ctx) const { return hana::at_c<0>(stages_).onward(ctx); }
-
-   private:
-    template <std::size_t At>
-    struct stage : step_maker<result<T>> {
-      explicit stage(const route& of) noexcept : step_maker<result<T>>{&begin}, path(&of) {}
-
-      static task<result<T>> begin(const step_maker<result<T>>& self, context& ctx) {
-        return static_cast<const stage&>(self).path->template enter<At>(ctx);
-      }
-
-      const route* path;
-      next_step<T, shares_values> onward{};
-    };
-
-    template <std::size_t At>
-    task<result<T>> enter(context& ctx) const {
-      try {
-        if constexpr (At == sizeof...(Policies) && (follows_attempts<Policies> || ...)) {
-          return attempt_for(inner::around(ctx).observers, ctx, op_);
-        } else if constexpr (At == sizeof...(Policies)) {
-          return op_(ctx);
-        } else {
-          return chain_.template at<At>()(ctx, hana::at_c<At + 1>(stages_).onward);
-        }
-      } catch (...) {  // From a policy that is no coroutine.
-        return throwing<result<T>>(std::current_exception());
-      }
-    }
-
-    chain& chain_;
-    operation_ref<T> op_;
-    hana::basic_tuple<stage<Index>...> stages_;
   };
 
  private:

@@ -1,7 +1,10 @@
 // Policies, named in a type, checked by the compiler and composed around an operation.
 #pragma once
 
+#include <holdfast/base/make_key.hpp>
+#include <holdfast/pipeline/builder.hpp>
 #include <holdfast/pipeline/erased.hpp>
+#include <holdfast/pipeline/keyed_calls.hpp>
 
 #include <boost/mp11/algorithm.hpp>
 
@@ -10,14 +13,13 @@ namespace holdfast {
 /// The first policy is the outermost. Thread-safe, and a cheap handle: copies share state.
 /// The handle must outlive the calls made through it.
 template <class... Policies>
-class pipeline {
+class pipeline : public detail::keyed_calls<detail::chain_for<Policies...>> {
   using store_type = detail::store_among<Policies...>;
-
-  static constexpr bool is_valid =
-      mistake::report<detail::pipeline_mistake<store_type, Policies...>>;
-  using chain = std::conditional_t<is_valid, detail::chain<store_type, Policies...>,
-                                   detail::chain<detail::no_store>>;
+  using chain = detail::chain_for<Policies...>;
   using default_token = asio::use_awaitable_t<>;
+  using detail::keyed_calls<chain>::chain_;
+
+  static constexpr bool is_valid = detail::are_valid<Policies...>;
 
  public:
   /// Takes, in any order, each policy's options or a policy to copy, a `std::shared_ptr` to the
@@ -25,7 +27,8 @@ class pipeline {
   /// bad option.
   template <class... Args>
     requires(!std::derived_from<Args, pipeline> && ...)
-  explicit(sizeof...(Args) == 1) pipeline(const Args&... args) : chain_(build(args...)) {}
+  explicit(sizeof...(Args) == 1) pipeline(const Args&... args)
+      : detail::keyed_calls<chain>(detail::builder<Policies...>::build(args...)) {}
 
   // With no move operations, a handle that was moved from still works.
   pipeline(const pipeline&) = default;
@@ -203,25 +206,6 @@ class pipeline {
     return as_task(std::forward<Args>(args)...);
   }
 
-  /// Removes a value and detaches its runs in flight, which then store nothing. Says whether
-  /// there was a value: as a `bool`, or a `result<bool>` on an async store.
-  auto invalidate(std::string_view key) const { return chain_->keys().invalidate(key); }
-
-  /// The same for every key. Gives nothing, or a `result<void>` on an async store.
-  auto clear() const { return chain_->keys().clear(); }
-
-  /// Completes with `void(result<bool>)`.
-  template <class Token = default_token>
-  auto async_invalidate(std::string_view key, Token&& token = {}) const {
-    return chain_->keys().async_invalidate(key, std::forward<Token>(token));
-  }
-
-  /// Completes with `void(result<void>)`.
-  template <class Token = default_token>
-  auto async_clear(Token&& token = {}) const {
-    return chain_->keys().async_clear(std::forward<Token>(token));
-  }
-
   std::shared_ptr<store_type> store() const noexcept
     requires(detail::has_store<Policies> || ...)
   {
@@ -239,37 +223,6 @@ class pipeline {
       return std::make_shared<detail::erased_chain<T, chain>>(chain_);
     }
     return nullptr;
-  }
-
-  template <class... Args>
-  static std::shared_ptr<chain> build(const Args&... args) {
-    using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
-    [[maybe_unused]] const std::tuple<detail::single_owner<Args>...> owners(args...);
-    if constexpr (is_valid && mistake::report<mistake::when<is_valid, typename found::type>>) {
-      environment env;
-      std::shared_ptr<store_type> store;
-      const auto take = [&]<class Argument>(const Argument& argument) {
-        if constexpr (std::same_as<Argument, environment>) env = argument;
-        if constexpr (detail::is_store_argument<Argument, store_type>) store = argument;
-      };
-      (take(args), ...);
-      if constexpr ((detail::has_store<Policies> || ...) &&
-                    !(detail::is_store_argument<Args, store_type> || ...)) {
-        store = std::make_shared<store_type>();
-      }
-      detail::keyspace<store_type> keys(std::move(store), std::move(env), chain::shares_values);
-      if constexpr ((detail::is_settings<Args> || ...)) {
-        using section =
-            detail::first_other_than<void,
-                                     std::conditional_t<detail::is_settings<Args>, Args, void>...>;
-        return std::get<const section&>(std::tie(args...))
-            .template build<Policies...>(std::move(keys), args...);
-      } else {
-        return std::make_shared<chain>(std::move(keys), std::make_shared<char>(), args...);
-      }
-    } else {
-      return nullptr;
-    }
   }
 
   template <class Initiated>
@@ -329,8 +282,6 @@ class pipeline {
           std::move(stop), std::forward<Token>(token));
     }
   }
-
-  std::shared_ptr<chain> chain_;
 };
 
 }  // namespace holdfast

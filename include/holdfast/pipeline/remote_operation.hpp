@@ -17,8 +17,10 @@ class operation_work : public Work {
       : Work(ctx, {is_owned<Op>, !takes_nothing<Op>, true}),
         op_(op),
         key_(takes_info<Op> ? ctx.key() : std::string_view()),
+        terms_(takes_info<Op> && inner::terms(ctx) != nullptr ? *inner::around(ctx).terms
+                                                              : nullptr),
         info_(this->stop_.get_token(), this->env_, inner::scope(ctx).deadline(), attempt,
-              &this->passed_on_.deadline, key_, this->passed_on_.values.get()),
+              &this->passed_on_.deadline, key_, this->passed_on_.values.get(), terms_.get()),
         argument_(info_) {}
 
   /// Leaves nothing of the user's for another thread to destroy later.
@@ -42,6 +44,7 @@ class operation_work : public Work {
  private:
   std::optional<std::conditional_t<is_owned<Op>, Op, std::reference_wrapper<Op>>> op_;
   std::conditional_t<is_owned<Op> && takes_info<Op>, std::string, std::string_view> key_;
+  std::shared_ptr<term_sheet> terms_;
   call_info info_;
   parameter<Op> argument_;
   std::optional<outcome_type> outcome_;

@@ -19,4 +19,24 @@ class task_group : public task_scope<void> {
   }
 };
 
+namespace detail {
+
+template <class Range, class Start>
+task<void> start_each_and_join(task_group& group, Range& range, Start& start) {
+  for (auto&& each : range) group.start(start(each));
+  co_await group.join();
+}
+
+/// Awaits `start(each)` for all of `range`, side by side. Both must outlive the task.
+template <class Range, class Start>
+  requires requires(Range& range, Start& start) {
+    { start(*std::begin(range)) } -> std::same_as<task<void>>;
+  }
+task<void> for_each_together(Range& range, Start& start) {
+  context& ctx = co_await current_context();
+  task_group group(ctx);
+  co_await group.supervise(start_each_and_join(group, range, start));
+}
+
+}  // namespace detail
 }  // namespace holdfast

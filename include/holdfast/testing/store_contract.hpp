@@ -3,7 +3,7 @@
 
 #include <holdfast/kit/store.hpp>
 #include <holdfast/runtime/hosts.hpp>
-#include <holdfast/testing/contract.hpp>
+#include <holdfast/testing/cache_laws.hpp>
 
 namespace holdfast::testing {
 
@@ -87,6 +87,7 @@ void check_store_contract(Store& store, const environment& env,
     check(size() == 0U);
     check(get("renewed") == "a miss");
   }
+  detail::cache_laws<Store>(store, env).check_all(pass_time);
 }
 
 }  // namespace holdfast::testing

@@ -4,6 +4,7 @@
 
 #include <holdfast/core/operation.hpp>
 #include <holdfast/redis/scan.hpp>
+#include <holdfast/redis/tag_log.hpp>
 #include <holdfast/runtime/hosts.hpp>
 
 #include <boost/asio/bind_executor.hpp>
@@ -20,7 +21,8 @@ class redis_changes {
     std::string writer;
   };
 
-  explicit redis_changes(redis_connection connection) : connection_(std::move(connection)) {
+  explicit redis_changes(redis_connection connection)
+      : connection_(std::move(connection)), tag_log_(connection_) {
     asio::io_context& loop = connection_.setup().loop();
     post_job(loop, [self = *this, &loop] {
       async_wait(send_backlog(self), asio::bind_executor(loop, [](const std::exception_ptr&) {}));
@@ -44,6 +46,8 @@ class redis_changes {
     std::string_view key_;
     std::uint64_t undone_;
   };
+
+  const redis_tag_log& tag_log() const noexcept { return tag_log_; }
 
   /// Whether there was a value.
   task<bool> erase(std::string_view key) const { return replace(key, erasure(key)); }
@@ -151,6 +155,10 @@ class redis_changes {
   /// on one node. So the script then declares the value alone, and finds no lease if that is on the
   /// other node. `ends_lease` removes it first, wherever it is.
   task<redis_answer> run(std::string_view key, redis_command script, bool ends_lease) const {
+    if (script.erased_key.starts_with(tag_key_prefix)) {
+      redis_answer logged = co_await tag_log_.add(key.substr(tag_key_prefix.size()));
+      if (logged.error) co_return logged;
+    }
     task<redis_answer> whole = connection_.try_ask(script);
     redis_answer answer = co_await std::move(whole);
     if (!answer.reply.is_error("TRYAGAIN")) co_return answer;
@@ -226,6 +234,7 @@ class redis_changes {
   }
 
   redis_connection connection_;
+  redis_tag_log tag_log_;
 };
 
 }  // namespace holdfast::detail

@@ -52,6 +52,7 @@ class redis_lease : pinned {
   }
 
   task<bool> try_take() {
+    changes_.tag_log().refresh();
     may_be_held_ = true;  // Even if no answer comes.
     redis_command take =
         on_name({"SET", name_, token_, "NX", "PX", whole_milliseconds(duration())});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/base/require.hpp>
+#include <holdfast/base/tagged_value.hpp>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/crc.hpp>
@@ -18,11 +19,14 @@ inline std::string_view hash_tag_of(std::string_view name) noexcept {
   return name.substr(open + 1, close - open - 1);
 }
 
+inline std::size_t crc16_of(std::string_view text) noexcept {
+  return boost::crc<16, 0x1021, 0, 0, false, false>(text.data(), text.size());
+}
+
 /// Where a Cluster keeps a name.
 inline std::size_t slot_of_name(std::string_view name) noexcept {
   const std::string_view tag = hash_tag_of(name);
-  const std::string_view hashed = tag.empty() ? name : tag;
-  return boost::crc<16, 0x1021, 0, 0, false, false>(hashed.data(), hashed.size()) % redis_slots;
+  return crc16_of(tag.empty() ? name : tag) % redis_slots;
 }
 
 class redis_names {
@@ -49,6 +53,8 @@ class redis_names {
     std::string name = prefix_ + rates + std::to_string(limit.size());
     return name.append(":").append(limit).append(partition);
   }
+
+  std::string tag_log() const { return prefix_ + tags; }
 
   /// Never exists.
   std::string probe() const { return prefix_ + "~probe"; }
@@ -82,7 +88,15 @@ class redis_names {
   std::string start_of_leases(bool on_cluster) const { return start(on_cluster) + leases; }
   std::string start_of_rates(bool on_cluster) const { return start(on_cluster) + rates; }
 
+  /// Whether a name that a scan has found is a value's.
+  bool is_value(std::string_view name, bool on_cluster) const {
+    name.remove_prefix(start(on_cluster).size());
+    if (name.starts_with("~%")) name.remove_prefix(2);
+    return !name.starts_with(leases) && !name.starts_with(tag_key_prefix) && name != tags;
+  }
+
  private:
+  static constexpr const char* tags = "~tags";
   static constexpr const char* leases = "~lease:";
   static constexpr const char* rates = "~rate:";
 

@@ -20,13 +20,12 @@ class redis_scan {
 
   task<std::size_t> count() {
     co_await find_shards();
-    const std::string leases = connection_.names().start_of_leases(is_cluster());
     std::unordered_set<std::string> found;  // A scan may give a name twice.
     for (const redis_endpoint& shard : shards_) {
       for (std::string cursor; cursor != "0";) {
         redis_words names = co_await step(shard, cursor, connection_.names().start(is_cluster()));
         for (std::string& name : names) {
-          if (!name.starts_with(leases)) found.insert(std::move(name));
+          if (connection_.names().is_value(name, is_cluster())) found.insert(std::move(name));
         }
       }
     }
@@ -86,7 +85,7 @@ class redis_scan {
     for (const redis_endpoint& each : layout_->newcomers(nodes)) shards_.push_back(each);
   }
 
-  /// The next values and leases that begin with `start`. `cursor` is "0" after the last.
+  /// The next names, but for rate limits, that begin with `start`. `cursor` is "0" after the last.
   task<redis_words> step(const redis_endpoint& shard, std::string& cursor,
                          const std::string& start) {
     std::string pattern;

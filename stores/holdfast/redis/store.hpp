@@ -123,6 +123,19 @@ class RedisStore : detail::pinned {
     co_return expiry(asked_at, ttl);
   }
 
+  // These two make it a `tagging_store`.
+
+  tag_count tag_position() const { return changes_.tag_log().position(); }
+
+  task<bool> seal(std::span<tag_seal> seals, const tag_count* since, time_span ttl) {
+    const time_span until_written = later(time_point(ttl), given().timeout).time_since_epoch();
+    const auto fetch = [&](tag_seal& seal) { return fetch_token(seal, until_written); };
+    co_await detail::for_each_together(seals, fetch);
+    if (since == nullptr) co_return true;
+    const bool has_changed = co_await changes_.tag_log().has_changed(seals, *since);
+    co_return !has_changed;
+  }
+
   std::shared_ptr<void> watch(change_listener& listener, time_span patience) {
     return connection_.watch(listener, patience);
   }
@@ -133,6 +146,27 @@ class RedisStore : detail::pinned {
 
  private:
   friend class RedisRateLimit;
+
+  // It takes a new token and a TTL, and gives the token that counts. It never shortens a TTL.
+  static constexpr const char* token_script =
+      "local token = redis.call('GET', KEYS[1]) "
+      "local left = redis.call('PTTL', KEYS[1]) "
+      "if not (token and token:find('^hf2:tag\\n%d+$')) then token = ARGV[1]; left = 0 end "
+      "if ARGV[2] == '' then redis.call('SET', KEYS[1], token) "
+      "elseif left >= 0 and left < tonumber(ARGV[2]) then "
+      "redis.call('SET', KEYS[1], token, 'PX', ARGV[2]) end "
+      "return token";
+
+  task<void> fetch_token(tag_seal& seal, time_span ttl) {
+    const std::string key = key_of_tag(seal.name);
+    detail::redis_words words =
+        detail::words_of("EVAL", token_script, "1", connection_.names().value(key),
+                         to_stored_bytes(tag_token{random_source()()}),
+                         ttl == forever ? "" : detail::whole_milliseconds(ttl));
+    task<detail::redis_reply> asked = connection_.ask(detail::script_on(1, std::move(words)), key);
+    const detail::redis_reply reply = co_await std::move(asked);
+    seal.token = from_stored_bytes<tag_token>(reply.text).value_or(tag_token()).number;
+  }
 
   static detail::redis_command for_a_hit(detail::redis_command command) noexcept {
     command.is_dispensable = true;

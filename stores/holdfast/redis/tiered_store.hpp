@@ -8,6 +8,7 @@
 #include <holdfast/base/require.hpp>
 #include <holdfast/kit/shared_store.hpp>
 #include <holdfast/redis/memory_trust.hpp>
+#include <holdfast/sync/task_group.hpp>
 
 #include <array>
 #include <mutex>
@@ -86,7 +87,7 @@ class TieredStore final : change_listener, detail::pinned {
   template <std::copy_constructible T>
   std::optional<T> peek(std::string_view key) {
     if (!trust_.covers(key)) return std::nullopt;
-    return near_->template get<T>(key);
+    return get_value<T>(*near_, key, store_lookup::hit_only);
   }
 
   template <std::copy_constructible T>
@@ -97,7 +98,7 @@ class TieredStore final : change_listener, detail::pinned {
 
   template <std::copy_constructible T>
   task<std::optional<T>> read(std::string_view key) {
-    std::optional<T> value = peek<T>(key);
+    std::optional<T> value = trust_.covers(key) ? near_->template get<T>(key) : std::nullopt;
     if (value) co_return value;
     const std::uint64_t version = stripe_of(key).version;
     std::optional<expiring_bytes> found = co_await far_->read(key);
@@ -132,6 +133,22 @@ class TieredStore final : change_listener, detail::pinned {
     std::string_view key_;
     typename Far::lease far_;
   };
+
+  tag_count tag_position() const
+    requires tagging_store<Far>
+  {
+    return far_->tag_position();
+  }
+
+  /// Memory holds tokens like any other value, and these are about to be wanted.
+  task<bool> seal(std::span<tag_seal> seals, const tag_count* since, time_span ttl)
+    requires tagging_store<Far>
+  {
+    const bool is_sealed = co_await far_->seal(seals, since, ttl);
+    const auto learn = [this](const tag_seal& seal) { return learn_token(seal); };
+    if (is_sealed) co_await detail::for_each_together(seals, learn);
+    co_return is_sealed;
+  }
 
   void on_unreadable(std::string_view key, const std::string& why) noexcept {
     far_->on_unreadable(key, why);
@@ -168,6 +185,14 @@ class TieredStore final : change_listener, detail::pinned {
     bool is_settled = false;
   };
 
+  // A token that the far store has evicted gets a successor with no announcement.
+  task<void> learn_token(const tag_seal& seal) {
+    const std::string key = key_of_tag(seal.name);
+    const std::optional<tag_token> known = peek<tag_token>(key);
+    if (known && known->number != seal.token) forget(key);
+    co_await read<tag_token>(key);
+  }
+
   stripe& stripe_of(std::string_view key) noexcept {
     return stripes_[std::hash<std::string_view>{}(key) % stripes_.size()];
   }
@@ -191,7 +216,8 @@ class TieredStore final : change_listener, detail::pinned {
     stripe& of_key = stripe_of(key);
     const std::lock_guard lock(of_key.mutex);
     const time_span left = environment().time_until(expires);
-    if (of_key.version == version && left.count() > 0) near_->set(key, std::move(value), left);
+    if (of_key.version != version || left.count() <= 0) return;
+    as_plainest(std::move(value), [&](auto plain) { near_->set(key, std::move(plain), left); });
   }
 
   /// Every key, if it is empty.

@@ -1,0 +1,72 @@
+// What the attempts of one load have said about their values, and the value that they would
+// replace.
+#pragma once
+
+#include <holdfast/base/any_value.hpp>
+#include <holdfast/base/brief_mutex.hpp>
+#include <holdfast/base/require.hpp>
+#include <holdfast/base/result.hpp>
+
+#include <atomic>
+#include <vector>
+
+namespace holdfast {
+
+/// What one value deserves of a cache.
+struct value_terms {
+  std::optional<time_span> ttl{};  ///< In place of the cache's. With zero nothing is kept.
+  std::vector<std::string> tags{};
+};
+
+namespace detail {
+
+/// Throws `std::invalid_argument` for a bad name, or one too many. `tags` stays sorted and
+/// distinct.
+HOLDFAST_DECL void add_tag(std::vector<std::string>& tags, std::string_view name);
+
+/// Any thread may use it. An attempt that is left behind shares it.
+class term_sheet : pinned {
+ public:
+  term_sheet(std::shared_ptr<const void> kept, any_value value) noexcept
+      : previous(value), kept_(std::move(kept)) {}
+
+  HOLDFAST_DECL void keep_for(int attempt, time_span ttl);
+  HOLDFAST_DECL void tag(int attempt, std::string_view name);
+
+  /// For an outcome that an attempt of another call has given.
+  HOLDFAST_DECL void adopt(const value_terms& terms);
+
+  template <class T>
+  void sign(int attempt, result<T>& outcome) noexcept {
+    outcome.giver_ = static_cast<std::uint16_t>(attempt);
+    if (outcome || !has_succeeded_) last_giver_ = outcome.giver_;
+    if (outcome) has_succeeded_ = true;
+  }
+
+  /// A result that a policy has built anew counts as that of the latest success.
+  template <class T>
+  value_terms take(const result<T>& outcome) {
+    if (!is_written_) return {};
+    return take_those_of(outcome.giver_ != 0 ? outcome.giver_ : last_giver_.load());
+  }
+
+  const any_value previous;
+
+ private:
+  HOLDFAST_DECL value_terms& those_of(int attempt);
+  HOLDFAST_DECL value_terms take_those_of(int attempt);
+
+  const std::shared_ptr<const void> kept_;
+  std::atomic<std::uint16_t> last_giver_{0};
+  std::atomic<bool> has_succeeded_{false};
+  std::atomic<bool> is_written_{false};
+  brief_mutex mutex_;
+  std::vector<std::pair<std::uint16_t, value_terms>> by_attempt_;
+};
+
+}  // namespace detail
+}  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/core/term_sheet.ipp>
+#endif
