@@ -80,7 +80,7 @@ def main() -> int:
          ROOT / ".ci/lint.py", ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
         [sys.executable, ROOT / ".ci/layers.py"],
     ]
-    checks += [["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",
+    checks += [["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",
                 *command[1:]]
                for unit, command in units.items() if is_chosen(unit)]
     checks += [[*with_every_part, *mode_for(header), *for_speed, "-Werror", "-fsyntax-only", "-include", header,

@@ -2,6 +2,7 @@ example_needs = {
   'actors': [],
   'backoff_study': [],
   'batches': [],
+  'caching': [],
   'curl_client': [curl],
   'custom_policy': [],
   'custom_store': [],

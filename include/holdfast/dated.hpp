@@ -1,4 +1,4 @@
-// A cached value that knows when it is due for a refresh, and when it expires.
+// A cached value that knows when it is due for a refresh, when it expires, and its tags.
 #pragma once
 
-#include <holdfast/base/dated.hpp>
+#include <holdfast/base/tagged_value.hpp>

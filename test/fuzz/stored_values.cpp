@@ -33,13 +33,13 @@ void check_stored(std::string_view stored) {
 template <encodable... T>
 void check_as(std::string_view input) {
   (check_stored<T>(input), ...);
-  (check_stored<T>("hf1:" + std::string(codec<T>::name) + '\n' + std::string(input)), ...);
+  (check_stored<T>(detail::stored_header<T>() + std::string(input)), ...);
 }
 
 }  // namespace
 
 void check(std::string_view input) {
   check_as<std::string, bool, std::monostate, std::int8_t, std::uint64_t, float, double,
-           std::shared_ptr<const std::string>, dated<std::int32_t>, item, std::vector<float>,
-           std::vector<double>, boost::json::value>(input);
+           std::shared_ptr<const std::string>, dated<std::int32_t>, tagged_value<std::int32_t>,
+           tag_token, item, std::vector<float>, std::vector<double>, boost::json::value>(input);
 }

@@ -207,7 +207,7 @@ BOOST_AUTO_TEST_CASE(functions_on_several_threads_load_each_key_once_and_may_fai
     }
   });
   BOOST_TEST(wrong == 0);
-  BOOST_TEST(std::ranges::count(loads, 1) == 400);
+  BOOST_TEST(std::ranges::all_of(loads, [](const std::atomic<int>& count) { return count == 1; }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,7 +6,7 @@
 
 /// An `int_task` that can be left behind.
 inline auto owning(const int_task& op) {
-  return owned(+[](int_task inner, const call_info& info) { return inner(info); }, op);
+  return owned(+[](const int_task& inner, const call_info& info) { return inner(info); }, op);
 }
 
 template <class Store>

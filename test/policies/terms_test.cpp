@@ -179,6 +179,17 @@ BOOST_AUTO_TEST_CASE(put_keeps_a_literal_as_a_string) {
   BOOST_TEST(store->get<std::string>("k").value() == "text");
 }
 
+BOOST_AUTO_TEST_CASE(an_any_pipeline_puts_and_tags_or_says_that_it_cannot) {
+  const any_pipeline<int> api = cached({.ttl = 1h});
+  BOOST_TEST(api.put("k", 7, {.tags = {"t"}}).ok());
+  BOOST_TEST(text_of(api.run("k", at_once)) == "7 cache");
+  BOOST_TEST(api.invalidate_tag("t").ok());
+  BOOST_TEST(text_of(api.run("k", at_once)) == "1 fresh");
+  const any_pipeline<int> bare = pipeline<>();
+  BOOST_TEST(refuses([&] { std::ignore = bare.put("k", 7); }, "one with a cache"));
+  BOOST_TEST(refuses([&] { std::ignore = bare.invalidate_tag("t"); }, "keeps tags"));
+}
+
 BOOST_AUTO_TEST_CASE(the_parts_of_a_key_cannot_run_together) {
   BOOST_TEST(make_key("user", 42, std::string("ann"), true, 'c', source::stale, 0.5) ==
              "user:42:ann:true:c:2:0.5");

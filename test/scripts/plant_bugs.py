@@ -12,7 +12,7 @@ from pathlib import Path
 
 from project import ROOT, compilers, run
 
-SEEDS = 4000  # As many as the tests run.
+SEEDS = 5000  # As many as the tests run.
 
 # Each bug's header, the code that is there, and what replaces it.
 BUGS = {
@@ -22,6 +22,12 @@ BUGS = {
     "invalidation_overtakes_a_write": (
         "include/holdfast/kit/run_table.ipp",
         "if (run->state == status::writing) run->is_invalidated = true;", ""),
+    "a_tag_spares_the_load_that_names_it_late": (
+        "include/holdfast/kit/tag_book.ipp", "if (book->has_changed(seal.name, since)) return false;", ""),
+    "a_late_joiner_gets_an_invalidated_tag": (
+        "include/holdfast/kit/run_table.ipp", "if (joiner.mark > latest_mark) continue;", ""),
+    "a_kept_failure_outlasts_an_invalidation": (
+        "include/holdfast/pipeline/keyspace.hpp", "if (self.state_) self.state_->setbacks.forget(key);", ""),
     "joiners_are_orphaned": (
         "include/holdfast/kit/run_table.ipp", "find_heir(seat);", "seat.joiners.clear();"),
     "a_late_dummy_counts": (

@@ -1,48 +1,7 @@
+#include "flaky_store.hpp"
 #include "pipeline_shapes.hpp"
 
 namespace {
-
-constexpr int slowest_trip = 3;
-
-/// An async store that is slow, and fails before or after it has acted.
-class FlakyStore {
- public:
-  explicit FlakyStore(world& sim) : sim_(sim), held_({}, sim.env()) {}
-
-  task<std::optional<std::string>> get(std::string_view key) {
-    co_await trip();
-    std::optional<std::string> found = held_.get<std::string>(key);
-    co_await trip();
-    if (found && sim_.one_in(20)) found = "garbage";
-    co_return found;
-  }
-
-  task<void> set(std::string_view key, std::string bytes, time_span ttl) {
-    co_await trip();
-    held_.set(key, std::move(bytes), ttl);
-    co_await trip();
-  }
-
-  task<bool> erase(std::string_view key) {
-    co_await trip();
-    const bool was_there = held_.erase(key);
-    co_await trip();
-    co_return was_there;
-  }
-
-  task<bool> contains(std::string_view key) { co_return held_.contains(key); }
-  task<void> clear() { co_return held_.clear(); }
-  task<std::size_t> size() { co_return held_.size(); }
-
- private:
-  task<void> trip() {
-    co_await sleep_for(sim_.up_to(slowest_trip));
-    if (sim_.one_in(25)) throw std::runtime_error("the store is down");
-  }
-
-  world& sim_;
-  LruStore held_;
-};
 
 struct drawing {
   time_span span(int most) { return 1ms + sim.up_to(most); }

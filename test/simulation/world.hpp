@@ -154,6 +154,7 @@ class world {
 };
 
 void simulate_pipeline(world& sim);
+void simulate_cache(world& sim);
 void simulate_recovery(world& sim);
 void simulate_batch(world& sim);
 void simulate_subscription(world& sim);

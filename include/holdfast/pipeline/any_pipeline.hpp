@@ -27,6 +27,9 @@ class erased_pipeline : pinned {
                                const call_options& options) const = 0;
   virtual void read_gauges(const gauge_reader& read) const = 0;
   virtual result<bool> invalidate(std::string_view key) const = 0;
+  virtual result<void> invalidate_tag(std::string_view name) const = 0;
+  virtual result<void> put(std::string_view key, stored_t<T>&& value,
+                           const value_terms& terms) const = 0;
 
   const bool needs_key;
   const bool has_deadline;
@@ -135,8 +138,14 @@ class any_pipeline {
     return detail::refusal<Args...>();
   }
 
-  /// As `pipeline::invalidate`. It gives a `result` whatever the store is.
+  // As the pipeline's own. They give a `result` whatever the store is.
+
   result<bool> invalidate(std::string_view key) const { return erased_->invalidate(key); }
+  result<void> invalidate_tag(std::string_view name) const { return erased_->invalidate_tag(name); }
+
+  result<void> put(std::string_view key, stored_t<T> value, const value_terms& terms = {}) const {
+    return erased_->put(key, std::move(value), terms);
+  }
 
   void read_gauges(const gauge_reader& read) const { erased_->read_gauges(read); }
 

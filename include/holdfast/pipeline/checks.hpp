@@ -20,10 +20,13 @@ template <class Initiated>
 concept is_for_co_await = coroutine<Initiated> || asio::is_async_operation<Initiated>::value;
 
 /// Whether `Token` makes a call's initiation something that a coroutine awaits.
-template <class Token, class T>
-concept is_awaited_with =
+template <class Token, class Outcome>
+concept is_awaited_for =
     awaits_by_default<Token> || is_for_co_await<decltype(initiate<as_result>(
-                                    std::declval<task<result<T>>>(), {}, std::declval<Token>()))>;
+                                    std::declval<task<Outcome>>(), {}, std::declval<Token>()))>;
+
+template <class Token, class T>
+concept is_awaited_with = is_awaited_for<Token, result<T>>;
 
 // --- The pipeline's type ---
 

@@ -5,6 +5,7 @@
 #include <holdfast/pipeline/call.hpp>
 #include <holdfast/pipeline/checks.hpp>
 #include <holdfast/pipeline/management.hpp>
+#include <holdfast/pipeline/put.hpp>
 
 #include <boost/mp11/algorithm.hpp>
 
@@ -39,6 +40,22 @@ class erased_chain final : public erased_pipeline<T> {
 
   result<bool> invalidate(std::string_view key) const override {
     return sync_wait(chain_->keys().invalidation(key));
+  }
+
+  result<void> invalidate_tag([[maybe_unused]] std::string_view name) const override {
+    using store = typename Chain::store_type;
+    if constexpr (sync_store<store> || tagging_store<store>) {
+      return sync_wait(chain_->keys().tag_invalidation(name));
+    }
+    refuse("the pipeline of invalidate_tag", "one with a cache whose store keeps tags", "not");
+  }
+
+  result<void> put([[maybe_unused]] std::string_view key, [[maybe_unused]] stored_t<T>&& value,
+                   [[maybe_unused]] const value_terms& terms) const override {
+    if constexpr (takes_puts<Chain, stored_t<T>>) {
+      return sync_wait(put_through(chain_, key, std::move(value), terms));
+    }
+    refuse("the pipeline of put", "one with a cache", "not");
   }
 
  private:

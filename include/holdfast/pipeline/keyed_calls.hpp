@@ -4,11 +4,9 @@
 
 #include <holdfast/pipeline/bulk_call.hpp>
 #include <holdfast/pipeline/checks.hpp>
+#include <holdfast/pipeline/put.hpp>
 
 namespace holdfast::detail {
-
-template <class Policy>
-using has_a_store = std::bool_constant<has_store<Policy>>;
 
 /// Text that is only pointed to is kept as a string.
 template <class Value>
@@ -44,7 +42,7 @@ class keyed_calls {
 
   template <class Op, call_extra Extra, class Token = default_token>
   auto async_run_many(key_list keys, Op&& op, Extra&& extra, Token&& token = {}) const {
-    constexpr bool is_awaited = is_awaited_with<Token, void>;
+    constexpr bool is_awaited = is_awaited_for<Token, results_of_t<std::decay_t<Op>>>;
     return initiate<as_result>(
         defer_many<is_awaited, Op, Extra>(std::move(keys), std::forward<Op>(op), extra),
         stop_in(extra), std::forward<Token>(token));
@@ -96,7 +94,7 @@ class keyed_calls {
     return initiate<as_result>(chain_->keys().clearing(), {}, std::forward<Token>(token));
   }
 
-  template <class Value, asio::completion_token_for<void(result<void>)> Token = default_token>
+  template <class Value, class Token = default_token>
     requires(!std::same_as<std::remove_cvref_t<Token>, value_terms>)
   auto async_put(std::string_view key, Value&& value, Token&& token = {}) const {
     const value_terms usual;
@@ -154,20 +152,11 @@ class keyed_calls {
 
   template <class Given, class Value = kept_value_t<Given>>
   task<result<void>> putting(std::string_view key, Given given, const value_terms& terms) const {
-    constexpr auto cache_at =
-        boost::mp11::mp_find_if<typename Chain::policy_types, has_a_store>::value;
     using found =
-        first_mistake<mistake::when<cache_at == Chain::size, mistake::missing_cache<Value>>,
+        first_mistake<mistake::when<!takes_puts<Chain, Value>, mistake::missing_cache<Value>>,
                       call_mistake<Chain, task<Value> (*)(), true, Value>>;
     if constexpr (mistake::report<found>) {
-      require_key(key);
-      value_terms checked{terms.ttl};
-      for (const std::string& name : terms.tags) add_tag(checked.tags, name);
-      return chain_->keys().template change<void>(
-          key,
-          [policies = chain_, value = Value(std::move(given)), checked](const auto&, context& ctx) {
-            return policies->template at<cache_at>().put(ctx, value, checked);
-          });
+      return put_through(chain_, key, Value(std::move(given)), terms);
     } else {
       std::terminate();
     }
