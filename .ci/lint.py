@@ -8,9 +8,11 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
+from each_header import header_checks
 from project import ROOT, compiler_for, compilers, in_one_unit, run
 
 LIBRARY = ["include", "policies", "stores"]
@@ -54,9 +56,13 @@ def one_unit(unit: Path, sources: list[Path]) -> str:
     return str(unit)
 
 
-def mode_for(header: Path) -> list[str]:
-    """A door is checked with the compiled core, and the rooms behind it without."""
-    return [] if "namespace" in header.read_text() else ["-DHOLDFAST_COMPILED"]
+def failures_in(pool: ThreadPoolExecutor, checks: list[list[object]], build: Path) -> int:
+    failures = 0
+    for command, done in zip(checks, pool.map(lambda c: run(*c, cwd=build), checks)):
+        if done.returncode != 0:
+            failures += 1
+            print("FAILED:", *command, "\n" + done.stdout, flush=True)
+    return failures
 
 
 def main() -> int:
@@ -69,7 +75,6 @@ def main() -> int:
         units[str(ROOT / "test/policies/tracing_test.cpp")] = [*with_every_part, "-DHOLDFAST_COMPILED"]
     else:
         headers.remove(ROOT / "policies/holdfast/opentelemetry.hpp")
-    for_speed = [] if "clang" in with_every_part[0] else ["--param=ggc-min-heapsize=1500000"]
 
     checks: list[list[object]] = [
         ["clang-format-19", "--dry-run", "-Werror",
@@ -77,22 +82,18 @@ def main() -> int:
         ["shellcheck", ROOT / "dev", ROOT / ".ci/run"],
         ["mypy", "--strict", "--cache-dir", os.devnull, ROOT / "test/scripts/project.py",
          ROOT / "test/scripts/fuzz.py", ROOT / "test/scripts/plant_bugs.py",
-         ROOT / ".ci/lint.py", ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
+         ROOT / ".ci/lint.py", ROOT / ".ci/each_header.py",
+         ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
         [sys.executable, ROOT / ".ci/layers.py"],
     ]
     checks += [["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",
                 *command[1:]]
                for unit, command in units.items() if is_chosen(unit)]
-    checks += [[*with_every_part, *mode_for(header), *for_speed, "-Werror", "-fsyntax-only", "-include", header,
-                "-x", "c++", os.devnull]
-               for header in headers if is_chosen(header)]
 
-    failures = 0
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for command, done in zip(checks, pool.map(lambda c: run(*c, cwd=build), checks)):
-            if done.returncode != 0:
-                failures += 1
-                print("FAILED:", *command, "\n" + done.stdout, flush=True)
+    with TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        shared, alone = header_checks(with_every_part, [each for each in headers if is_chosen(each)], Path(scratch))
+        failures = failures_in(pool, checks + shared, build) + failures_in(pool, alone, build)
+    checks += shared + alone
     print(f"lint: {len(checks) - failures} of {len(checks)} checks are clean")
     return 1 if failures else 0
 

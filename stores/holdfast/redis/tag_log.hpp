@@ -61,6 +61,11 @@ class redis_tag_log {
       "redis.call('HSET', KEYS[1], ARGV[1], position[2]) "
       "return position";
 
+  // Where nobody uses tags it needs no right to the commands of a hash.
+  static constexpr const char* read_script =
+      "if redis.call('EXISTS', KEYS[1]) == 0 then return {} end "
+      "return redis.call('HMGET', KEYS[1], 'era', 'count', unpack(ARGV))";
+
   struct heard {
     std::atomic<unsigned> wishes{0};
     std::mutex mutex;
@@ -76,9 +81,9 @@ class redis_tag_log {
   }
 
   redis_command asking(std::span<const tag_seal> seals) const {
-    redis_words words = words_of("HMGET", connection_.names().tag_log(), "era", "count");
+    redis_words words = words_of("EVAL", read_script, "1", connection_.names().tag_log());
     for (const tag_seal& seal : seals) words.push_back(group_of(seal.name));
-    return on_name(std::move(words));
+    return script_on(1, std::move(words));
   }
 
   void note(const redis_answer& answer) const {
