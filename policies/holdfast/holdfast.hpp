@@ -1,7 +1,8 @@
-// The core, the policies and LruStore.
+// The core, the policies and the memory stores.
 #pragma once
 
 #include <holdfast/act.hpp>
+#include <holdfast/adaptive_store.hpp>
 #include <holdfast/any_pipeline.hpp>
 #include <holdfast/bulkhead.hpp>
 #include <holdfast/cache.hpp>

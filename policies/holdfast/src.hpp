@@ -18,7 +18,12 @@
 #include <holdfast/core/stop_scope.ipp>
 #include <holdfast/kit/live.ipp>
 #include <holdfast/kit/run_table.ipp>
-#include <holdfast/memory/lru_store.ipp>
+#include <holdfast/memory/adaptive_order.ipp>
+#include <holdfast/memory/ghost_table.ipp>
+#include <holdfast/memory/lru_order.ipp>
+#include <holdfast/memory/memory_store.ipp>
+#include <holdfast/memory/shard.ipp>
+#include <holdfast/memory/sweeping.ipp>
 #include <holdfast/pipeline/keyspace.ipp>
 #include <holdfast/prometheus_metrics.ipp>
 #include <holdfast/prometheus_metrics/gauge_table.ipp>

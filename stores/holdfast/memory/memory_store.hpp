@@ -1,0 +1,153 @@
+// All of a memory store but its order of eviction: the table, expiry, weight and statistics.
+//
+// Readers take one shard's lock, and so rarely meet. Writers take turns, and lock a shard only
+// while they change it. No weigher, and no copy or destructor of a value, runs under a lock.
+#pragma once
+
+#include <holdfast/base/gauge.hpp>
+#include <holdfast/kit/store.hpp>
+#include <holdfast/memory/eviction_order.hpp>
+#include <holdfast/memory/value_weigher.hpp>
+#include <holdfast/runtime/repeating_chore.hpp>
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <typeinfo>
+#include <vector>
+
+namespace holdfast {
+
+inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
+
+/// Since the store was made.
+struct store_statistics {
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+  std::uint64_t evictions = 0;  ///< Values that were removed to make room.
+};
+
+namespace detail {
+
+class memory_store : pinned {
+ public:
+  static constexpr bool in_memory = true;
+  static constexpr std::size_t unbounded = holdfast::unbounded;
+
+  /// Replaces any value of `key`; one heavier than `max_weight` only removes it. Throws
+  /// `std::invalid_argument` for a bad key or TTL. If the weigher throws, nothing has changed.
+  template <std::copy_constructible T>
+  void set(std::string_view key, T value, time_span ttl = forever) {
+    require_key(key);
+    require_positive("the TTL", ttl);
+    const std::size_t heaviness = settings_.weigher(value);
+    insert(memory_entry_of<T>::make(key, std::move(value)), heaviness, ttl);
+  }
+
+  /// Whether there was a value that had not expired.
+  HOLDFAST_DECL bool erase(std::string_view key);
+  HOLDFAST_DECL bool contains(std::string_view key) const;
+  HOLDFAST_DECL void clear();
+
+  // These count expired entries until they are removed.
+  std::size_t size() const noexcept { return size_; }
+  std::size_t weight() const noexcept { return weight_; }
+
+  HOLDFAST_DECL store_statistics statistics() const noexcept;
+  HOLDFAST_DECL void read_gauges(const gauge_reader& read) const;
+
+  /// Moves the store to another clock; its entries keep the time that they have left. A pipeline on
+  /// virtual time calls this. A change of clock must not race with other uses of the store.
+  HOLDFAST_DECL void use_environment(const environment& env);
+
+ protected:
+  struct store_settings {
+    std::string_view name;
+    std::size_t max_size;
+    std::optional<time_span> cleanup_interval;
+    std::size_t max_weight;
+    value_weigher weigher;
+    std::size_t writes_per_sweep;  ///< Writers look for expired entries once in so many writes.
+  };
+
+  HOLDFAST_DECL memory_store(const store_settings& given, std::unique_ptr<eviction_order> order,
+                             const environment& env);
+  HOLDFAST_DECL ~memory_store();
+
+  /// `Order` is the type of the order that it was made with.
+  template <std::copy_constructible T, order_of_use Order>
+  std::optional<T> get_in_order(std::string_view key, lookup how) {
+    const hashed_key hashed(key);
+    const std::size_t index = index_of(hashed);
+    memory_shard& shard = shards_[index];
+    memory_entry_ptr held;  // Declared before the lock, so released after it.
+    {
+      std::unique_lock lock(shard.mutex);
+      memory_entry* const entry = shard.find(hashed);
+      const bool has_expired = entry != nullptr && env_.passed(entry->expires);
+      if (entry == nullptr || has_expired || typeid(*entry) != typeid(memory_entry_of<T>)) {
+        if (how == lookup::counted) shard.misses.add_one();
+        lock.unlock();
+        if (has_expired) remove_if_expired(hashed);
+        return std::nullopt;
+      }
+      if (how != lookup::uncounted) {
+        shard.hits.add_one();
+        static_cast<Order&>(*order_).touch(index, *entry);
+      }
+      if constexpr (std::is_trivially_copy_constructible_v<T> && sizeof(T) <= 64) {
+        return value_in<T>(*entry);
+      }
+      held = entry;
+    }
+    return value_in<T>(*held);
+  }
+
+ private:
+  static constexpr std::size_t searched_per_write = 4;
+  static constexpr std::size_t searched_per_lock = 256;
+
+  template <std::copy_constructible T>
+  static std::optional<T> value_in(const memory_entry& entry) {
+    return std::optional<T>(std::in_place, static_cast<const memory_entry_of<T>&>(entry).value);
+  }
+
+  std::size_t index_of(const hashed_key& key) const noexcept {
+    return (key.hash >> 24U) & last_shard_;
+  }
+
+  HOLDFAST_DECL void insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl);
+  HOLDFAST_DECL void remove_if_expired(const hashed_key& key);
+  HOLDFAST_DECL void sweep_everything();
+  HOLDFAST_DECL void start_sweeping();
+
+  // These need `writer_mutex_` held, and `take_out` the key's shard's lock too.
+  HOLDFAST_DECL void make_room(const memory_entry& entry, const memory_entry* replaced,
+                               removed_entries& removed) noexcept;
+  HOLDFAST_DECL void take_out(const hashed_key& key, removal why,
+                              removed_entries& removed) noexcept;
+  HOLDFAST_DECL void sweep_for_write(time_point now, removed_entries& removed);
+  HOLDFAST_DECL std::size_t sweep_shard(memory_shard& shard, time_point now, std::size_t most,
+                                        removed_entries& removed);
+
+  store_settings settings_;
+  environment env_;
+  std::unique_ptr<eviction_order> order_;
+  mutable std::vector<memory_shard> shards_;
+  std::size_t last_shard_ = shards_.size() - 1;
+  alignas(64) std::mutex writer_mutex_;  // Taken before a shard's.
+  std::atomic<std::size_t> size_{0};
+  std::atomic<std::size_t> weight_{0};
+  locked_count evictions_;
+  std::size_t writes_since_sweep_ = 0;
+  std::size_t shard_to_sweep_ = 0;
+  std::optional<repeating_chore> sweeper_;  // Last, so that it stops first.
+};
+
+}  // namespace detail
+}  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/memory/memory_store.ipp>
+#include <holdfast/memory/sweeping.ipp>
+#endif
