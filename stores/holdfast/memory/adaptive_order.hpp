@@ -22,22 +22,14 @@ class adaptive_order final : public eviction_order {
       : share_of_entry_(1 / static_cast<double>(max_size)),
         share_of_weight_(1 / static_cast<double>(max_weight)) {}
 
-  /// Uses that come close together are mostly one piece of work, and earn little. A race with the
-  /// clock's hand miscounts one use, which is harmless.
-  void touch(std::size_t, memory_entry& entry) noexcept {
-    const std::uint64_t now = now_.load(relaxed);
-    const bool is_apart = now - entry.last_use.load(relaxed) >= burst_.load(relaxed);
-    if (is_apart) entry.last_use.store(now, relaxed);
-    const int credit = entry.credit.load(relaxed);
-    if (credit < most_credit) set_credit(entry, credit + (is_apart ? one_turn : 1));
-  }
+  void touch(memory_shard&, memory_entry& entry) noexcept { count_use(entry); }
 
   HOLDFAST_DECL void expect(memory_entry& newcomer, std::size_t hash,
                             memory_entry* replaced) noexcept override;
   HOLDFAST_DECL memory_entry& victim(std::span<memory_shard>, const memory_entry& newcomer,
                                      const memory_entry*) noexcept override;
-  HOLDFAST_DECL void add(std::size_t, memory_entry& entry) noexcept override;
-  HOLDFAST_DECL void remove(std::size_t, memory_entry& entry, std::size_t hash,
+  HOLDFAST_DECL void add(memory_shard&, memory_entry& entry) noexcept override;
+  HOLDFAST_DECL void remove(memory_shard&, memory_entry& entry, std::size_t hash,
                             removal why) noexcept override;
 
  private:
@@ -54,6 +46,16 @@ class adaptive_order final : public eviction_order {
 
   static void set_credit(memory_entry& entry, int credit) noexcept {
     entry.credit.store(static_cast<std::uint8_t>(std::min(credit, int{most_credit})), relaxed);
+  }
+
+  /// Uses that come close together are mostly one piece of work, and earn little. A race with the
+  /// clock's hand miscounts one use, which is harmless.
+  void count_use(memory_entry& entry) noexcept {
+    const std::uint64_t now = now_.load(relaxed);
+    const bool is_apart = now - entry.last_use.load(relaxed) >= burst_.load(relaxed);
+    if (is_apart) entry.last_use.store(now, relaxed);
+    const int credit = entry.credit.load(relaxed);
+    if (credit < most_credit) set_credit(entry, credit + (is_apart ? one_turn : 1));
   }
 
   HOLDFAST_DECL std::size_t size() const noexcept;

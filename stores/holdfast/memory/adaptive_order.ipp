@@ -10,7 +10,7 @@ void adaptive_order::expect(memory_entry& newcomer, std::size_t hash,
     newcomer.queue = replaced->queue;
     newcomer.last_use.store(replaced->last_use.load(relaxed), relaxed);
     set_credit(newcomer, replaced->credit.load(relaxed));
-    touch(0, newcomer);
+    count_use(newcomer);
     unlink(*replaced);
     leaving_ = replaced;
     return;
@@ -47,9 +47,9 @@ memory_entry& adaptive_order::victim(std::span<memory_shard>, const memory_entry
   return weakest_of_main();
 }
 
-void adaptive_order::add(std::size_t, memory_entry& entry) noexcept { link(entry); }
+void adaptive_order::add(memory_shard&, memory_entry& entry) noexcept { link(entry); }
 
-void adaptive_order::remove(std::size_t, memory_entry& entry, std::size_t hash,
+void adaptive_order::remove(memory_shard&, memory_entry& entry, std::size_t hash,
                             removal why) noexcept {
   if (&entry == leaving_) {
     leaving_ = nullptr;

@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <new>
 #include <string_view>
@@ -18,6 +19,19 @@ namespace holdfast::detail {
 struct hashed_key {
   explicit hashed_key(std::string_view key) noexcept
       : text(key), hash(std::hash<std::string_view>{}(key)) {}
+
+  /// Most keys fit two words, which may overlap. For those `memcmp` costs a call, and reads ahead
+  /// into a cache line that a hit does not need.
+  HOLDFAST_HOT bool is(std::string_view other) const noexcept {
+    constexpr std::size_t word = 8;
+    const std::size_t size = text.size();
+    if (size != other.size()) return false;
+    if (size < word || size > 2 * word) return text == other;
+    const auto same_at = [&](std::size_t at) {
+      return std::memcmp(&text[at], &other[at], word) == 0;
+    };
+    return same_at(0) && same_at(size - word);
+  }
 
   std::string_view text;
   std::size_t hash;

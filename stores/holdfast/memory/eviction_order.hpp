@@ -13,8 +13,8 @@ enum class removal : unsigned char {
   forgotten  ///< It was replaced, or the store was cleared.
 };
 
-/// The store calls these with its lock for writers held. Where it gives the number of the entry's
-/// shard, it holds that shard's lock too.
+/// The store calls these with its lock for writers held. Where it gives the entry's shard, it
+/// holds that shard's lock too.
 class eviction_order : pinned {
  public:
   virtual ~eviction_order() = default;
@@ -27,15 +27,15 @@ class eviction_order : pinned {
   virtual memory_entry& victim(std::span<memory_shard> shards, const memory_entry& newcomer,
                                const memory_entry* replaced) noexcept = 0;
 
-  virtual void add(std::size_t shard, memory_entry& entry) noexcept = 0;
-  virtual void remove(std::size_t shard, memory_entry& entry, std::size_t hash,
+  virtual void add(memory_shard& shard, memory_entry& entry) noexcept = 0;
+  virtual void remove(memory_shard& shard, memory_entry& entry, std::size_t hash,
                       removal why) noexcept = 0;
 };
 
 /// `touch` records a hit, with only the shard's lock held. It is not virtual, for a hit's sake.
 template <class Order>
 concept order_of_use = std::derived_from<Order, eviction_order> &&
-                       requires(Order& order, std::size_t shard, memory_entry& entry) {
+                       requires(Order& order, memory_shard& shard, memory_entry& entry) {
                          { order.touch(shard, entry) } noexcept;
                        };
 

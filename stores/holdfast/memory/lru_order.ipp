@@ -12,9 +12,9 @@ memory_entry& lru_order::victim(std::span<memory_shard> shards, const memory_ent
                                 const memory_entry* replaced) noexcept {
   while (true) {
     const auto bound = std::min_element(oldest_use_.begin(), oldest_use_.end());
-    const auto shard = static_cast<std::size_t>(bound - oldest_use_.begin());
-    const std::lock_guard lock(shards[shard].mutex);
-    intrusive_list<memory_entry>& entries = lists_[shard].entries();
+    memory_shard& shard = shards[static_cast<std::size_t>(bound - oldest_use_.begin())];
+    const std::lock_guard lock(shard.mutex);
+    intrusive_list<memory_entry>& entries = shard.uses.entries();
     if (entries.empty()) {
       *bound = tick_.load() + 1;
       continue;
@@ -22,23 +22,23 @@ memory_entry& lru_order::victim(std::span<memory_shard> shards, const memory_ent
     memory_entry& oldest = entries.front();
     if (&oldest == replaced) {
       stamp_as_newest(oldest);
-      lists_[shard].touch(oldest);
+      shard.uses.touch(oldest);
     } else if (oldest.last_use <= *bound) {
+      if (&oldest != &entries.back()) *bound = std::next(entries.begin())->last_use;
       return oldest;
     }
-    *bound = lists_[shard].entries().front().last_use;
+    *bound = shard.uses.entries().front().last_use;
   }
 }
 
-void lru_order::add(std::size_t shard, memory_entry& entry) noexcept {
+void lru_order::add(memory_shard& shard, memory_entry& entry) noexcept {
   stamp_as_newest(entry);
-  lists_[shard].entries().push_back(entry);
+  shard.uses.entries().push_back(entry);
 }
 
-void lru_order::remove(std::size_t shard, memory_entry& entry, std::size_t, removal why) noexcept {
-  intrusive_list<memory_entry>& entries = lists_[shard].entries();
+void lru_order::remove(memory_shard& shard, memory_entry& entry, std::size_t, removal) noexcept {
+  intrusive_list<memory_entry>& entries = shard.uses.entries();
   entries.erase(entries.iterator_to(entry));
-  if (why == removal::evicted && !entries.empty()) oldest_use_[shard] = entries.front().last_use;
 }
 
 void lru_order::stamp_as_newest(memory_entry& entry) noexcept {

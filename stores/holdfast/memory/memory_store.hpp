@@ -78,29 +78,30 @@ class memory_store : pinned {
   template <std::copy_constructible T, order_of_use Order>
   std::optional<T> get_in_order(std::string_view key, lookup how) {
     const hashed_key hashed(key);
-    const std::size_t index = index_of(hashed);
-    memory_shard& shard = shards_[index];
+    memory_shard& shard = shard_of(hashed);
     memory_entry_ptr held;  // Declared before the lock, so released after it.
+    bool has_expired = false;
     {
-      std::unique_lock lock(shard.mutex);
+      const std::lock_guard lock(shard.mutex);
       memory_entry* const entry = shard.find(hashed);
-      const bool has_expired = entry != nullptr && env_.passed(entry->expires);
-      if (entry == nullptr || has_expired || typeid(*entry) != typeid(memory_entry_of<T>)) {
-        if (how == lookup::counted) shard.misses.add_one();
-        lock.unlock();
-        if (has_expired) remove_if_expired(hashed);
-        return std::nullopt;
+      has_expired = entry != nullptr && env_.passed(entry->expires);
+      if (entry != nullptr && !has_expired && typeid(*entry) == typeid(memory_entry_of<T>))
+          [[likely]] {
+        if (how != lookup::uncounted) [[likely]] {
+          shard.hits.add_one();
+          static_cast<Order&>(*order_).touch(shard, *entry);
+        }
+        if constexpr (std::is_trivially_copy_constructible_v<T> && sizeof(T) <= 64) {
+          return value_in<T>(*entry);
+        }
+        held = entry;
+      } else if (how == lookup::counted) {
+        shard.misses.add_one();
       }
-      if (how != lookup::uncounted) {
-        shard.hits.add_one();
-        static_cast<Order&>(*order_).touch(index, *entry);
-      }
-      if constexpr (std::is_trivially_copy_constructible_v<T> && sizeof(T) <= 64) {
-        return value_in<T>(*entry);
-      }
-      held = entry;
     }
-    return value_in<T>(*held);
+    if (held) return value_in<T>(*held);
+    if (has_expired) remove_if_expired(hashed);
+    return std::nullopt;
   }
 
  private:
@@ -112,8 +113,8 @@ class memory_store : pinned {
     return std::optional<T>(std::in_place, static_cast<const memory_entry_of<T>&>(entry).value);
   }
 
-  std::size_t index_of(const hashed_key& key) const noexcept {
-    return (key.hash >> 24U) & last_shard_;
+  memory_shard& shard_of(const hashed_key& key) const noexcept {
+    return shards_[(key.hash >> 24U) & last_shard_];
   }
 
   HOLDFAST_DECL void insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl);

@@ -24,7 +24,7 @@ memory_store::~memory_store() = default;
 
 bool memory_store::erase(std::string_view key) {
   const hashed_key hashed(key);
-  memory_shard& shard = shards_[index_of(hashed)];
+  memory_shard& shard = shard_of(hashed);
   removed_entries removed;
   const std::lock_guard one_writer(writer_mutex_);
   const memory_entry* const entry = shard.find(hashed);
@@ -36,7 +36,7 @@ bool memory_store::erase(std::string_view key) {
 
 bool memory_store::contains(std::string_view key) const {
   const hashed_key hashed(key);
-  memory_shard& shard = shards_[index_of(hashed)];
+  memory_shard& shard = shard_of(hashed);
   const std::lock_guard lock(shard.mutex);
   const memory_entry* const entry = shard.find(hashed);
   return entry != nullptr && !env_.passed(entry->expires);
@@ -96,8 +96,7 @@ void memory_store::insert(const memory_entry_ptr& entry, std::size_t heaviness, 
   entry->weight = heaviness;
   entry->expires = later(now, ttl);
   const hashed_key hashed(entry->key());
-  const std::size_t index = index_of(hashed);
-  memory_shard& shard = shards_[index];
+  memory_shard& shard = shard_of(hashed);
 
   removed_entries removed;
   const std::lock_guard one_writer(writer_mutex_);
@@ -109,7 +108,7 @@ void memory_store::insert(const memory_entry_ptr& entry, std::size_t heaviness, 
 
   const std::lock_guard lock(shard.mutex);
   if (replaced != nullptr) {
-    order_->remove(index, *replaced, hashed.hash, removal::forgotten);
+    order_->remove(shard, *replaced, hashed.hash, removal::forgotten);
     removed.keep(shard.replace(hashed, entry));
     weight_ += heaviness - replaced->weight;
   } else {
@@ -117,7 +116,7 @@ void memory_store::insert(const memory_entry_ptr& entry, std::size_t heaviness, 
     ++size_;
     weight_ += heaviness;
   }
-  order_->add(index, *entry);
+  order_->add(shard, *entry);
 }
 
 void memory_store::make_room(const memory_entry& entry, const memory_entry* replaced,
@@ -126,16 +125,16 @@ void memory_store::make_room(const memory_entry& entry, const memory_entry* repl
   while ((replaced == nullptr && size_ >= settings_.max_size) ||
          weight_ - freed > settings_.max_weight - entry.weight) {
     const hashed_key victim(order_->victim(shards_, entry, replaced).key());
-    const std::lock_guard lock(shards_[index_of(victim)].mutex);
+    const std::lock_guard lock(shard_of(victim).mutex);
     take_out(victim, removal::evicted, removed);
     evictions_.add_one();
   }
 }
 
 void memory_store::take_out(const hashed_key& key, removal why, removed_entries& removed) noexcept {
-  const std::size_t index = index_of(key);
-  memory_entry_ptr entry = shards_[index].remove(key);
-  order_->remove(index, *entry, key.hash, why);
+  memory_shard& shard = shard_of(key);
+  memory_entry_ptr entry = shard.remove(key);
+  order_->remove(shard, *entry, key.hash, why);
   --size_;
   weight_ -= entry->weight;
   removed.keep(std::move(entry));

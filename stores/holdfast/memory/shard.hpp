@@ -2,7 +2,7 @@
 // stop and go on later.
 #pragma once
 
-#include <holdfast/memory/entry.hpp>
+#include <holdfast/memory/use_list.hpp>
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
@@ -29,7 +29,7 @@ class alignas(64) memory_shard : pinned {
     return max_size <= 1024 ? 1 : 64;
   }
 
-  memory_entry* find(const hashed_key& key) const noexcept {
+  HOLDFAST_HOT memory_entry* find(const hashed_key& key) const noexcept {
     const auto found = table_.find(key);
     return found != table_.end() ? found->entry.get() : nullptr;
   }
@@ -63,8 +63,9 @@ class alignas(64) memory_shard : pinned {
   HOLDFAST_DECL void shrink();
 
   std::mutex mutex;
-  // On the mutex's cache line, which a reader has written anyway.
+  // What a hit writes begins on the mutex's cache line, which the reader has taken anyway.
   locked_count hits;
+  use_list uses;  ///< For an order of eviction that keeps a list for each shard.
   locked_count misses;
 
  private:
@@ -83,7 +84,7 @@ class alignas(64) memory_shard : pinned {
   struct same_key {
     using is_transparent = void;
     bool operator()(const hashed_key& key, const slot& held) const noexcept {
-      return key.text == held.entry->key();
+      return key.is(held.entry->key());
     }
     bool operator()(const slot& a, const slot& b) const noexcept {
       return a.entry->key() == b.entry->key();

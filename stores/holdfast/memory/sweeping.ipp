@@ -6,7 +6,7 @@
 namespace holdfast::detail {
 
 void memory_store::remove_if_expired(const hashed_key& key) {
-  memory_shard& shard = shards_[index_of(key)];
+  memory_shard& shard = shard_of(key);
   removed_entries removed;
   const std::lock_guard one_writer(writer_mutex_);
   const memory_entry* const entry = shard.find(key);
