@@ -223,11 +223,25 @@ def actors(build: Path) -> None:
         row(f"{count:,} events", f"{run['real_time']:,.0f} ns", f"{run['peak_bytes']:,.0f}")
 
 
-def replay(build: Path, path: str, content: bytes) -> None:
-    print(f"\n{path}")
-    table("Requests", "Capacity", "LruStore's hits", "Exact LRU's hits")
-    subprocess.run([build / "bench/replay_trace", "1000", "4000"], check=True,
-                   input=lzma.decompress(content) if path.endswith(".xz") else content)
+def replay(build: Path, title: str, keys: bytes, capacities: list[int]) -> None:
+    print(f"\n{title}")
+    table("Requests", "Capacity", "Exact LRU's hits", "`LruStore`'s", "`LruStore`", "`AdaptiveStore`",
+          "Straight after a loop", "A loop after it")
+    subprocess.run([build / "bench/replay_trace", *map(str, capacities)], check=True, input=keys)
+
+
+def stores(build: Path) -> None:
+    runs = medians(build, "^store_", 7)
+    table("Entries", "Threads", "`AdaptiveStore`", "`LruStore`", "Times as fast", "Bytes each", "`LruStore`'s")
+    for count in [1000, 10_000, 100_000, 1_000_000]:
+        for threads in [1, 2]:
+            both = ours, theirs = [find(runs, f"store_{name}/{count}/iterations:1000000/real_time/threads:{threads}")
+                                   for name in ["adaptive", "lru"]]
+            row(f"{count:,}", threads, *(f"{run['real_time']:,.0f} ns" for run in both),
+                verdict(theirs["real_time"] / ours["real_time"], 1),
+                *(f"{run['bytes_each']:.0f}" if threads == 1 else "" for run in both))
+    loop = b"".join(key.to_bytes(4, "big") for key in range(1011))
+    replay(build, "1,011 keys in a loop, 500 times", loop * 500, [500])
 
 
 def main() -> None:
@@ -237,12 +251,12 @@ def main() -> None:
     if "folly" in asked:
         sys.exit("folly has a toolchain of its own: run `./dev bench folly` by itself")
     groups = {group.__name__: group
-              for group in [calls, compiling, policies, batches, redis, scale, growth, actors]}
+              for group in [calls, compiling, policies, batches, redis, scale, growth, stores, actors]}
     traces = {path: Path(path).read_bytes() for path in asked if path not in groups}
     for name in [name for name in asked if name in groups] or list(groups):
         groups[name](build)
     for path, content in traces.items():
-        replay(build, path, content)
+        replay(build, path, lzma.decompress(content) if path.endswith(".xz") else content, [1000, 1024, 4000, 4096])
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ binaries = {
     'policies/timeout': 'timeouts',
     'runtime/asio': 'asio_calls',
     'runtime/process': 'processes',
+    'stores/memory/adaptive': 'adaptive_stores',
+    'stores/memory/bounds': 'memory_bounds',
     'stores/memory/store': 'stores',
     'testing/store_kit': 'store_kit',
   },

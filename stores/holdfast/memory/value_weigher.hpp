@@ -4,6 +4,7 @@
 #include <holdfast/base/any_value.hpp>
 #include <holdfast/base/dated.hpp>
 #include <holdfast/base/option_function.hpp>
+#include <holdfast/base/require.hpp>
 
 #include <cstddef>
 #include <optional>
@@ -20,7 +21,11 @@ template <class Weight, class Value>
 std::type_identity<std::remove_cvref_t<Value>> weighed_by(const std::function<Weight(Value)>&);
 
 template <class Function>
-concept weighs_one_type = requires(Function weigh) { detail::weighed_by(std::function(weigh)); };
+using weighed_type =
+    typename decltype(detail::weighed_by(std::function(std::declval<Function>())))::type;
+
+template <class Function>
+concept weighs_one_type = std::invocable<const Function&, const weighed_type<Function>&>;
 
 }  // namespace detail
 
@@ -35,10 +40,12 @@ class value_weigher {
     requires(sizeof...(Functions) > 0 && !(std::derived_from<Functions, value_weigher> || ...))
   value_weigher(Functions... functions) {
     constexpr bool are_weighers = (detail::weighs_one_type<Functions> && ...);
-    static_assert(are_weighers,
-                  "holdfast: a weigher takes one value of a named type, not auto, and returns an "
-                  "integer. Write [](const std::string& text) { return text.size(); }.");
+    static_assert(
+        are_weighers,
+        "holdfast: a weigher takes one value of a named type, not auto, changes nothing, and "
+        "returns an integer. Write [](const std::string& text) { return text.size(); }.");
     if constexpr (are_weighers) {
+      (require_set("a weigher", std::function(functions)), ...);
       weigh_ = [functions...](any_value value) {
         std::optional<std::size_t> weight;
         static_cast<void>(((weight = try_with(functions, value)) || ...));
@@ -58,7 +65,7 @@ class value_weigher {
  private:
   template <detail::weighs_one_type Function>
   static std::optional<std::size_t> try_with(const Function& weigh, any_value value) {
-    using wanted = typename decltype(detail::weighed_by(std::function(weigh)))::type;
+    using wanted = detail::weighed_type<Function>;
     if constexpr (std::same_as<wanted, any_value>) {
       return static_cast<std::size_t>(weigh(value));
     } else {

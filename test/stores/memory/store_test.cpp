@@ -65,7 +65,7 @@ struct nosy {
 BOOST_FIXTURE_TEST_SUITE(stores, rig)
 
 BOOST_AUTO_TEST_CASE(every_store_keeps_the_contract) {
-  std::tuple<LruStore, MapStore, RemoteStore, AwaitableStore> all;
+  std::tuple<LruStore, AdaptiveStore, MapStore, RemoteStore, AwaitableStore> all;
   std::apply(
       [&](auto&... store) {
         (store.use_environment(clock.env()), ...);
