@@ -36,7 +36,7 @@ class value_weigher {
  public:
   constexpr value_weigher() noexcept = default;
 
-  template <std::copy_constructible... Functions>
+  template <class... Functions>
     requires(sizeof...(Functions) > 0 && !(std::derived_from<Functions, value_weigher> || ...))
   value_weigher(Functions... functions) {
     constexpr bool are_weighers = (detail::weighs_one_type<Functions> && ...);
