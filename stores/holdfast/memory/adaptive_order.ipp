@@ -100,7 +100,10 @@ bool adaptive_order::readmits(ghost returned) noexcept {
   const auto age = static_cast<double>(now_.load(relaxed) - returned.last_use);
   if (returned.last_use <= rival_use) {
     const auto rival_age = static_cast<double>(now_.load(relaxed) - rival_use);
-    resize_window(returned.was == ghost::kind::left_main && age < 2 * rival_age ? -1.1 : -0.1);
+    // A main queue that turns over quickly holds nothing popular, and more room would not help it.
+    const bool nearly_stayed = returned.was == ghost::kind::left_main && age < 2 * rival_age &&
+                               age > 3 * static_cast<double>(size());
+    resize_window(nearly_stayed ? -1 : -0.1);
     return false;
   }
   if (returned.was == ghost::kind::left_window) {

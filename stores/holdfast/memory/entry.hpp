@@ -23,14 +23,14 @@ struct hashed_key {
   /// Most keys fit two words, which may overlap. For those `memcmp` costs a call, and reads ahead
   /// into a cache line that a hit does not need.
   HOLDFAST_HOT bool is(std::string_view other) const noexcept {
-    constexpr std::size_t word = 8;
     const std::size_t size = text.size();
     if (size != other.size()) return false;
-    if (size < word || size > 2 * word) return text == other;
-    const auto same_at = [&](std::size_t at) {
-      return std::memcmp(&text[at], &other[at], word) == 0;
+    const auto same_ends = [&](std::size_t word) {
+      return std::memcmp(text.data(), other.data(), word) == 0 &&
+             std::memcmp(&text[size - word], &other[size - word], word) == 0;
     };
-    return same_at(0) && same_at(size - word);
+    if (size > 16 || size < 2) return text == other;
+    return size >= 8 ? same_ends(8) : size >= 4 ? same_ends(4) : same_ends(2);
   }
 
   std::string_view text;

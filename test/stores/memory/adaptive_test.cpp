@@ -1,3 +1,4 @@
+#include <cmath>
 #include <random>
 
 #include "support/rig.hpp"
@@ -71,6 +72,16 @@ BOOST_AUTO_TEST_CASE(popular_keys_hit_more_often_than_under_lru) {
   LruStore lru({.max_size = 100});
   BOOST_TEST(percent_hits(store, "", popular_keys(), 10'000) >=
              percent_hits(lru, "", popular_keys(), 10'000) + 6);
+}
+
+BOOST_AUTO_TEST_CASE(where_only_recency_counts_it_stays_near_lru) {
+  LruStore lru({.max_size = 100});
+  const workload fading = [newest = 0, random = std::mt19937(1)]() mutable {
+    const double age = -60 * std::log((static_cast<double>(random() % 1000) + 1) / 1000);
+    return random() % 3 == 0 ? ++newest : newest - static_cast<int>(age);
+  };
+  BOOST_TEST(percent_hits(store, "", workload(fading), 20'000) >=
+             percent_hits(lru, "", workload(fading), 20'000) - 2);
 }
 
 BOOST_AUTO_TEST_CASE(it_follows_a_change_from_loops_to_recency_and_back_by_size_or_by_weight) {

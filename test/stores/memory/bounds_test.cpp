@@ -157,6 +157,21 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_read_counts_as_its_lookup_says, Store, both_stor
   BOOST_TEST(gauges_of(weighed).at("cache_weight") == 9);
 }
 
+BOOST_AUTO_TEST_CASE(every_byte_of_a_key_counts) {
+  // Keys are compared only where parts of their hashes agree, so it takes many.
+  for (std::size_t size = 1; size <= 17; ++size) {
+    for (std::size_t at = 0; at < size; ++at) {
+      LruStore store({.max_size = 12});
+      std::string key(size, 'k');
+      for (int byte = 0; byte < 128; ++byte) {
+        key[at] = static_cast<char>(byte);
+        store.set(key, byte);
+      }
+      BOOST_REQUIRE(store.statistics().evictions == 128U - 12);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_value_keeps_its_alignment) {
   struct alignas(128) wide {
     wide() = default;
