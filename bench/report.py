@@ -231,7 +231,7 @@ def replay(build: Path, title: str, keys: bytes, capacities: list[int]) -> None:
 
 
 def stores(build: Path) -> None:
-    runs = medians(build, "^store_", 7)
+    runs = medians(build, "^store_", 15)
     table("Entries", "Threads", "`AdaptiveStore`", "`LruStore`", "Times as fast", "Bytes each", "`LruStore`'s")
     for count in [1000, 10_000, 100_000, 1_000_000]:
         for threads in [1, 2]:
