@@ -22,7 +22,12 @@
 #include <holdfast/kit/run_table.ipp>
 #include <holdfast/kit/store_state.ipp>
 #include <holdfast/kit/tag_book.ipp>
-#include <holdfast/memory/lru_store.ipp>
+#include <holdfast/memory/adaptive_order.ipp>
+#include <holdfast/memory/ghost_table.ipp>
+#include <holdfast/memory/lru_order.ipp>
+#include <holdfast/memory/memory_store.ipp>
+#include <holdfast/memory/shard.ipp>
+#include <holdfast/memory/sweeping.ipp>
 #include <holdfast/pipeline/background_call.ipp>
 #include <holdfast/pipeline/key_gathering.ipp>
 #include <holdfast/prometheus_metrics.ipp>
