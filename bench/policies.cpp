@@ -37,6 +37,13 @@ circuit_breaker opened() {
 BENCHMARK(policy_none);
 BENCHMARK_CAPTURE(policy_alone, circuit_breaker, circuit_breaker());
 BENCHMARK_CAPTURE(policy_alone, bulkhead, bulkhead({.max_concurrent = 10}));
+BENCHMARK_CAPTURE(policy_alone, adaptive_limit, adaptive_limit());
+BENCHMARK_CAPTURE(policy_alone, balance,
+                  balance({.replicas = {"a:80", "b:80", "c:80", "d:80", "e:80"}}));
+BENCHMARK_CAPTURE(policy_alone, hedge_by_quantile, hedge({.quantile = 0.95}));
+BENCHMARK_CAPTURE(policy_alone, breaker_with_slow_calls,
+                  circuit_breaker({.slow_call_threshold = 1s}));
+BENCHMARK_CAPTURE(policy_alone, retry_on, retry_on<int>({[](int value) { return value == 0; }}));
 BENCHMARK_CAPTURE(policy_alone, rate_limit, rate_limit({.calls = 1'000'000'000}));
 BENCHMARK_CAPTURE(policy_alone, hedge, hedge());
 BENCHMARK_CAPTURE(policy_alone, fallback, fallback<int>({0}));

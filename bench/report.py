@@ -168,6 +168,10 @@ def policies(build: Path) -> None:
     show("none", "policy_none", "policy_none", None)
     for name in ["circuit_breaker", "bulkhead", "rate_limit", "hedge", "fallback", "observe", "chaos"]:
         show(f"`{name}`", f"policy_alone/{name}", "policy_none", 40)
+    for title, name in [("`adaptive_limit`", "adaptive_limit"), ("`balance`, of five", "balance"),
+                        ("`hedge` with a quantile", "hedge_by_quantile"), ("`retry_on`", "retry_on"),
+                        ("`circuit_breaker` with slow calls", "breaker_with_slow_calls")]:
+        show(title, f"policy_alone/{name}", "policy_none", 60)
     show("`observe` with the metrics observer", "policy_alone/metrics", "policy_none", 100)
     show("an open breaker's refusal", "policy_alone/open_breaker", "policy_none", None)
 

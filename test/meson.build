@@ -40,6 +40,11 @@ binaries = {
     'policies/stale': 'stale_values',
     'policies/terms': 'terms_of_values',
   },
+  'adaptive': {
+    'policies/adaptive_limit': 'adaptive_limits',
+    'policies/adaptive_options': 'following_options',
+    'policies/balance': 'balancing',
+  },
   'batch': {
     'batch/pending': 'pending_batches',
     'batch/settle': 'batches',

@@ -13,6 +13,7 @@ example_needs = {
   'http_demo': [boost_url, openssl],
   'lifetimes': [],
   'outage': [],
+  'replicas': [],
   'virtual_time_test': [boost_test],
 }
 if 'redis' in part_deps

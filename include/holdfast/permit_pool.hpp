@@ -1,4 +1,5 @@
-// A cancellable semaphore for tasks, which is fair while its line keeps up.
+// A cancellable semaphore for tasks, which is fair while its line keeps up, and a policy's way
+// through it.
 #pragma once
 
-#include <holdfast/sync/permit_pool.hpp>
+#include <holdfast/kit/permit_gate.hpp>

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <holdfast/kit/partitions.hpp>
-#include <holdfast/kit/policy.hpp>
-#include <holdfast/sync/permit_pool.hpp>
+#include <holdfast/kit/permit_gate.hpp>
 
 namespace holdfast {
 
@@ -36,8 +35,8 @@ class bulkhead {
     shared_->pools.update(given);
     shared_->max_concurrent = given.max_concurrent;
     shared_->max_queued = given.max_queued;
-    for (const auto& pool : shared_->pools.all())
-      pool->resize(shared_->max_concurrent, shared_->max_queued);
+    for (const auto& each : shared_->pools.all())
+      each->pool.resize(shared_->max_concurrent, shared_->max_queued);
     shared_->given = std::move(given);
   }
 
@@ -50,16 +49,16 @@ class bulkhead {
   void read_gauges(const gauge_reader& read) const {
     read({"bulkhead_limit", "The permits of each partition.",
           static_cast<double>(shared_->max_concurrent)});
-    shared_->pools.for_each([&](const permit_pool& pool, std::optional<std::string_view> name) {
+    shared_->pools.for_each([&](const gate& each, std::optional<std::string_view> name) {
       read({"bulkhead_permits_in_use",
             "Permits that are out.",
-            static_cast<double>(pool.in_use()),
+            static_cast<double>(each.pool.in_use()),
             {},
             {},
             name});
       read({"bulkhead_queue_length",
             "Calls that wait for a permit.",
-            static_cast<double>(pool.waiting()),
+            static_cast<double>(each.pool.waiting()),
             {},
             {},
             name});
@@ -68,58 +67,47 @@ class bulkhead {
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    const std::shared_ptr<permit_pool> pool = shared_->pools.of(ctx);
-    permit_pool::permit permit = pool->try_acquire();
-    const bool waits = !permit;
-    if (waits) {
-      result<permit_pool::permit> granted = co_await pool->acquire();
-      if (!granted && is_rejection(granted.error())) co_return reject(ctx, granted.error());
-      if (!granted) co_return granted.error();
-      permit = std::move(*granted);
-    }
-    context inside = ctx.child();
-    const kept_for_work kept(
-        inside, [&] { return std::make_shared<held>(shared_, pool, std::move(permit)); });
-    // With no queue no call waits, so none waits for itself.
-    step<Next> work =
-        shared_->max_queued != 0 ? permit_pool::holding(permit, inside, next) : next(inside);
-    result<value_t<Next>> outcome = co_await std::move(work);
-    if (waits) pool->record(!outcome && ctx.stop_requested());
-    co_return outcome;
+    return with_permit(ctx, shared_->pools.of(ctx), shared_, next);
   }
 
   /// The permits that are free.
   std::size_t available(std::string_view partition = {}) const {
-    const auto pool = shared_->pools.find(partition);
-    return pool ? pool->available() : shared_->max_concurrent.load();
+    const auto found = shared_->pools.find(partition);
+    return found ? found->pool.available() : shared_->max_concurrent.load();
   }
 
   std::size_t queued(std::string_view partition = {}) const {
-    const auto pool = shared_->pools.find(partition);
-    return pool ? pool->waiting() : 0;
+    const auto found = shared_->pools.find(partition);
+    return found ? found->pool.waiting() : 0;
   }
 
  private:
+  struct gate {
+    gate(std::size_t size, const std::atomic<std::size_t>& queue)
+        : pool(size, queue), max_queued(queue) {}
+
+    bool has_queue() const noexcept { return max_queued != 0; }
+    static void on_full() noexcept {}
+    static std::monostate on_begin(const context&) noexcept { return {}; }
+    static void on_end(const context&, std::monostate, const failure*) noexcept {}
+
+    permit_pool pool;
+    const std::atomic<std::size_t>& max_queued;
+  };
+
   struct shared {
     explicit shared(const options& chosen)
         : given(chosen),
           max_concurrent(given.max_concurrent),
           max_queued(given.max_queued),
           pools(given, [this](const std::string&) {
-            return std::make_shared<permit_pool>(max_concurrent, max_queued);
+            return std::make_shared<gate>(max_concurrent, max_queued);
           }) {}
 
     options given;  // Guarded by `one_update`.
     std::atomic<std::size_t> max_concurrent;
     std::atomic<std::size_t> max_queued;
-    partitions<permit_pool> pools;
-  };
-
-  /// It may outlive the pipeline.
-  struct held {
-    std::shared_ptr<shared> owner;
-    std::shared_ptr<permit_pool> pool;
-    permit_pool::permit permit;
+    partitions<gate> pools;
   };
 
   static options checked(const options& given) {

@@ -1,35 +1,14 @@
-// Stops calling an upstream that mostly fails. After a while it lets one call through as a probe,
-// whose result closes it or opens it again.
+// Stops calling an upstream that mostly fails, or is slow. After a while it lets calls through as
+// probes, whose results close it or open it again.
 #pragma once
 
 #include <holdfast/circuit_breaker/circuit.hpp>
+#include <holdfast/circuit_breaker/options.hpp>
+#include <holdfast/kit/guarded.hpp>
 #include <holdfast/kit/partitions.hpp>
 #include <holdfast/kit/policy.hpp>
 
 namespace holdfast {
-
-struct circuit_breaker_options {
-  double failure_ratio = 0.5;  ///< A failure opens it, if at least this part of the calls failed
-  int min_calls = 20;          ///< and there were at least this many
-  time_span window = std::chrono::seconds(30);  ///< in this time.
-  time_span open_for = std::chrono::seconds(5);
-
-  /// Whether a failure counts; it never sees cancellation. If empty, all do but rejections
-  /// and `errc::reentrant`.
-  std::function<bool(const failure&)> should_count{};
-
-  /// Also told of forced changes, which belong to no call. What it throws is ignored.
-  std::function<void(const state_change_event&)> on_state_change{};
-  partition_function partition{};
-  std::size_t max_partitions = 10'000;
-  call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
-
-  /// In place of `should_count`, to see the call too.
-  std::function<bool(const failure&, const call_info&)> count_if{};
-  detail::twin_witness witness{};
-};
-BOOST_DESCRIBE_STRUCT(circuit_breaker_options, (),
-                      (failure_ratio, min_calls, window, open_for, max_partitions))
 
 struct partition_state {
   std::string name;
@@ -48,15 +27,15 @@ class circuit_breaker {
 
   circuit_breaker() : circuit_breaker(options{}) {}
   explicit circuit_breaker(options given)
-      : shared_(std::make_shared<shared>(checked(std::move(given)))) {}
+      : shared_(std::make_shared<shared>(detail::checked_breaker(std::move(given)))) {}
 
   /// One that is open stays so for the time that it has left.
   void update(options given) const {
     const one_update together;
-    given = checked(given);
+    given = detail::checked_breaker(given);
     circuits().update(given);
-    shared_->set_rules(given);
-    for (const circuit_ptr& each : circuits().all()) each->set_rules(shared_->rules());
+    shared_->rules.set(detail::rules_in(given));
+    for (const circuit_ptr& each : circuits().all()) each->set_rules(shared_->rules.get());
     shared_->given.set(std::move(given));
   }
 
@@ -140,43 +119,16 @@ class circuit_breaker {
 
   struct shared {
     explicit shared(const options& chosen)
-        : given(chosen), latest_rules(rules_in(chosen)), circuits(chosen, [this](const auto& name) {
-            return std::make_shared<detail::circuit>(rules(), name);
+        : given(chosen),
+          rules(detail::rules_in(chosen)),
+          circuits(chosen, [this](const auto& name) {
+            return std::make_shared<detail::circuit>(rules.get(), name);
           }) {}
 
-    static detail::circuit::rules rules_in(const options& of) noexcept {
-      return {of.failure_ratio, static_cast<std::uint64_t>(of.min_calls), of.window, of.open_for};
-    }
-
-    detail::circuit::rules rules() const {
-      const std::lock_guard lock(mutex);
-      return latest_rules;
-    }
-
-    void set_rules(const options& from) {
-      const std::lock_guard lock(mutex);
-      latest_rules = rules_in(from);
-    }
-
     live<options> given;
-    mutable std::mutex
-        mutex;  // A new partition must not wait for an update, which may wait for it.
-    detail::circuit::rules latest_rules;
+    detail::guarded<detail::circuit::rules> rules;
     holdfast::partitions<detail::circuit> circuits;
   };
-
-  static options checked(options given) {
-    const std::string of = "circuit_breaker_options.";
-    require_between(of + "failure_ratio", given.failure_ratio, 0, 1);
-    require_positive(of + "min_calls", given.min_calls);
-    require_positive(of + "window", given.window);
-    require_positive(of + "open_for", given.open_for);
-    require_partitioning(of, given);
-    if (given.should_count && given.count_if) {
-      detail::refuse(of + "count_if", "empty beside should_count", "set");
-    }
-    return given;
-  }
 
   holdfast::partitions<detail::circuit>& circuits() const noexcept { return shared_->circuits; }
   bool is_all_forced() const noexcept { return circuits().whole()->is_forced(); }
@@ -211,19 +163,24 @@ class circuit_breaker {
                 const detail::circuit::visit& visit) const noexcept {
     if (error.code() == errc::cancelled) return verdict::nothing;
     const bool has_timed_out = error.code() == errc::timeout || error.code() == errc::total_timeout;
-    if ((has_timed_out && !visit.has_begun()) || !counts(ctx, error)) return verdict::nothing;
-    if (!has_timed_out) return verdict::failure;
+    if (has_timed_out && !visit.has_begun()) return verdict::nothing;
+    const verdict found = weigh(ctx, error);
+    if (found != verdict::failure || !has_timed_out) return found;
     return ctx.stop_requested() ? verdict::callers_timeout : verdict::timeout;
   }
 
-  bool counts(const context& ctx, const failure& error) const noexcept {
+  verdict weigh(const context& ctx, const failure& error) const noexcept {
     try {
       const options& given = shared_->given.of(ctx);
-      if (given.count_if) return given.count_if(error, call_info(ctx, ctx.attempt() - 1));
-      if (given.should_count) return given.should_count(error);
-      return !is_rejection(error) && error.code() != errc::reentrant;
+      if (given.is_healthy && !is_rejection(error) && given.is_healthy(error))
+        return verdict::success;
+      const bool counts = given.count_if ? given.count_if(error, call_info(ctx, ctx.attempt() - 1))
+                          : given.should_count
+                              ? given.should_count(error)
+                              : !is_rejection(error) && error.code() != errc::reentrant;
+      return counts ? verdict::failure : verdict::nothing;
     } catch (...) {
-      return true;
+      return verdict::failure;
     }
   }
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <holdfast/act.hpp>
+#include <holdfast/adaptive_limit.hpp>
 #include <holdfast/adaptive_store.hpp>
 #include <holdfast/any_pipeline.hpp>
+#include <holdfast/balance.hpp>
 #include <holdfast/bulkhead.hpp>
 #include <holdfast/cache.hpp>
 #include <holdfast/chaos.hpp>

@@ -4,6 +4,7 @@
 #include <holdfast/base/delay_schedule.hpp>
 #include <holdfast/kit/policy.hpp>
 #include <holdfast/kit/retry_options.hpp>
+#include <holdfast/retry_on.hpp>
 
 namespace holdfast {
 
@@ -42,6 +43,7 @@ class retry {
 
       if (!schedule) schedule.emplace(given.delay, given.max_delay, grow_, spread_);
       const time_span delay = std::max<time_span>(*floor, schedule->next(ctx.random()));
+      if (given.give_up_early && delay >= ctx.remaining()) co_return outcome;
       ctx.emit(retry_event{attempt, delay, outcome.error()});
       const bool slept = co_await try_sleep_for(delay);
       if (!slept) co_return ctx.stop_failure(&outcome.error());

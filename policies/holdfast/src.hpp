@@ -9,6 +9,10 @@
 #include <holdfast/actor/supervision.ipp>
 #include <holdfast/actor/system.ipp>
 #include <holdfast/actor/turns.ipp>
+#include <holdfast/adaptive_limit/limit_gate.ipp>
+#include <holdfast/adaptive_limit/limit_search.ipp>
+#include <holdfast/adaptive_limit/limit_tuner.ipp>
+#include <holdfast/balance/replica_set.ipp>
 #include <holdfast/base/failure.ipp>
 #include <holdfast/base/require.ipp>
 #include <holdfast/circuit_breaker/circuit.ipp>

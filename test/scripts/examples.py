@@ -39,6 +39,7 @@ OUTPUTS = {
                     "# circuit_open\n# guest, fallback\n",
     "gateway": "# request 1: the page a.example/1\n# request 2: rate_limited\n"
                "# request 3: the page a.example/2\n# request 4: the page b.example/1\n",
+    "replicas": "0 of 100 calls failed\n" * 2,
     "actors": "count: 2\ncount: 32\n",
     "virtual_time_test": "No errors detected",
     "backoff_study": "decorrelated",

@@ -218,6 +218,6 @@ void simulate_cache(world& sim) {
     cache_scenario(sim, std::make_shared<FlakyStore>(sim), 12 * slowest_trip * 1ms).run();
   } else {
     const auto size = static_cast<std::size_t>(2 + sim.below(4));
-    cache_scenario(sim, std::make_shared<LruStore>(LruStore::options{size}), 0ms).run();
+    cache_scenario(sim, std::make_shared<AdaptiveStore>(AdaptiveStore::options{size}), 0ms).run();
   }
 }

@@ -31,7 +31,8 @@ struct drawing {
   }
 
   hedge_options for_hedge() {
-    const hedge_options options{sim.up_to(6), 1 + sim.below(2), budget};
+    hedge_options options{sim.up_to(6), 1 + sim.below(2), budget};
+    if (sim.one_in(3)) options.hedge_on_failure = [](const failure&) { return true; };
     made.most_attempts *= 1 + options.max_hedges;
     made.has_one_run_for_each_key = false;
     return options;
@@ -119,11 +120,13 @@ shape draw_shape(world& sim) {
       return d.with(pipeline<total_timeout, hedge, bulkhead>{d.for_total(), d.for_hedge(),
                                                              d.for_bulkhead(), env});
     default:
-      return d.with(pipeline<observe, fallback<int>, total_timeout, local, dedupe, retry<>, hedge,
-                             circuit_breaker, bulkhead, rate_limit, timeout, chaos>{
-          observe_options{[&sim](const any_event& event) { sim.note(event.name()); }},
-          fallback_options<int>{-1}, d.for_total(), d.for_cache(), d.for_dedupe(), d.for_retry(),
-          d.for_hedge(), d.for_breaker(), d.for_bulkhead(), d.for_rate(false), d.for_timeout(),
-          d.for_chaos(), env});
+      return d.with(
+          pipeline<observe, fallback<int>, total_timeout, local, dedupe, retry<>, hedge, balance,
+                   circuit_breaker, adaptive_limit, bulkhead, rate_limit, timeout, chaos>{
+              observe_options{[&sim](const any_event& event) { sim.note(event.name()); }},
+              fallback_options<int>{-1}, d.for_total(), d.for_cache(), d.for_dedupe(),
+              d.for_retry(), d.for_hedge(), balance_options{{"a", "b", "c"}},
+              adaptive_limit_options{1 + sim.below(4)}, d.for_breaker(), d.for_bulkhead(),
+              d.for_rate(false), d.for_timeout(), d.for_chaos(), env});
   }
 }

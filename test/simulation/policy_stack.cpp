@@ -68,11 +68,30 @@ drawn_stack draw_stack(world& sim, time_span latency, const limits& sized, bool 
     stack.append("retry", retry<>(options));
   }
   if (may_time_out && sim.one_in(2)) stack.append("timeout", timeout({between(4, 12)}));
-  if (sim.one_in(3)) stack.scatter("hedge", hedge({between(2, 4), 1 + sim.below(2), budget}));
+  if (sim.one_in(3)) {
+    hedge_options options{between(2, 4), 1 + sim.below(2), budget, sim.below(2) * 0.75};
+    if (sim.one_in(3)) options.hedge_on_failure = [](const failure&) { return true; };
+    stack.scatter("hedge", hedge(options));
+  }
+  if (sim.one_in(3)) {
+    balance_options options{.replicas = {"a", "b", "c", "d", "e"},
+                            .affinity = sim.one_in(3),
+                            .eject_for = between(2, 20)};
+    options.replicas.resize(1 + static_cast<std::size_t>(sim.below(5)));
+    stack.append("balance", balance(options));
+  }
   if (sim.one_in(2)) {
-    const circuit_breaker_options options{0.5, 5 + sim.below(16), between(20, 60), between(2, 20)};
-    memory = options.window + options.open_for;
+    circuit_breaker_options options{0.5, 5 + sim.below(16), between(20, 60), between(2, 20)};
+    if (sim.one_in(3)) options.slow_call_threshold = between(3, 10);
+    if (sim.one_in(3)) options.probes = 2 + sim.below(3);
+    if (sim.one_in(3)) options.max_open_for = between(2, 40);
+    memory = options.window + std::max(options.open_for, options.max_open_for);
     stack.scatter("circuit_breaker", circuit_breaker(options));
+  }
+  if (sized.may_adapt && sim.one_in(3)) {
+    memory += 60 * latency;
+    stack.scatter("adaptive_limit",
+                  adaptive_limit({.initial_limit = 1 + sim.below(32), .max_queued = sim.below(3)}));
   }
   if (sized.permits) stack.scatter("bulkhead", bulkhead(*sized.permits));
   if (sized.rate) stack.scatter("rate_limit", rate_limit(*sized.rate));

@@ -47,6 +47,7 @@ using stacked_pipeline = pipeline<total_timeout, policy_stack>;
 struct limits {
   std::optional<bulkhead_options> permits{};
   std::optional<rate_limit_options> rate{};
+  bool may_adapt = false;  ///< Whether an `adaptive_limit` may be drawn.
 };
 
 struct drawn_stack {

@@ -110,7 +110,7 @@ class outage {
   explicit outage(world& sim) : sim_(sim), load_(sim) {}
 
   void run() {
-    limits sized;
+    limits sized{.may_adapt = true};
     if (sim_.one_in(2)) sized.permits = {3 * density_, draw_queue(sim_)};
     if (sim_.one_in(2)) sized.rate = draw_rate(sim_, gap_ / 3);
     const drawn_stack stack = draw_stack(sim_, load_.latency, sized, !is_pile_up_);
@@ -228,7 +228,7 @@ class entanglement {
 
  private:
   stacked_pipeline draw_api() {
-    limits sized;
+    limits sized{.may_adapt = true};
     if (!sim_.one_in(3)) sized.permits = {1 + sim_.below(4), draw_queue(sim_)};
     if (sim_.one_in(3)) sized.rate = draw_rate(sim_, load_.latency / 8);
     return draw_stack(sim_, load_.latency, sized, false).api;

@@ -28,6 +28,7 @@ enum class errc {
   rate_limited,          ///< A rate limit has no token for the call.
   injected,              ///< The chaos policy has failed the call on purpose.
   not_found,             ///< A bulk operation gave no value for the key.
+  not_ready,             ///< The operation's value is one that `retry_on` does not accept.
 };
 
 namespace detail {
@@ -58,6 +59,7 @@ class error_category final : public std::error_category {
       case errc::rate_limited: return "rate limited";
       case errc::injected: return "injected failure";
       case errc::not_found: return "not found";
+      case errc::not_ready: return "not ready";
     }
     return "unknown error";
   }

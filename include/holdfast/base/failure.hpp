@@ -49,6 +49,15 @@ class failure {
   /// The same failure, with a copy of `behind` as its cause.
   HOLDFAST_DECL failure with_cause(const failure& behind) const;
 
+  /// Whether this refusal holds for one replica alone, and the call has another left to try.
+  bool has_alternative() const noexcept { return has_alternative_; }
+
+  failure with_alternative() const noexcept {
+    failure changed = *this;
+    changed.has_alternative_ = true;
+    return changed;
+  }
+
   /// One line for a log.
   HOLDFAST_DECL std::string message() const;
 
@@ -75,6 +84,8 @@ class failure {
 
   template <class E>
   friend failure fail(E error);
+  template <class E>
+  friend failure fail(errc code, E object);
   friend failure reject(const context& ctx, failure error) noexcept;
   friend std::string_view rejection_in(const failure& error) noexcept;
 
@@ -92,6 +103,7 @@ class failure {
 
   errc code_ = errc::operation_failed;
   bool was_rejected_ = false;
+  bool has_alternative_ = false;
   time_span retry_after_;
   std::shared_ptr<const details> details_;
 };
@@ -121,6 +133,16 @@ failure fail(E error) {
     described->object = std::make_shared<detail::error_object_of<E>>(std::move(error));
     return failure(std::move(described));
   }
+}
+
+/// A failure with one of the library's codes, whose `as<E>()` gives `object`.
+template <class E>
+failure fail(errc code, E object) {
+  auto described = std::make_shared<failure::details>();
+  described->object = std::make_shared<detail::error_object_of<E>>(std::move(object));
+  failure made(std::move(described));
+  made.code_ = code;
+  return made;
 }
 
 inline void failure::raise() const {

@@ -45,10 +45,11 @@ struct policy_repeated {
 
 template <class Outer, class Inner>
 struct out_of_order {
-  static_assert(allowed<Outer>,
-                "holdfast: two policies are out of order: swap Outer and Inner. This order "
-                "always works: observe, fallback, total_timeout, cache, dedupe, retry, hedge, "
-                "circuit_breaker, bulkhead, rate_limit, timeout, chaos");
+  static_assert(
+      allowed<Outer>,
+      "holdfast: two policies are out of order: swap Outer and Inner. This order "
+      "always works: observe, fallback, total_timeout, cache, dedupe, retry, hedge, "
+      "retry_on, balance, circuit_breaker, adaptive_limit, bulkhead, rate_limit, timeout, chaos");
 };
 
 template <class Policy, class Store>

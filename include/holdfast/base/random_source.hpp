@@ -21,7 +21,10 @@ class shared_generator {
 
   std::uint64_t operator()() noexcept {
     constexpr std::uint64_t increment = 0x9e3779b97f4a7c15;
-    std::uint64_t bits = state_.fetch_add(increment, std::memory_order_relaxed) + increment;
+    return mixed(state_.fetch_add(increment, std::memory_order_relaxed) + increment);
+  }
+
+  static std::uint64_t mixed(std::uint64_t bits) noexcept {
     bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111eb;
     return bits ^ (bits >> 31U);

@@ -76,6 +76,9 @@ class in_rounds {
         delay = std::max(delay, floor.value_or(delay));
         return !floor;
       });
+      if (options_.give_up_early && delay >= ctx.remaining()) {
+        for (const std::size_t index : std::exchange(open, {})) board.settle(index);
+      }
       board.end_round();
       if (!open.empty()) co_await board.pause(ctx, delay);
     }

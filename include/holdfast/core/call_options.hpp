@@ -1,6 +1,7 @@
 // What a caller can say about one call: how long it has, what stops it, and what it carries.
 #pragma once
 
+#include <holdfast/base/priority.hpp>
 #include <holdfast/core/context.hpp>
 
 namespace holdfast {

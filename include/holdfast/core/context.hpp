@@ -3,6 +3,7 @@
 
 #include <holdfast/base/events.hpp>
 #include <holdfast/base/hook.hpp>
+#include <holdfast/core/call_marks.hpp>
 #include <holdfast/core/frame_pool.hpp>
 #include <holdfast/core/stop_scope.hpp>
 
@@ -84,6 +85,7 @@ struct call_state {
   std::uint64_t generation = 0;                ///< That of the options which it began with.
   std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.
   std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
+  call_marks marks{};
   std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
 };
 
@@ -103,6 +105,9 @@ class context : detail::pinned {
   const T* get() const noexcept {
     return detail::find_value<T>(around_.values);
   }
+
+  /// Where the attempts of this call have been.
+  call_marks& marks() const noexcept { return call_.marks; }
 
   /// Whether the call was given a deadline of its own, which is outside every policy.
   bool has_own_deadline() const noexcept { return around_.has_own_deadline; }

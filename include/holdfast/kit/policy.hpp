@@ -67,6 +67,8 @@ struct circuit_breaker {};
 struct rate_limit {};
 struct bulkhead {};
 struct chaos {};
+struct adaptive_limit {};
+struct balance {};
 
 }  // namespace roles
 

@@ -26,9 +26,12 @@ struct retry_options {
 
   /// In place of `should_retry`, to see the call too. Its `attempt()` is the one that failed.
   std::function<bool(const failure&, const call_info&)> retry_if{};
+
+  /// Ends the call with its error at once, where the next delay would reach the deadline.
+  bool give_up_early = false;
   detail::twin_witness witness{};
 };
-BOOST_DESCRIBE_STRUCT(retry_options, (), (attempts, delay, max_delay))
+BOOST_DESCRIBE_STRUCT(retry_options, (), (attempts, delay, max_delay, give_up_early))
 
 inline retry_options checked(retry_options given) {
   require_positive("retry_options.attempts", given.attempts);
@@ -53,7 +56,8 @@ inline failure after_failure(const failure& previous, const failure& error) {
 inline std::optional<time_span> least_delay(const retry_options& options, const context& ctx,
                                             const failure& error, int attempt) noexcept {
   try {
-    const bool is_futile = error.code() == errc::cancelled || error.code() == errc::circuit_open;
+    const bool is_futile = error.code() == errc::cancelled ||
+                           (error.code() == errc::circuit_open && !error.has_alternative());
     const bool is_wanted = options.retry_if       ? options.retry_if(error, call_info(ctx, attempt))
                            : options.should_retry ? options.should_retry(error, attempt)
                                                   : !is_futile;
@@ -65,7 +69,9 @@ inline std::optional<time_span> least_delay(const retry_options& options, const 
       return std::nullopt;
     }
     const auto servers = options.retry_after ? options.retry_after(error) : std::nullopt;
-    const time_span floor = std::max<time_span>(error.retry_after(), servers.value_or(time_span{}));
+    const time_span refusals =
+        error.has_alternative() ? time_span() : time_span(error.retry_after());
+    const time_span floor = std::max(refusals, servers.value_or(time_span{}));
     const bool is_too_long = floor > options.max_delay || floor >= ctx.remaining();
     return is_too_long ? std::nullopt : std::optional(floor);
   } catch (...) {

@@ -37,6 +37,16 @@ class added_values : detail::pinned {
   const detail::value_link link_;
 };
 
+/// The same with no copy, for `values` that outlive the child.
+class lent_call_values : detail::pinned {
+ public:
+  lent_call_values(context& child, const call_values& values) noexcept
+      : link_{&values, std::exchange(detail::inner::around(child).values, &link_)} {}
+
+ private:
+  const detail::value_link link_;
+};
+
 /// A local variable of a policy, beside a new child context: `on_reached(ctx)` is called whenever
 /// an attempt there has passed every queue. That may be on any thread, and under a lock.
 template <std::invocable<const context&> OnReached>

@@ -5,6 +5,7 @@
 #include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/triage_line.hpp>
 
+#include <array>
 #include <limits>
 
 namespace holdfast {
@@ -14,10 +15,12 @@ class permit_pool : detail::pinned {
   struct giver_back {
     void operator()(permit_pool* pool) const noexcept {
       if (hold) hold->release();
+      if (holders != nullptr) --*holders;
       pool->release();
     }
 
     detail::lineage_ptr hold;
+    std::atomic<int>* holders;  // Those of its priority, if it counts among them.
   };
 
  public:
@@ -32,8 +35,20 @@ class permit_pool : detail::pinned {
   HOLDFAST_DECL permit try_acquire() noexcept;
 
   /// Fails if the task is stopped first, or with `errc::bulkhead_full` if the line is, or if every
-  /// permit is held by a call that waits for this one. A call inside a holder goes first.
+  /// permit is held by a call that waits for this one. A call inside a holder goes first, and then
+  /// they go by their `priority`. One that finds the line full may wait for the permit of a holder
+  /// that matters less, or take the place of such a waiter.
   HOLDFAST_DECL task<result<permit>> acquire();
+
+  /// Counts `held` for the priority of `ctx`, once the pool has met one. If that gives true, calls
+  /// may wait for this permit whatever the line's length, so go on with `holding`.
+  HOLDFAST_HOT bool rank(permit& held, const context& ctx) noexcept {
+    const priority level = priority_of(ctx);
+    if (level == priority::normal && !has_priorities_.load(std::memory_order_relaxed)) return false;
+    has_priorities_.store(true, std::memory_order_relaxed);
+    ++*(held.get_deleter().holders = &holders_[index_of(level)]);
+    return true;
+  }
 
   /// Gives `next(child)`, for a child of `ctx` in which the pool knows of `held`. That is how it
   /// finds the calls that would wait for their own permits.
@@ -54,6 +69,7 @@ class permit_pool : detail::pinned {
   HOLDFAST_DECL void resize(std::size_t permits, std::size_t max_waiting);
 
   HOLDFAST_DECL std::size_t available() const noexcept;
+  std::size_t size() const noexcept { return permits_.capacity; }
   HOLDFAST_DECL std::size_t in_use() const;
   HOLDFAST_DECL std::size_t waiting() const;
 
@@ -66,6 +82,17 @@ class permit_pool : detail::pinned {
         std::min<std::size_t>(permits, std::numeric_limits<std::ptrdiff_t>::max()));
   }
 
+  static priority priority_of(const context& ctx) noexcept {
+    const priority* const given = ctx.get<priority>();
+    return given != nullptr ? *given : priority::normal;
+  }
+
+  // Holders are told apart from -8 to 7.
+  static std::size_t index_of(priority level) noexcept {
+    return static_cast<std::size_t>(std::clamp(static_cast<int>(level), -8, 7)) + 8U;
+  }
+
+  HOLDFAST_DECL bool has_room_for(priority level) const noexcept;
   HOLDFAST_DECL void release() noexcept;
 
   std::atomic<std::ptrdiff_t> free_;
@@ -75,6 +102,8 @@ class permit_pool : detail::pinned {
       0;  // The permits that are out beyond the limit. If any, it is contended.
   triage_line<permit> line_;
   detail::resource permits_;
+  std::atomic<bool> has_priorities_{false};
+  std::array<std::atomic<int>, 16> holders_{};
 };
 
 }  // namespace holdfast

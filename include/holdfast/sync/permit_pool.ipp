@@ -2,6 +2,8 @@
 
 #include <holdfast/sync/permit_pool.hpp>
 
+#include <numeric>
+
 namespace holdfast {
 
 permit_pool::permit_pool(std::size_t permits, std::size_t max_waiting) noexcept
@@ -21,7 +23,9 @@ task<result<permit_pool::permit>> permit_pool::acquire() {
   if (granted) co_return granted;
   {
     const bool is_nested = detail::lineage::holds(detail::inner::lineage(ctx), permits_);
-    triage_line<permit>::place place(line_, mutex_, ctx, granted, is_nested);
+    const priority level = priority_of(ctx);
+    if (level != priority::normal) has_priorities_ = true;
+    triage_line<permit>::place place(line_, mutex_, ctx, granted, is_nested, level);
     detail::nested_wait wait;
     {
       const std::lock_guard lock(mutex_);
@@ -30,16 +34,25 @@ task<result<permit_pool::permit>> permit_pool::acquire() {
       }
       if (seen > 0) co_return permit(this);
       if (seen != contended) line_.has_caught_up();
-      const bool has_room = (is_nested ? line_.urgent_size() : line_.size()) < max_waiting_ &&
-                            (line_.empty() || !ctx.is_spare());
-      if (!has_room || !wait.begin(detail::inner::lineage(ctx), permits_))
-        co_return failure(errc::bulkhead_full);
+      const bool has_room = is_nested ? line_.urgent_size() < max_waiting_ : has_room_for(level);
+      const bool may_wait = (has_room || !is_nested) && (line_.empty() || !ctx.is_spare()) &&
+                            (has_room || line_.has_one_below(level)) &&
+                            wait.begin(detail::inner::lineage(ctx), permits_);
+      if (!may_wait) co_return failure(errc::bulkhead_full);
+      if (!has_room) line_.shed();
       place.join();
     }
     co_await place.wait();
   }
   if (ctx.stop_requested()) co_return ctx.stop_failure();
+  if (!granted) co_return failure(errc::bulkhead_full);
   co_return granted;
+}
+
+bool permit_pool::has_room_for(priority level) const noexcept {
+  if (line_.size() < max_waiting_) return true;
+  const int lesser = std::accumulate(holders_.begin(), holders_.begin() + index_of(level), 0);
+  return line_.size() - max_waiting_ < static_cast<std::size_t>(lesser);
 }
 
 void permit_pool::record(bool was_wasted) {

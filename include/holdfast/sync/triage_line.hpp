@@ -4,6 +4,7 @@
 // the callers stop coming. Serving those with the most time first ends that at once.
 #pragma once
 
+#include <holdfast/base/priority.hpp>
 #include <holdfast/sync/task_line.hpp>
 
 #include <boost/intrusive/set.hpp>
@@ -15,16 +16,21 @@ template <class Item>
 class triage_line : detail::pinned {
   using set_hook =
       boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+  using turn_hook =
+      boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
+                                      boost::intrusive::tag<priority>>;
 
  public:
-  /// A local variable of the waiting task. An urgent one goes before all that are not.
-  class place : public set_hook, detail::pinned {
+  /// A local variable of the waiting task. An urgent one goes before all that are not, and of those
+  /// a higher priority goes before a lower.
+  class place : public set_hook, public turn_hook, detail::pinned {
    public:
-    place(triage_line& line, std::mutex& guard, context& ctx, Item& item, bool is_urgent = false)
+    place(triage_line& line, std::mutex& guard, context& ctx, Item& item, bool is_urgent = false,
+          priority level = priority::normal)
         : line_(line),
           guard_(guard),
           item_(item),
-          rank_(detail::inner::prospects(ctx)),
+          rank_(level, detail::inner::prospects(ctx)),
           is_urgent_(is_urgent),
           in_order_(is_urgent ? line.urgent_ : line.ordinary_, guard, ctx, *this) {}
 
@@ -35,12 +41,15 @@ class triage_line : detail::pinned {
 
     void join() noexcept {
       in_order_.join();
-      if (!is_urgent_) line_.by_rank_.insert(*this);
+      if (is_urgent_) return;
+      line_.by_rank_.insert(*this);
+      line_.by_turn_.insert(*this);
     }
 
     void leave() noexcept {
       in_order_.leave();
-      this->unlink();
+      set_hook::unlink();
+      turn_hook::unlink();
     }
 
     task<void> wait(time_point until = time_point::max()) { return in_order_.wait(until); }
@@ -51,7 +60,7 @@ class triage_line : detail::pinned {
     triage_line& line_;
     std::mutex& guard_;
     Item& item_;
-    const detail::prospects rank_;
+    const std::pair<priority, detail::prospects> rank_;
     const bool is_urgent_;
     typename task_line<place>::place in_order_;
   };
@@ -63,10 +72,16 @@ class triage_line : detail::pinned {
   /// Wakes the next. Its item is valid until the mutex is unlocked.
   Item& serve() noexcept {
     if (!urgent_.empty()) return urgent_.serve().item_;
-    place& next = is_behind() ? ordinary_.serve(most_likely().in_order_) : ordinary_.serve();
-    next.unlink();
-    return next.item_;
+    return call_out(is_behind() ? most_likely() : *by_turn_.begin());
   }
+
+  bool has_one_below(priority level) const noexcept {
+    return !by_turn_.empty() && by_turn_.rbegin()->rank_.first < level;
+  }
+
+  /// Wakes the newest of the lowest priority, to send it away. There must be one that is not
+  /// urgent.
+  Item& shed() noexcept { return call_out(*by_turn_.rbegin()); }
 
   /// Wakes the first to have come, who keeps its place.
   Item& wake_first() noexcept { return (urgent_.empty() ? ordinary_ : urgent_).wake_first().item_; }
@@ -87,14 +102,27 @@ class triage_line : detail::pinned {
   bool is_behind() const noexcept { return waste_ > 2 * tolerance; }
 
   struct rank_of {
-    using type = detail::prospects;
+    using type = std::pair<priority, detail::prospects>;
     type operator()(const place& each) const noexcept { return each.rank_; }
   };
+
+  struct matters_more {
+    bool operator()(const place& a, const place& b) const noexcept {
+      return a.rank_.first > b.rank_.first;
+    }
+  };
+
+  Item& call_out(place& chosen) noexcept {
+    ordinary_.serve(chosen.in_order_);
+    chosen.leave();
+    return chosen.item_;
+  }
 
   // A caller with no deadline may never leave by itself, so the oldest has a turn now and then.
   place& most_likely() noexcept {
     if (++out_of_order_ % tolerance == 0) {
-      const auto oldest = by_rank_.lower_bound({time_point::max(), time_point::min()});
+      const auto oldest = by_rank_.lower_bound(
+          {by_turn_.begin()->rank_.first, {time_point::max(), time_point::min()}});
       if (oldest != by_rank_.end()) return *oldest;
     }
     return *by_rank_.rbegin();
@@ -106,6 +134,10 @@ class triage_line : detail::pinned {
                              boost::intrusive::key_of_value<rank_of>,
                              boost::intrusive::constant_time_size<false>>
       by_rank_;
+  boost::intrusive::multiset<place, boost::intrusive::base_hook<turn_hook>,
+                             boost::intrusive::compare<matters_more>,
+                             boost::intrusive::constant_time_size<false>>
+      by_turn_;
   int waste_ = 0;
   unsigned out_of_order_ = 0;
 };

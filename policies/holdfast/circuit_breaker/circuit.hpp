@@ -34,6 +34,10 @@ class circuit {
     std::uint64_t min_calls;
     time_span window;
     time_span open_for;
+    time_span slow_call_threshold;
+    double slow_call_ratio;
+    int probes;
+    time_span max_open_for;
   };
 
   struct pass {
@@ -69,7 +73,11 @@ class circuit {
   };
 
   circuit(const rules& given, std::string name)
-      : name_(std::move(name)), rules_(given), window_(given.window), judge_(given.window) {}
+      : name_(std::move(name)),
+        slow_from_(given.slow_call_threshold),
+        rules_(given),
+        window_(given.window),
+        judge_(given.window) {}
 
   bool is_forced() const noexcept { return is_forced_; }
 
@@ -86,7 +94,7 @@ class circuit {
     if (given.era != closed_era_ || judge_.has_doubts()) return false;
     if (made.is_timed()) {
       const time_point now = env.now();
-      if (judge_.is_news(made.took(now), now)) return false;
+      if (judge_.is_news(made.took(now), now) || is_slow(made, now)) return false;
     }
     return window_.try_add_success(env);
   }
@@ -98,7 +106,8 @@ class circuit {
   HOLDFAST_HOT void begin(visit& made, const context& ctx) noexcept {
     constexpr std::uint64_t samples = 8;
     const time_point deadline = ctx.deadline();
-    const bool is_timed = deadline != time_point::max() || window_.streak() < samples;
+    const bool is_timed = deadline != time_point::max() || window_.streak() < samples ||
+                          slow_from_.load(relaxed) != forever;
     made.deadline.store(deadline, relaxed);
     made.began.store(is_timed ? ctx.now() : untimed, relaxed);
     if (!judge_.is_cold()) return;
@@ -115,6 +124,11 @@ class circuit {
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
   static constexpr time_point untimed = time_point::max();
 
+  bool is_slow(const visit& made, time_point now) const noexcept {
+    return made.is_timed() && made.took(now) >= slow_from_.load(relaxed);
+  }
+
+  HOLDFAST_DECL time_span next_open_time(const environment& env);
   HOLDFAST_DECL state_change_event record_probe(const pass& given, time_span allowed, verdict found,
                                                 const environment& env);
   HOLDFAST_DECL state_change_event open(const environment& env, time_span to_those_with);
@@ -123,14 +137,18 @@ class circuit {
   const std::string name_;
   std::atomic<std::uint64_t> closed_era_{1};  // Zero unless it is closed.
   std::atomic<bool> is_forced_{false};
+  std::atomic<time_span> slow_from_;
 
-  mutable std::mutex mutex_;  // Guards the rest, and changes of those two.
+  mutable std::mutex mutex_;  // Guards the rest, and changes of those three.
   rules rules_;
   sliding_window window_;
   timeout_judge judge_;
   circuit_state state_ = circuit_state::closed;
   std::uint64_t era_ = 1;
   std::uint64_t probes_ = 0;
+  int missing_successes_ = 0;  // Of probes, until it closes.
+  int free_probes_ = 0;        // Those that may start beside the ones that run.
+  time_span open_for_;         // Before jitter. Zero until it has opened.
   time_point next_probe_;
   time_span probe_allowed_ = forever;  // The time that the latest probe had.
   environment env_;                    // The clock of `next_probe_`, for readers outside a call.

@@ -14,6 +14,7 @@ class sliding_window {
   struct tally {
     std::uint64_t calls = 0;
     std::uint64_t failures = 0;
+    std::uint64_t slow = 0;
   };
 
   explicit sliding_window(time_span length) noexcept { set_length(length); }
@@ -43,9 +44,10 @@ class sliding_window {
     slide_to(now);
     slices_.back().calls += more.calls;
     slices_.back().failures += more.failures;
+    slices_.back().slow += more.slow;
     tally total;
     for (const tally& each : slices_)
-      total = {total.calls + each.calls, total.failures + each.failures};
+      total = {total.calls + each.calls, total.failures + each.failures, total.slow + each.slow};
     return total;
   }
 

@@ -16,7 +16,7 @@ class metric_series {
   /// A success has the place of its `source`.
   static constexpr std::array<std::string_view, 7> outcomes{
       "fresh", "cache", "stale", "fallback", "failed", "rejected", "cancelled"};
-  static constexpr std::size_t max_counters = 273;  ///< 21 built in, 251 of users, and `other`.
+  static constexpr std::size_t max_counters = 278;  ///< 26 built in, 251 of users, and `other`.
 
   struct histogram {
     std::vector<std::atomic<std::uint64_t>> counts;  ///< For each bound, and then for beyond.

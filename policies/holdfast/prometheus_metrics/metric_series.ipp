@@ -8,7 +8,7 @@ metric_series::metric_series(std::vector<time_span> bounds) : bounds_(std::move(
   for (histogram& each : durations_) each.counts = decltype(each.counts)(bounds_.size() + 1);
   // A counter that is born at 1 hides its first event from increase(). The frequent come first.
   for (const char* name : {"attempt", "hit", "miss", "retry", "join", "hedge", "over_budget",
-                           "store_failure", "fallback"}) {
+                           "store_failure", "fallback", "refresh_failure"}) {
     counter_of(name, {});
   }
   const auto with_kinds = [this](const char* name, std::initializer_list<const char*> kinds) {
@@ -18,6 +18,8 @@ metric_series::metric_series(std::vector<time_span> bounds) : bounds_(std::move(
              {"circuit_open", "rate_limited", "bulkhead_full", "overloaded", "custom"});
   with_kinds("timeout", {"attempt", "total"});
   with_kinds("state_change", {"open", "half_open", "closed"});
+  with_kinds("limit_change", {"up", "down"});
+  with_kinds("replica", {"ejected", "returned"});
   with_kinds("chaos", {"failure", "latency"});
 }
 

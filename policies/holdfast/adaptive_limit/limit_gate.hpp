@@ -1,0 +1,64 @@
+// The permits of one partition of an adaptive_limit, whose number follows its tuner.
+#pragma once
+
+#include <holdfast/adaptive_limit/limit_tuner.hpp>
+#include <holdfast/sync/permit_pool.hpp>
+
+namespace holdfast {
+
+struct limit_change_event {
+  static constexpr std::string_view name = "limit_change";
+  std::string_view kind() const noexcept { return to > from ? "up" : "down"; }
+
+  int from;
+  int to;
+  std::string_view partition;
+};
+
+namespace detail {
+
+/// A `permit_gate`.
+class limit_gate : pinned {
+ public:
+  struct rules {
+    int initial;
+    limit_tuner::bounds bounds;
+    std::size_t max_queued;
+  };
+
+  HOLDFAST_DECL limit_gate(const rules& given, std::string name);
+  HOLDFAST_DECL void set_rules(const rules& given);
+
+  bool has_queue() const noexcept { return max_queued_ != 0; }
+  void on_full() { tuner_.note_full(); }
+
+  HOLDFAST_HOT limit_tuner::ticket on_begin(const context& ctx) {
+    return tuner_.is_due() ? begin_timed(ctx) : limit_tuner::ticket();
+  }
+
+  HOLDFAST_HOT void on_end(const context& ctx, const limit_tuner::ticket& timed,
+                           const failure* error) {
+    if (timed.sample != 0) end_timed(ctx, timed, error);
+  }
+
+  permit_pool pool;
+
+ private:
+  HOLDFAST_DECL limit_tuner::ticket begin_timed(const context& ctx);
+  HOLDFAST_DECL void end_timed(const context& ctx, const limit_tuner::ticket& timed,
+                               const failure* error);
+  HOLDFAST_DECL void follow_tuner(const context& ctx);
+  HOLDFAST_DECL limit_change_event resize();
+
+  const std::string name_;
+  limit_tuner tuner_;
+  std::atomic<std::size_t> max_queued_;
+  std::mutex resizing_;
+};
+
+}  // namespace detail
+}  // namespace holdfast
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/adaptive_limit/limit_gate.ipp>
+#endif

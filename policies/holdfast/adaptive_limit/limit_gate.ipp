@@ -1,0 +1,52 @@
+#pragma once
+
+#include <holdfast/adaptive_limit/limit_gate.hpp>
+
+namespace holdfast::detail {
+
+limit_gate::limit_gate(const rules& given, std::string name)
+    : pool(static_cast<std::size_t>(given.initial), given.max_queued),
+      name_(std::move(name)),
+      tuner_(given.initial, given.bounds),
+      max_queued_(given.max_queued) {}
+
+void limit_gate::set_rules(const rules& given) {
+  max_queued_ = given.max_queued;
+  tuner_.set_bounds(given.bounds);
+  resize();
+}
+
+limit_tuner::ticket limit_gate::begin_timed(const context& ctx) {
+  const limit_tuner::ticket timed = tuner_.begin(ctx.now(), pool.in_use());
+  follow_tuner(ctx);
+  return timed;
+}
+
+// A caller who hangs up has run out of time as much as one with a deadline.
+void limit_gate::end_timed(const context& ctx, const limit_tuner::ticket& timed,
+                           const failure* error) {
+  using ending = call_sample::ending;
+  ending how =
+      error == nullptr || error->code() == errc::not_found ? ending::success : ending::failure;
+  if (how == ending::failure) {
+    if (ctx.stop_requested() || error->code() == std::errc::timed_out) how = ending::out_of_time;
+    if (is_rejection(*error) || error->code() == errc::reentrant) how = ending::says_nothing;
+  }
+  tuner_.end(timed, ctx.now(), how);
+  follow_tuner(ctx);
+}
+
+void limit_gate::follow_tuner(const context& ctx) {
+  if (static_cast<std::size_t>(tuner_.limit()) == pool.size()) return;
+  const limit_change_event change = resize();
+  if (change.from != change.to) ctx.emit(change);
+}
+
+limit_change_event limit_gate::resize() {
+  const std::lock_guard lock(resizing_);
+  const limit_change_event change{static_cast<int>(pool.size()), tuner_.limit(), name_};
+  pool.resize(static_cast<std::size_t>(change.to), max_queued_);
+  return change;
+}
+
+}  // namespace holdfast::detail
