@@ -35,9 +35,17 @@ profile load_profile(int id, const call_info& info) {
   return current;
 }
 
-std::map<std::string, profile> load_profiles(std::span<const std::string> keys) {
+std::map<std::string, profile> select_profiles(std::span<const std::string> keys) {
   std::cout << "loading " << keys.size() << " keys\n";
-  return {{keys.front(), {"user 7", "blue", "v1"}}};
+  if (std::ranges::count(keys, "user:7") == 0) return {};
+  return {{"user:7", {"user 7", "blue", "v1"}}};
+}
+
+std::map<std::string, profile> load_profiles(std::span<const std::string> keys,
+                                             const call_info& info) {
+  std::map<std::string, profile> found = select_profiles(keys);
+  for (const auto& [key, user] : found) info.tag(key, make_key("team", user.team));
+  return found;
 }
 
 void show(const result<profile>& r) {

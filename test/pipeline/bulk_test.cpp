@@ -146,6 +146,29 @@ BOOST_AUTO_TEST_CASE(each_key_is_fenced_tagged_and_found_missing_by_itself) {
   BOOST_TEST(asked == strings({"1 2 3 x", "1", "1 3 x"}), each_one);
 }
 
+BOOST_AUTO_TEST_CASE(each_key_may_have_terms_of_its_own_but_not_all_the_tags_of_all) {
+  const auto api = cached({.ttl = 1h});
+  const bulk_task usual = numbers();
+  bool is_for_all = false;
+  const bulk_task load = [&](key_span keys, const call_info& info) {
+    for (const std::string& key : keys) is_for_all ? info.tag(key) : info.tag(key, "of " + key);
+    info.keep_for("1", 1min);
+    info.keep_for(1h);
+    return usual(keys, info);
+  };
+  api.run_many({"1", "2", "3"}, load);
+  api.invalidate_tag("of 2");
+  clock.advance(2min);
+  BOOST_TEST(listed(api.run_many({"1", "2", "3"}, load)) == "1 fresh, 2 fresh, 3 cache");
+  api.invalidate_tag("numbers");
+  BOOST_TEST(listed(api.run_many({"3"}, load)) == "3 fresh");
+
+  is_for_all = true;
+  strings many;
+  for (int n = 100; n < 200; ++n) many.push_back(std::to_string(n));
+  BOOST_TEST(text_of(api.run_many(many, load).front()).find("tag(key, name)") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(an_operation_that_asks_for_any_of_its_keys_is_refused) {
   const auto api = cached({.ttl = 1h});
   const bulk_task selfish = [&](key_span keys, const call_info&) -> task<int_map> {

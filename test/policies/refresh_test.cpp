@@ -174,6 +174,32 @@ BOOST_AUTO_TEST_CASE(no_stop_or_rejection_is_kept_nor_what_would_hide_a_stale_va
   BOOST_TEST(got(api) == "5 fresh");
 }
 
+BOOST_AUTO_TEST_CASE(another_pipelines_success_ends_a_kept_failure) {
+  const auto api = cached({.ttl = 1h, .failure_ttl = for_a_minute});
+  std::ignore = call(api, failing());
+  BOOST_TEST(got(cached({.ttl = 1s})) == "2 fresh");
+  clock.advance(2s);
+  BOOST_TEST(got(api) == "3 fresh");
+}
+
+BOOST_AUTO_TEST_CASE(refreshes_leave_half_of_the_workers_to_calls) {
+  const pipeline<cache<LruStore>> api{
+      cache_options{.ttl = 1h, .refresh_after = 1ns, .refresh_in_background = true}};
+  const std::size_t usual = max_workers();
+  set_max_workers(4);
+  const auto held = std::make_shared<gate>();
+  const auto load = [](const std::shared_ptr<gate>& until) { return until->wait(), 2; };
+  for (const char* key : {"a", "b", "c", "d", "e"}) {
+    api.put(key, 1);
+    BOOST_TEST(*api.run(key, owned(load, held)) == 1);
+  }
+  wait_until([&] { return held.use_count() <= 5; });  // Two refreshes, and their two attempts.
+  BOOST_TEST(api.run("miss", [] { return 3; }, {.within = 1min}).value_or(0) == 3);
+  held->open();
+  BOOST_TEST(drain(1min));
+  set_max_workers(usual);
+}
+
 BOOST_AUTO_TEST_CASE(only_so_many_failures_are_kept) {
   const auto api = cached({.ttl = 1h, .failure_ttl = for_a_minute});
   const auto missing = [](const call_info&) -> result<int> { return failure(errc::not_found); };

@@ -62,18 +62,30 @@ class call_info {
     return tightest_ != nullptr ? tightest_->left() : env_->time_until(deadline_);
   }
 
-  // These three speak to the pipeline's cache, if it has one. What an attempt says counts only if
+  // The rest speak to the pipeline's cache, if it has one. What an attempt says counts only if
   // that attempt gives the value.
 
   /// The value's TTL. With zero or less nothing is stored, and the old value is dropped.
   void keep_for(time_span ttl) const {
-    if (terms_ != nullptr) terms_->keep_for(attempt_, ttl);
+    if (terms_ != nullptr) terms_->keep_for(attempt_, {}, ttl);
   }
 
   /// Makes `invalidate_tag(name)` remove the value. Throws `std::invalid_argument` for a name that
   /// is empty or beyond `max_tag_size`, and past `max_tags`.
   void tag(std::string_view name) const {
-    terms_ != nullptr ? terms_->tag(attempt_, name) : require_tag(name);
+    terms_ != nullptr ? terms_->tag(attempt_, {}, name) : require_tag(name);
+  }
+
+  // The same for one key of a bulk load.
+
+  void keep_for(std::string_view key, time_span ttl) const {
+    require_key(key);
+    if (terms_ != nullptr) terms_->keep_for(attempt_, key, ttl);
+  }
+
+  void tag(std::string_view key, std::string_view name) const {
+    require_key(key);
+    terms_ != nullptr ? terms_->tag(attempt_, key, name) : require_tag(name);
   }
 
   /// The stale or refreshing value that this load would replace, or null.

@@ -85,6 +85,7 @@ struct call_state {
   std::uint64_t generation = 0;                ///< That of the options which it began with.
   std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.
   std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
+  bool is_background = false;  ///< Nobody waits for it, so it leaves workers for those who do.
   call_marks marks{};
   std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
 };

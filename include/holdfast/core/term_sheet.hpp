@@ -8,6 +8,7 @@
 #include <holdfast/base/result.hpp>
 
 #include <atomic>
+#include <map>
 #include <vector>
 
 namespace holdfast {
@@ -16,6 +17,15 @@ namespace holdfast {
 struct value_terms {
   std::optional<time_span> ttl{};  ///< In place of the cache's. With zero nothing is kept.
   std::vector<std::string> tags{};
+};
+
+/// What one attempt has said: for all the keys that it loads, and for single ones.
+struct stated_terms {
+  /// What it said of `key` alone comes first.
+  HOLDFAST_DECL value_terms of(std::string_view key) const;
+
+  value_terms for_all{};
+  std::map<std::string, value_terms, std::less<>> by_key{};
 };
 
 namespace detail {
@@ -27,14 +37,15 @@ HOLDFAST_DECL void add_tag(std::vector<std::string>& tags, std::string_view name
 /// Any thread may use it. An attempt that is left behind shares it.
 class term_sheet : pinned {
  public:
-  term_sheet(std::shared_ptr<const void> kept, any_value value) noexcept
-      : previous(value), kept_(std::move(kept)) {}
+  term_sheet(std::shared_ptr<const void> kept, any_value value, std::size_t keys) noexcept
+      : previous(value), kept_(std::move(kept)), keys_(keys) {}
 
-  HOLDFAST_DECL void keep_for(int attempt, time_span ttl);
-  HOLDFAST_DECL void tag(int attempt, std::string_view name);
+  // With an empty key these are for all of them.
+  HOLDFAST_DECL void keep_for(int attempt, std::string_view key, time_span ttl);
+  HOLDFAST_DECL void tag(int attempt, std::string_view key, std::string_view name);
 
   /// For an outcome that an attempt of another call has given.
-  HOLDFAST_DECL void adopt(const value_terms& terms);
+  HOLDFAST_DECL void adopt(value_terms terms);
 
   template <class T>
   void sign(int attempt, result<T>& outcome) noexcept {
@@ -45,7 +56,7 @@ class term_sheet : pinned {
 
   /// A result that a policy has built anew counts as that of the latest success.
   template <class T>
-  value_terms take(const result<T>& outcome) {
+  stated_terms take(const result<T>& outcome) {
     if (!is_written_) return {};
     return take_those_of(outcome.giver_ != 0 ? outcome.giver_ : last_giver_.load());
   }
@@ -53,15 +64,17 @@ class term_sheet : pinned {
   const any_value previous;
 
  private:
-  HOLDFAST_DECL value_terms& those_of(int attempt);
-  HOLDFAST_DECL value_terms take_those_of(int attempt);
+  HOLDFAST_DECL stated_terms& those_of(int attempt);
+  HOLDFAST_DECL value_terms& those_of(int attempt, std::string_view key);
+  HOLDFAST_DECL stated_terms take_those_of(int attempt);
 
   const std::shared_ptr<const void> kept_;
+  const std::size_t keys_;
   std::atomic<std::uint16_t> last_giver_{0};
   std::atomic<bool> has_succeeded_{false};
   std::atomic<bool> is_written_{false};
   brief_mutex mutex_;
-  std::vector<std::pair<std::uint16_t, value_terms>> by_attempt_;
+  std::vector<std::pair<std::uint16_t, stated_terms>> by_attempt_;
 };
 
 }  // namespace detail

@@ -2,6 +2,18 @@
 
 #include <holdfast/core/term_sheet.hpp>
 
+namespace holdfast {
+
+value_terms stated_terms::of(std::string_view key) const {
+  const auto own = by_key.find(key);
+  if (own == by_key.end()) return for_all;
+  value_terms both{own->second.ttl ? own->second.ttl : for_all.ttl};
+  std::ranges::set_union(for_all.tags, own->second.tags, std::back_inserter(both.tags));
+  return both;
+}
+
+}  // namespace holdfast
+
 namespace holdfast::detail {
 
 void add_tag(std::vector<std::string>& tags, std::string_view name) {
@@ -14,31 +26,43 @@ void add_tag(std::vector<std::string>& tags, std::string_view name) {
   tags.emplace(place, name);
 }
 
-void term_sheet::keep_for(int attempt, time_span ttl) {
+void term_sheet::keep_for(int attempt, std::string_view key, time_span ttl) {
   const std::lock_guard lock(mutex_);
-  those_of(attempt).ttl = ttl;
+  those_of(attempt, key).ttl = ttl;
 }
 
-void term_sheet::tag(int attempt, std::string_view name) {
+// Every key gets each tag that is for all, so one of those for each key would cost their square.
+void term_sheet::tag(int attempt, std::string_view key, std::string_view name) {
+  const std::size_t most_for_all = std::max<std::size_t>(16, 4096 / keys_);
   const std::lock_guard lock(mutex_);
-  add_tag(those_of(attempt).tags, name);
+  std::vector<std::string>& tags = those_of(attempt, key).tags;
+  add_tag(tags, name);
+  if (!key.empty() || tags.size() <= most_for_all) return;
+  std::erase(tags, name);
+  refuse("the number of tags for all of " + std::to_string(keys_) + " keys",
+         "at most " + std::to_string(most_for_all) + " (tag(key, name) is for one)", "more");
 }
 
-void term_sheet::adopt(const value_terms& terms) {
+void term_sheet::adopt(value_terms terms) {
   const std::lock_guard lock(mutex_);
-  those_of(0) = terms;
+  those_of(0).for_all = std::move(terms);
 }
 
-value_terms& term_sheet::those_of(int attempt) {
+value_terms& term_sheet::those_of(int attempt, std::string_view key) {
+  stated_terms& said = those_of(attempt);
+  return key.empty() ? said.for_all : said.by_key[std::string(key)];
+}
+
+stated_terms& term_sheet::those_of(int attempt) {
   const auto number = static_cast<std::uint16_t>(attempt);
   is_written_ = true;
   for (auto each = by_attempt_.rbegin(); each != by_attempt_.rend(); ++each) {
     if (each->first == number) return each->second;
   }
-  return by_attempt_.emplace_back(number, value_terms()).second;
+  return by_attempt_.emplace_back(number, stated_terms()).second;
 }
 
-value_terms term_sheet::take_those_of(int attempt) {
+stated_terms term_sheet::take_those_of(int attempt) {
   const std::lock_guard lock(mutex_);
   return std::exchange(those_of(attempt), {});
 }

@@ -51,6 +51,7 @@ class cache_setbacks : detail::pinned {
   HOLDFAST_DECL const setback* find(const context& ctx) const noexcept;
   HOLDFAST_DECL void move_out(std::string_view key, setback_list& to) noexcept;
 
+  std::atomic<bool> is_in_use_{false};
   mutable std::mutex mutex_;
   setback_list oldest_first_;
   std::unordered_map<std::string_view, setback_list::iterator> by_key_;

@@ -40,6 +40,7 @@ std::shared_ptr<void> cache_setbacks::claim_refresh(const context& ctx) {
 
 // A failure may hold an object of the user's, so none is destroyed under the lock.
 void cache_setbacks::forget(std::string_view key) {
+  if (!is_in_use_) return;
   setback_list dropped;
   const std::lock_guard lock(mutex_);
   if (!key.empty()) return move_out(key, dropped);
@@ -51,6 +52,7 @@ void cache_setbacks::add(const environment& env, setback noted) {
   setback_list dropped;
   const auto added = dropped.insert(dropped.end(), std::move(noted));
   const std::lock_guard lock(mutex_);
+  is_in_use_ = true;
   move_out(added->key, dropped);
   while (!by_key_.empty() &&
          (by_key_.size() >= max_keys || env.passed(oldest_first_.front().until))) {

@@ -136,11 +136,19 @@ class cached_values {
     if (ctx.stop_requested()) ctx.keep_late_value();  // The store was late, not the operation.
   }
 
-  /// The same with no load, and so no turn. It throws what the store throws.
+  /// The same with no load, and so no turn. If that fails, the old value is outdated all the same:
+  /// it is erased, and what the store threw is thrown.
   template <class T>
   task<void> put(context& ctx, const T& value, const value_terms& terms) const {
     detail::free_turn<Store> turn(*store_, ctx);
-    co_await write_to(turn, ctx, value, terms, {});
+    std::exception_ptr thrown;
+    try {
+      co_return co_await write_to(turn, ctx, value, terms, {});
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    co_await erase_value(*store_, ctx.key());
+    std::rethrow_exception(thrown);
   }
 
  private:

@@ -83,20 +83,23 @@ class kept_for_work final : detail::work_keeper {
 /// `tag`, and answers `call_info::previous`.
 class attempt_terms : detail::pinned {
  public:
-  attempt_terms() : sheet_(detail::make_recycled<detail::term_sheet>(nullptr, any_value())) {}
+  /// For an operation that loads so many keys.
+  explicit attempt_terms(std::size_t keys = 1)
+      : sheet_(detail::make_recycled<detail::term_sheet>(nullptr, any_value(),
+                                                         std::max<std::size_t>(keys, 1))) {}
 
   /// `previous` may be null.
   template <class T>
   explicit attempt_terms(const std::shared_ptr<const T>& previous)
       : sheet_(detail::make_recycled<detail::term_sheet>(
-            previous, previous ? any_value::of(*previous) : any_value())) {}
+            previous, previous ? any_value::of(*previous) : any_value(), 1U)) {}
 
   /// For a new child context, which must not outlive this.
   void listen_in(context& child) const noexcept { detail::inner::around(child).terms = &sheet_; }
 
   /// Once: what the attempt said that gave `outcome`.
   template <class T>
-  value_terms take(const result<T>& outcome) const {
+  stated_terms take(const result<T>& outcome) const {
     return sheet_->take(outcome);
   }
 

@@ -29,7 +29,8 @@ class background_call : pinned {
     co_await turn.pass();  // Its host may have started it on the caller's stack.
 
     const generation::member counted;
-    call_state state{.key = key_, .runs = runs_, .generation = counted.number()};
+    call_state state{
+        .key = key_, .runs = runs_, .generation = counted.number(), .is_background = true};
     context whole = inner::for_call(root, env_, state);
     context inside = whole.child(limit_);
     std::list<observation> observed;

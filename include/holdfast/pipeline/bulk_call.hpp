@@ -106,7 +106,7 @@ class bulk_call : public bulk_rounds {
   };
 
   task<round_outcome> load(context& inside, std::shared_ptr<const key_span> keys) {
-    const attempt_terms said;
+    const attempt_terms said(keys->size());
     said.listen_in(inside);
     with_keys<callee> op(op_, std::move(keys));
     const route<Chain, map, places::end> path(*policies_, operation_ref<map>(op));

@@ -20,7 +20,7 @@ struct round_outcome {
   std::shared_ptr<void> values{};
   failure error{};  ///< If there are none.
   source origin = source::fresh;
-  value_terms terms{};
+  stated_terms terms{};
   int attempts = 0;
 };
 

@@ -35,7 +35,7 @@ task<std::shared_ptr<const round_outcome>> key_gathering::load(context& ctx, std
     const round_outcome& outcome = entered->outcome;
     if (!is_captain) inner::call(ctx).attempts += outcome.attempts;
     if (entered->was_stopped && !ctx.stop_requested()) continue;  // That stop was another's.
-    if (term_sheet* const terms = inner::terms(ctx)) terms->adopt(outcome.terms);
+    if (term_sheet* const terms = inner::terms(ctx)) terms->adopt(outcome.terms.of(ctx.key()));
     co_return std::shared_ptr<const round_outcome>(entered, &outcome);
   }
 }

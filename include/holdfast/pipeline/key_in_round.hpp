@@ -60,6 +60,7 @@ class key_in_round {
     const std::shared_ptr<const round_outcome> round =
         co_await gathering_.load(ctx, place_, callback::to<&key_in_round::step_aside>(*this));
     result<value> outcome = own_part(*round, std::string(ctx.key()));
+    if (outcome) ctx.keep_late_value();  // The round was in time, however many keys woke first.
     ctx.discard_if_late(outcome);
     if (had_room) co_await take_room();
     co_return outcome;

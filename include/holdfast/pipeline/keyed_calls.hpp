@@ -101,7 +101,7 @@ class keyed_calls {
     return async_put(key, std::forward<Value>(value), usual, std::forward<Token>(token));
   }
 
-  template <class Value, class Terms, class Token = default_token>
+  template <class Value, class Terms = value_terms, class Token = default_token>
     requires std::same_as<std::remove_cvref_t<Terms>, value_terms>
   auto async_put(std::string_view key, Value&& value, Terms&& terms, Token&& token = {}) const {
     constexpr bool is_awaited = is_awaited_with<Token, void>;

@@ -5,6 +5,8 @@
 namespace holdfast::detail {
 
 bool worker_work::launch(context& ctx) {
+  if (inner::call(ctx).is_background && workers().claimed() >= (workers().cap() + 1) / 2)
+    return false;
   if (inner::call(ctx).batch != nullptr) batch_ = *inner::call(ctx).batch;
   // A batch on a worker must not queue: all the others may be waiting as it would.
   const bool may_queue = batch_ && !batch_->is_nested;

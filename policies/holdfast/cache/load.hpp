@@ -82,10 +82,11 @@ task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, co
   const load_start start = values.start_load(ctx);
   as_of = start.here;
   result<T> outcome = co_await run.lead(listened_to);
-  const value_terms terms = said.take(outcome);
+  const value_terms terms = said.take(outcome).of(ctx.key());
 
   const cache_options& given = values.options_of(ctx);
   if (outcome && outcome.source() == source::fresh) {
+    state.setbacks.forget(ctx.key());
     const bool changes_store = old || terms.ttl.value_or(forever).count() > 0;
     if (changes_store && run.begin_write(sync_store<Store>))
       co_await values.write(ctx, *turn, *outcome, terms, start);

@@ -86,6 +86,18 @@ BOOST_AUTO_TEST_CASE(a_tag_that_redis_refused_is_kept_until_it_can_be_sent) {
   BOOST_TEST(server({"HEXISTS", "app:~tags", "era"}) == "1");
 }
 
+BOOST_AUTO_TEST_CASE(a_put_that_fails_leaves_no_old_value_with_tags_or_without) {
+  const auto api = cached(in_front_of(connected(options())));
+  for (const value_terms& terms : {value_terms(), value_terms{.tags = {"t"}}}) {
+    BOOST_TEST(api.put("k", "old").ok());
+    server({"CONFIG", "SET", "min-replicas-to-write", "1"});
+    BOOST_TEST(!api.put("k", "new", terms));
+    BOOST_TEST(*api.run("k", giving("a miss")) == "a miss");
+    server({"CONFIG", "SET", "min-replicas-to-write", "0"});
+    server.await({"EXISTS", "app:k"}, "0");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(only_a_tagged_value_is_of_format_2) {
   const auto api = cached(connected(options()));
   const text_load brief = [](const call_info& info) { return info.keep_for(1min), "v"; };
