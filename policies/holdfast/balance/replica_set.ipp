@@ -10,7 +10,12 @@ replica_set::visit::visit(replica_set& of, const context& ctx) : of_(of), ctx_(c
   bool is_timed = false;
   {
     const std::lock_guard lock(of.mutex_);
-    to_ = ctx.marks().empty() ? of.pick_first(ctx, is_probe_) : of.pick_again(ctx);
+    // The marks may be another policy's.
+    const auto is_tried = [&](const replica_state& each) {
+      return ctx.marks().age_of(each.mark) != call_marks::never;
+    };
+    const bool is_first = ctx.marks().empty() || std::ranges::none_of(of.replicas_, is_tried);
+    to_ = is_first ? of.pick_first(ctx, is_probe_) : of.pick_again(ctx);
     ctx.marks().add(to_->mark);
     to_->last_pick = ++of.picks_;
     ++to_->in_flight;

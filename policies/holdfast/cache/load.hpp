@@ -33,7 +33,7 @@ std::vector<std::string> tags_of(const tagged_value<T>& entry) {
   return names;
 }
 
-/// Nothing if the load is left to another, as only that of a miss is not.
+/// A refresh gives nothing if another is loading already. A miss waits for that.
 template <class Store, class Next, class T = value_t<Next>>
 task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, context& ctx,
                                           Next next, load_for reason) {
