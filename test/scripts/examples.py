@@ -154,12 +154,44 @@ class CheckSettings(Example):
 
 
 class Outage(Example):
+    @classmethod
+    def setUpClass(cls):
+        plot = Path(cls.enterClassContext(tempfile.TemporaryDirectory())) / "outage.svg"
+        cls.printed = cls().output(plot)
+        cls.plot = plot.read_text()
+
+    def figures(self, name):
+        row = re.search(rf"^{name}  (.*)", self.printed, re.MULTILINE)[1]
+        return [float(number) for number in re.findall(r"[\d.]+", row)]
+
     def test_the_docs_show_what_it_prints_and_plots(self):
-        plot = Path(self.enterContext(tempfile.TemporaryDirectory())) / "outage.svg"
-        table = self.output(plot)
-        self.assertRegex(table, r"naive retries.*over 20 s\n.*breaker.* \d s\n")
-        self.assertIn(table, (ROOT / "docs/choosing.md").read_text())
-        self.assertEqual(plot.read_text(), (ROOT / "docs/outage.svg").read_text())
+        tables = [study.partition("\n")[2] for study in self.printed.strip().split("\n\n")]
+        self.assertEqual(len(tables), 3)
+        for table in tables:
+            self.assertIn(table, (ROOT / "docs/outages.md").read_text())
+        self.assertEqual(self.plot, (ROOT / "docs/outage.svg").read_text())
+
+    def test_only_naive_retries_outlast_the_fault(self):
+        self.assertRegex(self.printed, r"naive retries.*over 20 s\n.*breaker.* \d s\n")
+
+    def test_the_adaptive_limit_settles_on_the_capacity_without_the_queue(self):
+        in_all, _, _, served, tail, recovery = self.figures("adaptive_limit")
+        _, _, _, served_by_large, tail_of_large, _ = self.figures("bulkhead of 40")
+        in_all_by_small, _, _, _, unloaded_tail, _ = self.figures("bulkhead of 5")
+        self.assertGreater(served, 0.95 * served_by_large)
+        self.assertLess(tail, tail_of_large / 4)
+        self.assertLess(tail, 3 * unloaded_tail)
+        self.assertGreater(in_all, 2 * in_all_by_small)
+        self.assertLessEqual(recovery, 2)
+
+    def test_balance_avoids_the_bad_replicas_and_takes_them_back(self):
+        failures, to_slow, to_dead, _, tail, time_to_return = self.figures("balance")
+        failures_in_turn, _, _, _, tail_in_turn, _ = self.figures("round robin")
+        self.assertEqual((failures, failures_in_turn), (0, 0))
+        self.assertLess(to_slow, 1)
+        self.assertLess(to_dead, 2)
+        self.assertLess(tail, tail_in_turn / 5)
+        self.assertLess(time_to_return, 15)
 
 
 class Ledger(Example):
