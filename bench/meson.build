@@ -48,6 +48,13 @@ executable('benchmarks', sources, 'main.cpp',
   build_by_default: false,
 )
 
+executable('beside_haproxy', 'beside_haproxy.cpp',
+  dependencies: holdfast_dep,
+  include_directories: '../test',
+  override_options: optimised,
+  build_by_default: false,
+)
+
 # report.py times the compile commands of the last two, and of the next.
 foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies']
   executable(name.underscorify(), name + '.cpp',

@@ -7,6 +7,7 @@ import json
 import lzma
 import os
 import resource
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from typing import Any
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
+import replica_runs
 from project import ROOT, compiler_for
 
 # What it is, its benchmark, its baseline's, and how many times as fast as that it should be.
@@ -248,6 +250,30 @@ def stores(build: Path) -> None:
     replay(build, "1,011 keys in a loop, 500 times", loop * 500, [500])
 
 
+def replicas(build: Path) -> None:
+    # Debian puts it where only root's PATH looks.
+    haproxy = shutil.which("haproxy") or shutil.which("haproxy", path="/usr/sbin")
+    if haproxy is None:
+        print("\nHAProxy is not installed, so nothing is compared with it.")
+        return
+    proxied = ["haproxy", haproxy, str(ROOT / "bench/replicas/haproxy.cfg")]
+    routes = {"`balance`": ["balance"], "HAProxy": [*proxied, "250ms"], "HAProxy, strict checks": [*proxied, "50ms"]}
+    made: dict[str, list[replica_runs.Call]] = {route: [] for route in routes}
+    for route in [*routes] * 3:  # In turns, so that noise falls on all alike.
+        made[route] += replica_runs.one_run(build / "bench/beside_haproxy", routes[route])
+
+    table("Replicas", "Through", "Failures", "p50", "p99", "Calm calls", "Their p99", "Over 50 ms")
+    for phase, title in enumerate(["all well", "one slow", "one slow, one killed"], start=1):
+        for route in routes:
+            every = [call for call in made[route] if call.phase == phase]
+            calm = [call for call in every if call.is_calm]
+            slow = sum(call.milliseconds > 50 for call in calm)
+            row(title, route, f"{sum(call.has_failed for call in every):,} of {len(every):,}",
+                replica_runs.percentile(every, 50), replica_runs.percentile(every, 99),
+                f"{len(calm) / len(every):.0%}", replica_runs.percentile(calm, 99),
+                f"{slow / len(calm):.2%}" if calm else "")
+
+
 def main() -> None:
     build, asked = Path(sys.argv[1]).resolve(), sys.argv[2:]
     if asked == ["folly"]:
@@ -255,7 +281,7 @@ def main() -> None:
     if "folly" in asked:
         sys.exit("folly has a toolchain of its own: run `./dev bench folly` by itself")
     groups = {group.__name__: group
-              for group in [calls, compiling, policies, batches, redis, scale, growth, stores, actors]}
+              for group in [calls, compiling, policies, batches, redis, scale, growth, stores, actors, replicas]}
     traces = {path: Path(path).read_bytes() for path in asked if path not in groups}
     for name in [name for name in asked if name in groups] or list(groups):
         groups[name](build)
