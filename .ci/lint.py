@@ -87,7 +87,7 @@ def main() -> int:
         [sys.executable, ROOT / ".ci/layers.py"],
     ]
     checks += [["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",
-                *command[1:]]
+                *command[1:], "-Wno-c2y-extensions"]  # Boost.Test and Benchmark use __COUNTER__.
                for unit, command in units.items() if is_chosen(unit)]
 
     with TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -65,6 +65,26 @@ BOOST_AUTO_TEST_CASE(it_finds_a_capacity_that_shows_only_as_timeouts_or_refusals
   BOOST_TEST(limiter.limit() <= 3 * capacity);
 }
 
+BOOST_AUTO_TEST_CASE(a_collapse_is_found_though_timeouts_keep_the_calls_below_the_limit) {
+  unloaded = 50ms;
+  capacity = 40;
+  api = pipeline<adaptive_limit, timeout>{limiter, timeout_options{200ms}, clock.env()};
+  BOOST_TEST(drive(api, upstream, 5s, 2ms).success_rate() > 0.95);
+  capacity = 5;
+  drive(api, upstream, 5s, 2ms);
+  BOOST_TEST(drive(api, upstream, 2s, 2ms).latencies.size() >= 170U);
+}
+
+BOOST_AUTO_TEST_CASE(the_old_limit_returns_after_a_hang) {
+  capacity = 1000;
+  api = pipeline<adaptive_limit, timeout>{limiter, timeout_options{3s}, clock.env()};
+  drive(api, upstream, 20s, 20ms);
+  drive(api, taking(1h, 0), 1min, 20ms);
+  BOOST_TEST(limiter.limit() == 1);
+  drive(api, upstream, 15s, 20ms);
+  BOOST_TEST(drive(api, upstream, 5s, 20ms).success_rate() == 1);
+}
+
 BOOST_AUTO_TEST_CASE(noise_steady_failures_and_hurried_callers_throttle_nothing) {
   unloaded = 20ms;
   capacity = 1e6;

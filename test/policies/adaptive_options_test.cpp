@@ -132,6 +132,14 @@ BOOST_AUTO_TEST_CASE(a_value_that_is_not_ready_is_retried_and_never_cached) {
   BOOST_TEST((*done == 5 && done.attempts() == 2));
 }
 
+BOOST_AUTO_TEST_CASE(polling_spends_no_budget) {
+  const auto budget = std::make_shared<retry_budget>();
+  const pipeline<retry<>, retry_on<int>> api{
+      retry_options{.budget = budget}, retry_on_options<int>{[](int n) { return n % 3 != 0; }},
+      clock.env()};
+  for (int n = 0; n < 20; ++n) BOOST_TEST(call(api, at_once).ok());
+}
+
 BOOST_AUTO_TEST_CASE(retry_can_give_up_where_its_delay_would_pass_the_deadline) {
   const retry_options early{.attempts = 9, .delay = 400ms, .give_up_early = true};
   const pipeline<total_timeout, steady_retry> api{total_timeout_options{1s}, early, clock.env()};

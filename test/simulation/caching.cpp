@@ -217,7 +217,7 @@ void simulate_cache(world& sim) {
     // joined.
     cache_scenario(sim, std::make_shared<FlakyStore>(sim), 12 * slowest_trip * 1ms).run();
   } else {
-    const auto size = static_cast<std::size_t>(2 + sim.below(4));
+    const auto size = 2 + static_cast<std::size_t>(sim.below(4));
     cache_scenario(sim, std::make_shared<AdaptiveStore>(AdaptiveStore::options{size}), 0ms).run();
   }
 }

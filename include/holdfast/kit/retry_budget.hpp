@@ -47,9 +47,10 @@ class retry_budget : detail::pinned {
     if (detail::inner::call(ctx).credited.exchange(this) != this) record_success();
   }
 
-  /// Says whether a retry may follow. A rejection costs nothing, as it put no load on the upstream.
+  /// Says whether a retry may follow. A rejection costs nothing, as it put no load on the upstream;
+  /// nor does a value that is not ready, since that shows no weakness.
   bool record_failure(const failure& error) noexcept {
-    const std::int64_t cost = is_rejection(error) ? 0 : token;
+    const std::int64_t cost = is_rejection(error) || error.code() == errc::not_ready ? 0 : token;
     return allows(
         change([=](std::int64_t left) { return std::max<std::int64_t>(left - cost, 0); }) - cost);
   }

@@ -36,8 +36,11 @@ class call_sample {
     in_flight_ += in_flight;
     peak_ = std::max(peak_, in_flight);
     running_since_ += now - first_;
-    if (begun_ >= 4 && now - first_ >= std::chrono::seconds(2))
-      wanted_ = begun_;  // It cannot wait for more.
+    // Where calls are few it cannot wait for more: neither for long, nor for many round trips.
+    const bool has_many_trips =
+        begun_ >= 16 && timed_ != 0 && log_of(now - first_) > sum_ / timed_ + 3;
+    if (has_many_trips || (begun_ >= 4 && now - first_ >= std::chrono::seconds(2)))
+      wanted_ = begun_;
   }
 
   void end(time_point began, time_point now, ending how) noexcept {
@@ -60,6 +63,7 @@ class call_sample {
     if (running > 0) add(std::max(age_of_running(now), timed_ != 0 ? sum_ / timed_ : 0), running);
     latency_reading reading{
         .in_flight = in_flight_ / std::max(begun_, 1), .peak = peak_, .is_at_limit = is_at_limit_};
+    reading.runs_out = 4 * out_of_time_ > timed_;
     reading.is_hopeless = out_of_time_ > 4 * timed_;
     if (timed_ == 0) return reading.is_hopeless ? std::optional(reading) : std::nullopt;
 

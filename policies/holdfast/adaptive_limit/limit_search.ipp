@@ -13,8 +13,14 @@ namespace holdfast::detail {
 inline constexpr double aimed_slowdown = 1.3;
 
 double limit_search::next(double limit, const latency_reading& now, double least) {
-  if (now.is_hopeless) return now.is_at_limit ? cut(now, now.in_flight / 3) : limit;
-  if (!unloaded_) take_as_unloaded(now);
+  if (!unloaded_ && now.latency != 0) take_as_unloaded(now);
+  if (now.is_hopeless) return without_answers(limit, now, least);
+  // That was no overload, so there is nothing to find anew. But only once: a backlog looks the
+  // same.
+  if (std::exchange(is_down_, false) && calm_limit_ != 0) {
+    before_cut_.reset();
+    return std::exchange(calm_limit_, 0);
+  }
   if (before_cut_) return after_cut(now, least);
   // At the limit, a little more latency each time must not become the new normal.
   if (now.latency < *unloaded_ || (!now.is_at_limit && shows_no_queue(now))) {
@@ -23,26 +29,36 @@ double limit_search::next(double limit, const latency_reading& now, double least
     *unloaded_ += (now.latency - *unloaded_) * weight;
     unloaded_error_ = std::hypot(unloaded_error_ * (1 - weight), now.error * weight);
   }
-  if (shows_no_queue(now)) calm_in_flight_ = now.in_flight;
+  if (shows_no_queue(now)) {
+    calm_limit_ = limit;
+    calm_in_flight_ = now.in_flight;
+    usual_success_ = now.latency - std::log1p(now.waste);
+  }
   return now.is_at_limit ? at_limit(limit, now) : below_limit(limit, now);
 }
 
+double limit_search::without_answers(double limit, const latency_reading& now, double least) {
+  is_down_ = limit < least + 0.5;
+  return now.is_at_limit || now.in_flight >= 4 ? cut(now, now.in_flight / 3) : limit;
+}
+
 // Calls that keep coming would pile up at a saturated upstream, and reach the limit. So a slowdown
-// matters here only if the same callers now get far less done.
+// matters here only if their deadlines prevent that, or the same callers now get far less done.
 double limit_search::below_limit(double limit, const latency_reading& now) {
   const double slowdown = now.latency - *unloaded_;
   const bool are_the_same = now.in_flight >= 8 && now.in_flight < 1.5 * calm_in_flight_;
   if (are_the_same && slowdown > std::log(2.5) + 3 * doubt(now)) return cut(now, now.in_flight / 2);
+  if (now.runs_out && now.in_flight >= 4 && slowdown > 0.5 + 3 * doubt(now))
+    return cut(now, now.in_flight / 2);
   *unloaded_ += slowdown / 16;
   proven_limit_ = 0;
   was_growing_ = false;
-  const double with_room = std::min(4 * now.peak + 8, 1.5 * limit);
+  const double with_room = std::min(2 * now.peak + 8, 1.5 * limit);
   return shows_no_queue(now) ? std::max(limit, with_room) : limit;
 }
 
 double limit_search::at_limit(double limit, const latency_reading& now) {
   if (shows_no_queue(now)) {
-    steady_readings_ = 0;
     const bool is_clear = now.latency - *unloaded_ < std::max(0.1, doubt(now));
     const double grown = limit * (std::exchange(was_growing_, true) && is_clear ? 2 : 1.5);
     if (limit > failing_at_) failing_at_ = 0;
@@ -56,7 +72,7 @@ double limit_search::at_limit(double limit, const latency_reading& now) {
   // An unloaded latency that is out of date shows as a limit that has drifted, or else not at all.
   const bool has_drifted =
       std::abs(std::log(wanted / std::max(proven_limit_, 0.1))) > 0.3 + doubt(now);
-  if (++steady_readings_ > (has_drifted ? 1 : 100)) return cut(now, wanted);
+  if (++steady_readings_ > (has_drifted ? 1 : readings_to_next_cut_)) return cut(now, wanted);
   return limit + (wanted - limit) / (1 + 10 * now.error);
 }
 
@@ -65,23 +81,28 @@ double limit_search::after_cut(const latency_reading& now, double least) {
   const double gain = before.latency - now.latency;
   const double noise = 2 * std::hypot(before.error, now.error);
   const double if_all_queue = std::log(before.in_flight / now.in_flight);
-  const bool still_queues =
-      before.is_hopeless || gain > std::max(if_all_queue - 0.25, std::min(noise, 0.6));
+  const bool still_queues = before.is_hopeless
+                                ? !shows_no_queue(now)
+                                : gain > std::max(if_all_queue - 0.25, std::min(noise, 0.6));
   // The upstream may have changed between the two, so bad news counts only if both agree on it.
   const bool is_bad_news = !shows_no_queue(now) && std::abs(gain) > 0.35 + 4 * now.error;
   // Failures that have gone show an upstream that refuses what is too much, and gives no warning.
   const bool was_refusing = shows_no_queue(now) && before.waste > now.waste + 0.3;
   if (was_refusing) failing_at_ = before.in_flight;
+  // What is news is soon checked again.
+  readings_to_next_cut_ =
+      std::abs(now.latency - *unloaded_) < 0.1 + 2 * doubt(now) && cuts_in_row_ == 1 ? 100 : 8;
   take_as_unloaded(now);
   if (((still_queues && !was_refusing) || is_bad_news) && now.is_at_limit &&
       now.in_flight > least + 0.5)
     return cut(now, now.in_flight / 2);
-  steady_readings_ = 0;
+  steady_readings_ = cuts_in_row_ = 0;
   return proven_limit_ = std::max(before.is_hopeless ? 0 : ideal(before), ideal(now));
 }
 
 void limit_search::take_as_unloaded(const latency_reading& now) noexcept {
   unloaded_ = now.latency;
+  usual_success_ = now.latency - std::log1p(now.waste);
   unloaded_error_ = now.error;
   calm_in_flight_ = now.in_flight;
 }
@@ -96,6 +117,7 @@ bool limit_search::shows_no_queue(const latency_reading& now) const noexcept {
 
 double limit_search::cut(const latency_reading& now, double at_most) {
   before_cut_ = now;
+  cuts_in_row_ = std::min(cuts_in_row_ + 1, 2);
   was_growing_ = false;
   return std::floor(std::clamp(at_most, now.in_flight / 16, now.in_flight / 2));
 }

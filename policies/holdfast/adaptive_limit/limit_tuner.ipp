@@ -31,8 +31,8 @@ void limit_tuner::end(const ticket& timed, time_point now, call_sample::ending h
   const std::lock_guard lock(mutex_);
   if (timed.sample != number_) return;
   // A caller who left before the upstream could have answered says nothing of it.
-  const bool was_hurried = how == call_sample::ending::out_of_time && search_.unloaded() &&
-                           call_sample::log_of(now - timed.began) < *search_.unloaded() + 0.3;
+  const bool was_hurried = how == call_sample::ending::out_of_time && search_.usual_success() &&
+                           call_sample::log_of(now - timed.began) < *search_.usual_success() + 0.3;
   sample_.end(timed.began, now, was_hurried ? call_sample::ending::says_nothing : how);
   if (sample_.is_done(now)) conclude(now);
 }
@@ -49,7 +49,7 @@ void limit_tuner::conclude(time_point now) {
   std::optional<latency_reading> reading = sample_.read(now);
   if (reading && was_full_ && !reading->is_at_limit) reading->peak = 0;  // It shows no room.
   if (reading) resize(search_.next(limit_, *reading, bounds_.least));
-  const bool has_room = !was_full_ && sample_.peak() < 0.25 * size_;
+  const bool has_room = !was_full_ && sample_.peak() < 0.5 * size_;
   const int timed = sample_.size();
   start_sample(was_full_ || search_.is_cutting());
   if (has_room) to_skip_ = 32 * timed;  // Timing costs more than all the rest.

@@ -99,9 +99,10 @@ replica_state* replica_set::pick_first(const context& ctx, bool& is_probe) {
   if (has_affinity_ && !ctx.key().empty()) return in_use_.owner_of(ctx.key());
   const auto [first, second] = in_use_.draw(ctx.random()());
   // One that looks bad still gets a fortieth of its share, or it could never show that it is well.
+  // But not so much that it would be the 99th percentile.
   const auto passed_over = static_cast<double>(picks_ - first->last_pick);
   is_probe = first->in_flight == 0 && !first->is_ejected() &&
-             passed_over * first->share() > 40 * in_use_.total();
+             passed_over > std::max(200.0, 40 * in_use_.total() / first->share());
   return is_probe || !is_better(*second, *first) ? first : second;
 }
 

@@ -28,7 +28,8 @@ class recent_latency : pinned {
     latest_.size() < kept ? latest_.push_back(took) : void(latest_[added_ % kept] = took);
     hedges_ = std::min(hedges_ + 1.5 * (1 - quantile), burst);
     const double enough = std::clamp(5 / (1 - quantile), 20.0, double{kept});
-    if (static_cast<double>(++added_) < enough || (added_ % 32 != 0 && delay())) return;
+    ++added_;
+    if (static_cast<double>(added_) < enough || (added_ % 32 != 0 && delay())) return;
 
     sorted_ = latest_;
     const auto chosen = sorted_.begin() +
