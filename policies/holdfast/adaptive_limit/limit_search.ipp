@@ -97,6 +97,7 @@ double limit_search::after_cut(const latency_reading& now, double least) {
       now.in_flight > least + 0.5)
     return cut(now, now.in_flight / 2);
   steady_readings_ = cuts_in_row_ = 0;
+  if (was_refusing) return proven_limit_ = std::max(0.8 * failing_at_, ideal(now));
   return proven_limit_ = std::max(before.is_hopeless ? 0 : ideal(before), ideal(now));
 }
 
