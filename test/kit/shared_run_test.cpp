@@ -124,7 +124,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(nobody_joins_a_stopped_run, Shape, shapes) {
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(invalidate_and_clear_detach_a_run_in_flight, Shape, shapes) {
   const sharing api = make(Shape());
-  for (const std::string key : {"invalidated", "cleared"}) {
+  for (const std::string& key : std::vector<std::string>{"invalidated", "cleared"}) {
     const caller& old_leader = api.start(key, taking(100ms, 1));
     const caller& old_joiner = api.start(key, never_called);
     key == "cleared" ? api.clear() : api.invalidate(key);

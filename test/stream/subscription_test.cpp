@@ -139,7 +139,7 @@ BOOST_AUTO_TEST_CASE(a_source_that_hangs_or_throws_at_once_is_subscribed_to_agai
 }
 
 BOOST_AUTO_TEST_CASE(a_stop_ends_the_wait_and_is_not_retried) {
-  for (const std::string line : {"hang", "error"}) {
+  for (const std::string& line : std::vector<std::string>{"hang", "error"}) {
     script = {line, "1a"};
     std::stop_source stop;
     options.stop = stop.get_token();

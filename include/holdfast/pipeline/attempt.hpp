@@ -156,7 +156,9 @@ class operation_ref {
     using kept = std::remove_const_t<Op>;
     kind made{&attempt_of<Op>, !inner_step<Op>};
     if constexpr (is_owned<Op>) {
-      made.copy = [](void* op) -> void* { return new kept(*static_cast<Op*>(op)); };
+      made.copy = [](void* op) -> void* {
+        return static_cast<void*>(new kept(*static_cast<Op*>(op)));
+      };
       made.destroy = [](void* op) { delete static_cast<kept*>(op); };
     }
     return made;

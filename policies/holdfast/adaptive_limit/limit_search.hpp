@@ -49,13 +49,14 @@ class limit_search {
   std::optional<double> unloaded_;
   std::optional<double> usual_success_;
   double unloaded_error_ = 0;
-  double calm_in_flight_ = 0;  // These two: when the latency was last near that.
+  double calm_in_flight_ = 0;  // These three: when the latency was last near that.
   double calm_limit_ = 0;
+  double calm_waste_ = 0;
   std::optional<latency_reading> before_cut_;
   double proven_limit_ = 0;  // The one that the last experiment gave.
   double failing_at_ = 0;    // It is approached slowly, unless it is zero.
   bool is_down_ = false;     // Not even the fewest calls got through.
-  int cuts_in_row_ = 0;
+  double unloaded_before_cuts_ = 0;
   int steady_readings_ = 0;
   int readings_to_next_cut_ = 0;
   bool was_growing_ = false;

@@ -14,6 +14,7 @@ inline constexpr double aimed_slowdown = 1.3;
 
 double limit_search::next(double limit, const latency_reading& now, double least) {
   if (!unloaded_ && now.latency != 0) take_as_unloaded(now);
+  if (!before_cut_ && unloaded_) unloaded_before_cuts_ = *unloaded_;
   if (now.is_hopeless) return without_answers(limit, now, least);
   // That was no overload, so there is nothing to find anew. But only once: a backlog looks the
   // same.
@@ -22,6 +23,12 @@ double limit_search::next(double limit, const latency_reading& now, double least
     return std::exchange(calm_limit_, 0);
   }
   if (before_cut_) return after_cut(now, least);
+  // Failures that come with a step up show an upstream that refuses what is too much.
+  if (was_growing_ && !now.runs_out && now.waste > 1 + 4 * calm_waste_) {
+    was_growing_ = false;
+    failing_at_ = limit;
+    return calm_limit_;
+  }
   // At the limit, a little more latency each time must not become the new normal.
   if (now.latency < *unloaded_ || (!now.is_at_limit && shows_no_queue(now))) {
     const double weight =
@@ -31,6 +38,7 @@ double limit_search::next(double limit, const latency_reading& now, double least
   }
   if (shows_no_queue(now)) {
     calm_limit_ = limit;
+    calm_waste_ = now.waste;
     calm_in_flight_ = now.in_flight;
     usual_success_ = now.latency - std::log1p(now.waste);
   }
@@ -87,16 +95,16 @@ double limit_search::after_cut(const latency_reading& now, double least) {
   // The upstream may have changed between the two, so bad news counts only if both agree on it.
   const bool is_bad_news = !shows_no_queue(now) && std::abs(gain) > 0.35 + 4 * now.error;
   // Failures that have gone show an upstream that refuses what is too much, and gives no warning.
-  const bool was_refusing = shows_no_queue(now) && before.waste > now.waste + 0.3;
+  const bool was_refusing =
+      shows_no_queue(now) && !before.runs_out && before.waste > now.waste + 0.3;
   if (was_refusing) failing_at_ = before.in_flight;
-  // What is news is soon checked again.
-  readings_to_next_cut_ =
-      std::abs(now.latency - *unloaded_) < 0.1 + 2 * doubt(now) && cuts_in_row_ == 1 ? 100 : 8;
+  // A queue that outlasts the cut passes for a slower upstream, so that finding is soon checked.
+  readings_to_next_cut_ = now.latency > unloaded_before_cuts_ + 0.15 + 2 * doubt(now) ? 8 : 100;
   take_as_unloaded(now);
   if (((still_queues && !was_refusing) || is_bad_news) && now.is_at_limit &&
       now.in_flight > least + 0.5)
     return cut(now, now.in_flight / 2);
-  steady_readings_ = cuts_in_row_ = 0;
+  steady_readings_ = 0;
   if (was_refusing) return proven_limit_ = std::max(0.8 * failing_at_, ideal(now));
   return proven_limit_ = std::max(before.is_hopeless ? 0 : ideal(before), ideal(now));
 }
@@ -118,7 +126,6 @@ bool limit_search::shows_no_queue(const latency_reading& now) const noexcept {
 
 double limit_search::cut(const latency_reading& now, double at_most) {
   before_cut_ = now;
-  cuts_in_row_ = std::min(cuts_in_row_ + 1, 2);
   was_growing_ = false;
   return std::floor(std::clamp(at_most, now.in_flight / 16, now.in_flight / 2));
 }

@@ -77,8 +77,9 @@ BOOST_AUTO_TEST_CASE(passwords_work_escaped_or_not) {
   server({"ACL", "SETUSER", "app", "on", ">p@ss/w:rd#%", "~app:*", "resetchannels", "&app:*",
           "+@all"});
   server({"CONFIG", "SET", "requirepass", "a+b c="});
-  for (const std::string credentials :
-       {"app:p%40ss%2Fw%3Ard%23%25", "app:p@ss/w:rd#%", ":a+b%20c=", "a+b c=", "default:a+b c="}) {
+  for (const std::string& credentials :
+       std::vector<std::string>{"app:p%40ss%2Fw%3Ard%23%25", "app:p@ss/w:rd#%",
+                                ":a+b%20c=", "a+b c=", "default:a+b c="}) {
     BOOST_TEST(reaches(std::string("redis://").append(credentials).append("@").append(host)),
                credentials);
   }

@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(a_change_on_another_node_stops_a_load_from_storing_its_old_
     BOOST_TEST(*api.run("k", overtaken) == "old");
     BOOST_TEST(*api.run("k", giving("new")) == expected);
   };
-  for (const std::string change : {"invalidate k", "clear", "set k set"}) {
+  for (const std::string& change : std::vector<std::string>{"invalidate k", "clear", "set k set"}) {
     check(cached(redis), change, change == "set k set" ? "set" : "new");
     check(cached(in_front_of(redis)), change, change == "set k set" ? "set" : "new");
   }
@@ -104,7 +104,7 @@ BOOST_AUTO_TEST_CASE(changes_reach_the_memory_of_other_processes) {
   redis_node other(server);
   const auto store = in_front_of(connected(options()));
   const auto api = cached(store);
-  for (const std::string change : {"invalidate k", "clear", "set k v2"}) {
+  for (const std::string& change : std::vector<std::string>{"invalidate k", "clear", "set k v2"}) {
     BOOST_TEST(*api.run("k", giving("v1")) == "v1");
     wait_until([&] { return api.run("k", giving("v1")) && store->peek<std::string>("k"); });
     BOOST_TEST(other.ask(change) == "done");

@@ -6,7 +6,7 @@ struct tls_rig : redis_rig {
   /// A file with a key and a certificate for `name`, signed by `authority`, or else by itself.
   std::string certificate(const std::string& file, const std::string& name,
                           const std::string& authority = {}) {
-    const std::string pem = server.folder.path + '/' + file + ".pem";
+    std::string pem = server.folder.path + '/' + file + ".pem";
     std::vector<std::string> command{"openssl",
                                      "req",
                                      "-x509",
@@ -30,7 +30,7 @@ struct tls_rig : redis_rig {
 
   /// The settings of a server that speaks only TLS, and wants a client's certificate.
   redis_server::words secured(const redis_server& whom, const std::string& name) {
-    const std::string pem = certificate("server" + std::to_string(whom.port), name, authority);
+    std::string pem = certificate("server" + std::to_string(whom.port), name, authority);
     return {"--port",
             "0",
             "--tls-port",

@@ -137,7 +137,8 @@ BOOST_FIXTURE_TEST_CASE(a_value_that_cannot_be_read_is_reported_and_overwritten,
     BOOST_TEST(server({"GET", "app:" + key}) == "hf1:string\nv");
   };
   int count = 0;
-  for (const std::string bytes : {"", "garbage", "hf1:int32\n1", "hf2:string\nv"}) {
+  for (const std::string& bytes :
+       std::vector<std::string>{"", "garbage", "hf1:int32\n1", "hf2:string\nv"}) {
     const std::string key = std::to_string(++count);
     server({"MSET", "app:" + key, bytes, "app:near" + key, bytes});
     check(cached(redis), key);

@@ -271,7 +271,7 @@ BOOST_FIXTURE_TEST_CASE(a_small_key_reads_none_of_its_large_neighbours, in_sqlit
     place += "2";
     if (is_without_rowid) std::filesystem::copy_file(SAMPLES "/version_1.sqlite", place);
     if (!is_without_rowid) sync_wait(open()->last_sequence("k"));
-    for (const std::string key : {"'a', 1", "'a', 2", "'z', 1"}) {
+    for (const std::string& key : std::vector<std::string>{"'a', 1", "'a', 2", "'z', 1"}) {
       sql("INSERT INTO holdfast_snapshots VALUES (" + key + ", zeroblob(1000000), 0)");
       sql("INSERT INTO holdfast_events VALUES (" + key + ", zeroblob(1000000), 0, '')");
     }

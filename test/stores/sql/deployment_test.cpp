@@ -80,7 +80,8 @@ BOOST_FIXTURE_TEST_CASE(a_weak_synchronous_commit_is_raised_and_a_strong_one_kep
       " INSERT INTO seen DEFAULT VALUES; RAISE WARNING 'only a remark'; RETURN NULL; END $$;"
       "CREATE CONSTRAINT TRIGGER noted AFTER INSERT ON holdfast_events INITIALLY DEFERRED"
       " FOR EACH ROW EXECUTE FUNCTION note()");
-  for (const std::string mode : {"off", "local", "remote_write", "on", "remote_apply"}) {
+  for (const std::string& mode :
+       std::vector<std::string>{"off", "local", "remote_write", "on", "remote_apply"}) {
     add_first(*journal_at(place + "?options=-csynchronous_commit%3D" + mode), mode).value();
     BOOST_TEST(server().ask("DELETE FROM seen RETURNING mode") ==
                (mode == "remote_apply" ? mode : "on"));
