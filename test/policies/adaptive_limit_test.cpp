@@ -148,6 +148,7 @@ BOOST_AUTO_TEST_CASE(a_full_queue_sheds_its_least_and_newest_and_serves_by_prior
   }
   clock.run();
   std::vector<double> ends;
+  ends.reserve(callers.size());
   for (const caller& each : callers)
     ends.push_back(each.failed_with(errc::bulkhead_full) ? -1 : each.ended_at_ms);
   BOOST_TEST(ends == std::vector<double>({10, -1, -1, 30, 20, -1, 40}), each_one);
