@@ -117,6 +117,7 @@ BOOST_AUTO_TEST_CASE(only_a_tagged_value_is_of_format_2) {
 
 BOOST_AUTO_TEST_CASE(crossing_bulk_loads_in_two_processes_load_each_key_once) {
   std::vector<std::string> keys;
+  keys.reserve(300);
   for (int n = 0; n < 300; ++n) keys.push_back(std::to_string(n));
   std::atomic<std::size_t> loaded = 0;
   const bulk_text_load load = [&](std::span<const std::string> wanted, const call_info&) {
