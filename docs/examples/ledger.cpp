@@ -6,13 +6,13 @@
 // JOURNAL is a file, or a postgresql:// URL.
 #include <holdfast/actor.hpp>
 #include <holdfast/json_codec.hpp>
-#include <holdfast/postgres_journal.hpp>
-#include <holdfast/sqlite_journal.hpp>
 
 #include <boost/describe/class.hpp>
 
 #include <csignal>
 #include <iostream>
+
+#include "journal_at.hpp"
 
 using namespace holdfast;
 using namespace std::chrono_literals;
@@ -31,9 +31,8 @@ struct get_balance {
   reply<std::int64_t> to;
 };
 
-template <journal Journal>
 actor_ref<deposit, get_balance> open_account(actor_system& system,
-                                             std::shared_ptr<Journal> events) {
+                                             const std::shared_ptr<sql_journal>& events) {
   const event_source<std::int64_t, deposited> account{
       .key = "account",
       .fold = [](std::int64_t balance, const deposited& event) { return balance + event.amount; },
@@ -49,17 +48,6 @@ actor_ref<deposit, get_balance> open_account(actor_system& system,
   const actor_options options{.name = "account",
                               .on_crash = [](const auto&...) { return directive::stop; }};
   return spawn_persistent<deposit, get_balance>(system, events, account, commands, options);
-}
-
-actor_ref<deposit, get_balance> open_account_at(actor_system& system, const std::string& place) {
-  const std::string url = boost::trim_copy(place);
-  if (url.starts_with("postgresql://") || url.starts_with("postgres://")) {
-    return open_account(system, std::make_shared<PostgresJournal>(PostgresJournal::options{url}));
-  }
-  if (url.find("://") != std::string::npos) {
-    throw std::invalid_argument("a journal's URL must start with postgresql://");
-  }
-  return open_account(system, std::make_shared<SqliteJournal>(SqliteJournal::options{place}));
 }
 
 void print(const result<std::int64_t>& balance) {
@@ -84,7 +72,7 @@ int main(int argc, char** argv) try {
   actor_system system({.threads = 1, .on_crash_report = [](const crash_report& crash) {
                          if (crash.decision != directive::stop) print_crash(crash);
                        }});
-  const auto account = open_account_at(system, words[0]);
+  const auto account = open_account(system, journal_at(words[0]));
 
   const result<std::int64_t> balance =
       query(account, [](reply<std::int64_t> to) { return get_balance{to}; }, forever);

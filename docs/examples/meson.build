@@ -23,7 +23,8 @@ if 'settings' in part_deps
   example_needs += {'check_settings': [part_deps['settings']]}
 endif
 if 'sqlite' in part_deps and 'postgres' in part_deps
-  example_needs += {'ledger': [part_deps['sqlite'], part_deps['postgres'], boost_json]}
+  journals = [part_deps['sqlite'], part_deps['postgres'], boost_json]
+  example_needs += {'ledger': journals, 'orders': journals}
 endif
 
 # One target compiles them all, since a precompiled header belongs to one.

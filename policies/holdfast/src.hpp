@@ -6,8 +6,10 @@
 #endif
 
 #include <holdfast/actor/lifecycle.ipp>
+#include <holdfast/actor/roster.ipp>
 #include <holdfast/actor/supervision.ipp>
 #include <holdfast/actor/system.ipp>
+#include <holdfast/actor/timers.ipp>
 #include <holdfast/actor/turns.ipp>
 #include <holdfast/adaptive_limit/limit_gate.ipp>
 #include <holdfast/adaptive_limit/limit_search.ipp>

@@ -45,6 +45,14 @@ concept handles =
     std::is_void_v<value_in_t<handler_result_t<Context, Handler, Message, State...>>> ||
     std::convertible_to<value_in_t<handler_result_t<Context, Handler, Message, State...>>, Gives>;
 
+/// A coroutine handler of the library's own, which can do without a task while it `is_ready`.
+struct with_shortcuts {};
+
+template <class Handler, class State, class Message>
+concept has_shortcut =
+    std::derived_from<Handler, with_shortcuts> &&
+    requires(Handler& handler, State& state, Message& message) { handler.at_once(state, message); };
+
 template <class Init, class... Messages>
 using state_of_t = value_in_t<decltype(call_in_context(
     std::declval<const actor_context<Messages...>&>(), std::declval<Init&>()))>;
@@ -99,17 +107,34 @@ class behaviour final : public cell {
 
   bool handle(std::size_t index) override {
     bool has_ended = true;
-    letters_.open(index, [&]<class Message>(Message& message) {
-      if constexpr (is_stateless || coroutine<decltype(call(context_type(nullptr), message))>) {
-        launch(handle_as_task(std::move(message)));
-        has_ended = false;
-      } else {
-        constexpr bool needs_no_context = std::invocable<Handler&, state_type&, Message&>;
-        const context_type ctx(needs_no_context ? nullptr : shared_from_this());
-        conclude(message, outcome_of([&] { return call(ctx, message); }));
-      }
-    });
+    letters_.open(index, [&](auto& message) { has_ended = handle_message(message); });
     return has_ended;
+  }
+
+  bool handle(const parcel& timed) override {
+    return boost::mp11::mp_with_index<sizeof...(Messages)>(timed.tag, [&](auto tag) {
+      using message = boost::mp11::mp_at<std::variant<Messages...>, decltype(tag)>;
+      return handle_message(*static_cast<message*>(timed.message));
+    });
+  }
+
+  template <class Message>
+  bool handle_message(Message& message) {
+    if constexpr (has_shortcut<Handler, state_type, Message>) {
+      if (handler_->is_ready(*state_)) {
+        conclude(message, outcome_of([&] { return handler_->at_once(*state_, message); }));
+        return true;
+      }
+    }
+    if constexpr (is_stateless || coroutine<decltype(call(context_type(nullptr), message))>) {
+      launch(handle_as_task(std::move(message)));
+      return false;
+    } else {
+      constexpr bool needs_no_context = std::invocable<Handler&, state_type&, Message&>;
+      const context_type ctx(needs_no_context ? nullptr : shared_from_this());
+      conclude(message, outcome_of([&] { return call(ctx, message); }));
+      return true;
+    }
   }
 
   template <class Message>

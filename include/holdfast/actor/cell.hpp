@@ -1,4 +1,4 @@
-// One actor, whatever its types. lifecycle.ipp, turns.ipp and supervision.ipp define its functions.
+// One actor, whatever its types. The .ipp files beside this one define its functions.
 //
 // Any thread may change what an actor has to do, under its lock, and then schedules a turn. Turns
 // never overlap, and alone run the actor's hooks and plain handlers. A coroutine runs as a task
@@ -7,6 +7,8 @@
 #pragma once
 
 #include <holdfast/actor/mailbox.hpp>
+#include <holdfast/actor/roster.hpp>
+#include <holdfast/actor/timer_book.hpp>
 #include <holdfast/actor/turn_runner.hpp>
 #include <holdfast/base/delay_schedule.hpp>
 #include <holdfast/sync/reply.hpp>
@@ -47,6 +49,15 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   HOLDFAST_DECL std::optional<failure> deliver(parcel given, const any_value& shown);
   HOLDFAST_DECL task<result<void>> deliver_when_room(parcel given, any_value shown);
 
+  /// Both are false if they have changed nothing.
+  HOLDFAST_DECL bool set_timer(std::string name, time_span delay, timed_message message);
+  HOLDFAST_DECL bool cancel_timer(std::string_view name);
+
+  bool is_entity() const noexcept { return residence_ != nullptr; }
+
+  /// Ends an entity's life after the mail that it has in hand. False if it is not idle and must be.
+  HOLDFAST_DECL bool ask_to_leave(bool only_if_idle);
+
   HOLDFAST_DECL void stop(const failure* cause = nullptr);
   HOLDFAST_DECL void drain();
 
@@ -66,7 +77,8 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
         allowed_restarts_(options.restarts),
         shutdown_after_(options.shutdown_after),
         max_concurrent_(options.max_concurrent),
-        mail_(mail) {
+        mail_(mail),
+        idle_(shutdown_after_ != forever ? std::make_unique<idle_watch>() : nullptr) {
     if (!options.on_crash && !options.on_child_crash && !options.after_stop) return;
     hooks_ = std::make_unique<hooks>(hooks{std::move(options.on_crash),
                                            std::move(options.on_child_crash),
@@ -77,8 +89,9 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   /// Makes the state, now or in a task, and then calls `started` or `crashed`.
   virtual void start() = 0;
 
-  /// Handles a lent message. False if a task is doing so.
+  /// Handles a lent message, or a timer's. False if a task is doing so.
   virtual bool handle(std::size_t index) = 0;
+  virtual bool handle(const parcel& timed) = 0;
 
   virtual any_value state() const noexcept = 0;
 
@@ -90,9 +103,16 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   HOLDFAST_DECL void launch(task<void> work);
 
  private:
-  enum class phase : unsigned char { unborn, starting, working, resetting, stopping, stopped };
+  friend roster;
+
+  /// Only an entity is `leaving` or `asleep`.
+  enum class phase : unsigned char {
+    unborn, starting, working, resetting, leaving, asleep, stopping, stopped
+  };
   enum class turn : unsigned char { none, queued, running };
-  enum class step : unsigned char { rest, start, handle, decide, restart, watch, close, drop, end };
+  enum class step : unsigned char {
+    rest, start, handle, ring, arm, decide, restart, watch, tell_of_rest, leave, close, drop, end
+  };
 
   struct name_of {
     using type = std::string_view;
@@ -112,7 +132,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 
   struct idle_watch {
     time_point until;
-    bool was_busy = true;
+    std::atomic<bool> was_busy{true};
     std::atomic<bool> is_due{false};
     std::optional<timer> alarm;
   };
@@ -120,6 +140,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   // lifecycle.ipp
   bool is_closed() const noexcept { return phase_ >= phase::stopping || is_draining_; }
   bool is_interrupted() const noexcept { return phase_ >= phase::resetting; }
+  bool has_ended() const noexcept { return phase_ == phase::stopped || phase_ == phase::asleep; }
   HOLDFAST_DECL failure why_stopped() const;
   HOLDFAST_DECL void bury(const any_value& message, const failure& reason) const;
   HOLDFAST_DECL void bury(const dropped_mail& mail, const failure& reason) const;
@@ -131,15 +152,33 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   HOLDFAST_DECL void close_drained();
   HOLDFAST_DECL void drop_mail();
   HOLDFAST_DECL void end();
+  HOLDFAST_DECL void leave_family(bool can_return);
 
   // turns.ipp
   HOLDFAST_DECL void schedule();
   HOLDFAST_DECL void interrupt();
   HOLDFAST_DECL void take_turn(turn_runner& runner) noexcept override;
   HOLDFAST_DECL step choose();
+  HOLDFAST_DECL step choose_work();
+  HOLDFAST_DECL step choose_rest();
+  HOLDFAST_DECL void note_work() noexcept;
   HOLDFAST_DECL void handle_mail(turn_runner& runner, int& budget);
   HOLDFAST_DECL void watch_idleness();
   HOLDFAST_DECL void on_idle_alarm() noexcept;
+
+  // timers.ipp
+  HOLDFAST_DECL void ring();
+  HOLDFAST_DECL void arm_timers();
+  HOLDFAST_DECL void on_timer_alarm() noexcept;
+  HOLDFAST_DECL void drop_timers();
+
+  // roster.ipp
+  HOLDFAST_DECL std::optional<failure> wake(std::unique_lock<std::mutex>& lock, bool can_wait);
+  HOLDFAST_DECL std::optional<failure> line_up(bool can_wait);
+  HOLDFAST_DECL void take_place();
+  HOLDFAST_DECL void tell_of_rest();
+  HOLDFAST_DECL void leave();
+  HOLDFAST_DECL bool prepare_next_life();
 
   // supervision.ipp
   HOLDFAST_DECL void decide();
@@ -159,11 +198,12 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   const std::size_t max_concurrent_;
   mailbox& mail_;
   std::weak_ptr<cell> parent_;
+  std::unique_ptr<residence> residence_;
 
   // For turns only. Each is made only for an actor that needs it.
   std::unique_ptr<hooks> hooks_;
   std::unique_ptr<restart_history> restarts_;
-  std::unique_ptr<idle_watch> idle_;
+  const std::unique_ptr<idle_watch> idle_;
 
   task_condition mutex_;  // Guards the rest, and the mailbox.
   cell_ptr self_;         // Until it has stopped.
@@ -172,6 +212,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
                              boost::intrusive::constant_time_size<false>>
       children_;
   std::list<crash> crashes_;
+  std::unique_ptr<timer_book> timers_;
   std::unique_ptr<const failure> cause_;           // Of the reset or the stop under way.
   std::stop_source stop_tasks_{std::nostopstate};  // One for each life between resets.
   unsigned tasks_ = 0;

@@ -45,6 +45,35 @@ struct event_codec<std::variant<Events...>> {
   }
 };
 
+/// `kind` is "event" or "snapshot".
+inline journal_error record_error(errc code, const std::string& key, const char* kind,
+                                  std::uint64_t number, const std::string& why) {
+  return {code, "journal key \"" + key + "\", " + kind + ' ' + std::to_string(number) + ": " + why};
+}
+
+inline void require_sound(const std::string& key, const journal_record& event) {
+  if (event.checksum == event.right_checksum()) return;
+  throw record_error(errc::journal_corrupt, key, "event", event.sequence,
+                     "it is corrupt: its checksum is wrong");
+}
+
+template <class Event>
+Event decode_event(const std::string& key, const journal_record& record,
+                   const std::function<std::optional<Event>(std::string_view)>& upgrade) {
+  require_sound(key, record);
+  std::string why = "no event type has its codec name, or can decode it";
+  try {
+    std::optional<Event> event = event_codec<Event>::decode(record.data);
+    if (event) return std::move(*event);
+    std::optional<Event> upgraded = upgrade ? upgrade(record.data) : std::nullopt;
+    if (upgraded) return std::move(*upgraded);
+  } catch (...) {
+    why = fail(std::current_exception()).message();
+  }
+  throw record_error(errc::journal_corrupt, key, "event", record.sequence,
+                     "it cannot be read: " + why);
+}
+
 }  // namespace detail
 
 /// An `Event` has a codec, or is a `std::variant` of types that have.

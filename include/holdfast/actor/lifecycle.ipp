@@ -49,7 +49,6 @@ cell* cell::open_child(std::string_view name) {
 
 void cell::enter(const cell_ptr& parent) {
   parent_ = parent;
-  if (shutdown_after_ != forever) idle_ = std::make_unique<idle_watch>();
   std::unique_lock<std::mutex> family;
   if (parent) {
     family = std::unique_lock<std::mutex>(parent->mutex_);
@@ -76,15 +75,19 @@ failure cell::why_stopped() const {
 
 std::optional<failure> cell::deliver(parcel given, const any_value& shown) {
   std::unique_lock<std::mutex> lock(mutex_);
-  if (!is_closed() && mail_.offer(given)) [[likely]] {
+  std::optional<failure> refusal;
+  if (phase_ == phase::asleep) [[unlikely]] {
+    refusal = wake(lock, false);
+  }
+  if (!refusal && !is_closed() && mail_.offer(given)) [[likely]] {
     if (turn_ == turn::queued) turn_runner::hurry(*this);
     if (tasks_ < max_concurrent_) schedule();
     return std::nullopt;
   }
-  failure reason = is_closed() ? why_stopped() : failure(errc::mailbox_full);
+  if (!refusal) refusal = is_closed() ? why_stopped() : failure(errc::mailbox_full);
   lock.unlock();
-  bury(shown, reason);
-  return reason;
+  bury(shown, *refusal);
+  return refusal;
 }
 
 task<result<void>> cell::deliver_when_room(parcel given, any_value shown) {
@@ -93,8 +96,8 @@ task<result<void>> cell::deliver_when_room(parcel given, any_value shown) {
     task_line<parcel>::place place(mail_.senders, mutex_, ctx, given);
     bool must_wait = false;
     {
-      const std::lock_guard lock(mutex_);
-      if (!is_closed()) {
+      std::unique_lock<std::mutex> lock(mutex_);
+      if (!wake(lock, true) && !is_closed()) {
         place.join();
         mail_.admit_senders();
         must_wait = !given.is_accepted;
@@ -138,7 +141,7 @@ void cell::stop(const failure* cause) {
 
 void cell::stop_alone(const failure* cause) {
   std::unique_lock<std::mutex> lock(mutex_);
-  if (phase_ >= phase::stopping) return;
+  if (phase_ >= phase::asleep) return;
   phase_ = phase::stopping;
   auto other_cause = cause != nullptr ? std::make_unique<const failure>(*cause) : nullptr;
   cause_.swap(other_cause);
@@ -154,6 +157,7 @@ void cell::stop_alone(const failure* cause) {
 
 void cell::drain() {
   const std::lock_guard lock(mutex_);
+  if (has_ended()) return;
   is_draining_ = true;
   mail_.refuse_senders();
   schedule();
@@ -184,11 +188,13 @@ void cell::drop_mail() {
 
 void cell::end() {
   if (idle_) idle_->alarm.reset();
+  drop_timers();
   std::unique_lock<std::mutex> lock(mutex_);
   const bool is_in_use = tasks_ != 0;  // By a task that was abandoned.
   const failure reason = why_stopped();
   lock.unlock();
 
+  const bool can_return = is_entity() && !is_in_use;
   if (!is_in_use) {
     if (hooks_ && hooks_->after_stop) {
       const actor_context<> self(shared_from_this());
@@ -196,34 +202,41 @@ void cell::end() {
       if (!ran) report({}, ran.error(), directive::stop);
     }
     const dropping replies(reason);
-    forget(true);
+    forget(!can_return);
   }
-  hooks_.reset();  // They may hold a reference to it.
+  if (!can_return) hooks_.reset();  // They may hold a reference to it.
+  leave_family(can_return);
+}
 
+void cell::leave_family(bool can_return) {
+  std::unique_ptr<const failure> last_cause;  // To be destroyed with no lock held.
   const cell_ptr above = parent();
   std::unique_lock<std::mutex> family;
-  if (above) {
-    family = std::unique_lock<std::mutex>(above->mutex_);
-    above->children_.erase(above->children_.iterator_to(*this));
+  if (above) family = std::unique_lock<std::mutex>(above->mutex_);
+  std::unique_lock<std::mutex> lock(mutex_);
+  if (!is_entity() || !prepare_next_life()) {
+    if (above) above->children_.erase(above->children_.iterator_to(*this));
+    if (can_return) last_cause.swap(cause_);
+    phase_ = can_return ? phase::asleep : phase::stopped;
+    self_.reset();  // The turn has another.
+    mail_.shrink();
+    mutex_.notify_all();
+    if (above && above->children_.empty() && above->is_interrupted()) above->schedule();
   }
-  lock.lock();
-  phase_ = phase::stopped;
-  self_.reset();  // The turn has another.
-  mail_.shrink();
-  mutex_.notify_all();
-  if (above && above->children_.empty() && above->is_interrupted()) above->schedule();
+  lock.unlock();
+  if (is_entity()) residence_->family->settle();
 }
 
 bool cell::has_stopped() {
   const std::lock_guard lock(mutex_);
-  return phase_ == phase::stopped;
+  return has_ended();
 }
 
 task<result<void>> cell::until_stopped() {
   const context& ctx = co_await current_context();
-  const bool has_ended = co_await mutex_.wait([this] { return phase_ == phase::stopped; });
-  if (!has_ended) co_return ctx.stop_failure();
-  if (cause_) co_return *cause_;
+  const bool is_over = co_await mutex_.wait([this] { return has_ended(); });
+  if (!is_over) co_return ctx.stop_failure();
+  if (!is_entity() && cause_) co_return *cause_;
   co_return result<void>::success();
 }
 

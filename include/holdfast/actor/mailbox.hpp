@@ -49,6 +49,11 @@ class mailbox : pinned {
     while (!senders.empty()) senders.serve();
   }
 
+  /// While it is shut it has no room.
+  void shut(bool is_shut) noexcept { is_shut_ = is_shut; }
+
+  bool has_mail() const noexcept { return inbox_count_ != 0 || has_lent(); }
+
   /// Whether the actor has a message to `take`.
   bool lend() noexcept {
     if (has_lent()) return true;
@@ -86,7 +91,7 @@ class mailbox : pinned {
   // The first test spares a sender the read of a counter that the actor keeps writing.
   bool has_room() const noexcept {
     const std::size_t most = inbox_count_ + lent_count_;
-    return most < capacity_ || most - taken_ < capacity_;
+    return !is_shut_ && (most < capacity_ || most - taken_ < capacity_);
   }
 
   void accept(parcel& given) {
@@ -100,6 +105,7 @@ class mailbox : pinned {
   std::size_t lent_count_ = 0;
   std::atomic<std::size_t> taken_{0};
   std::atomic<bool> has_senders_{false};
+  bool is_shut_ = false;
 };
 
 template <std::move_constructible... Messages>

@@ -1,7 +1,7 @@
 // The fold of a key's events, with no actor.
 #pragma once
 
-#include <holdfast/actor/projection.hpp>
+#include <holdfast/actor/key_fold.hpp>
 #include <holdfast/runtime/hosts.hpp>
 #include <holdfast/sync/permit_pool.hpp>
 
@@ -31,7 +31,7 @@ class persistent_query {
     shared(std::shared_ptr<Journal> events, event_source<State, Event> source)
         : view(std::move(events), std::move(source)) {}
 
-    detail::projection<Journal, State, Event> view;
+    detail::key_fold<Journal, State, Event> view;
     permit_pool one_reader{1};
   };
 

@@ -1,201 +1,133 @@
-// A state that follows one key of a journal.
+// A named reader of a journal's events, as an actor that outlasts its failures.
 #pragma once
 
-#include <holdfast/actor/event_source.hpp>
-#include <holdfast/core/operation.hpp>
+#include <holdfast/actor/projector.hpp>
+#include <holdfast/actor/timers.hpp>
 
-namespace holdfast::detail {
+namespace holdfast {
 
-template <journal Journal, class State, class Event>
-class projection {
+struct projection_options {
+  std::string name{};  ///< In the journal, and of its actor.
+  time_span delay = std::chrono::milliseconds(100);  ///< After a failure. Doubles, with jitter.
+  time_span max_delay = std::chrono::seconds(5);
+};
+
+/// Refers to a projection's actor. Each call waits until the projection has taken in every event
+/// that was committed before it, and gives the state then; or the failure that kept it from that.
+template <class State>
+class projection_ref : public actor_ref<reply<State>> {
  public:
-  /// Told of a snapshot that cannot be used, which costs time and loses nothing.
-  using warning = std::function<void(const failure&)>;
+  projection_ref() = default;
+  explicit projection_ref(actor_ref<reply<State>> actor) noexcept
+      : actor_ref<reply<State>>(std::move(actor)) {}
 
-  projection(std::shared_ptr<Journal> events, event_source<State, Event> source)
-      : journal_(std::move(events)), source_(checked(std::move(source))), state_(source_.initial) {
-    require_set("the journal", journal_);
+  task<result<State>> as_task(time_span timeout) const {
+    return ask<State>(*this, std::identity(), timeout);
   }
 
-  const event_source<State, Event>& source() const noexcept { return source_; }
-  const State& state() const noexcept { return state_; }
-  std::uint64_t sequence() const noexcept { return sequence_; }
+  result<State> get(time_span timeout, const std::stop_token& stop = {}) const {
+    return query<State>(*this, std::identity(), timeout, stop);
+  }
 
-  /// Folds in what is new. It never writes.
-  task<void> catch_up(bool uses_snapshots, const warning& warn) {
-    // Before the head, which another writer moves before it saves a snapshot.
-    std::optional<journal_record> snapshot;
-    if (sequence_ == 0) snapshot = co_await snapshot_up_to(newest);
-    const auto ask_last = [this] { return journal_->last_sequence(source_.key); };
-    const std::uint64_t last = co_await call_journal(ask_last);
-    if (last < sequence_) throw corrupt(last + 1, "it is missing");
-    co_await require_events_of(snapshot, last, warn);
-    if (uses_snapshots) co_await jump_to(std::move(snapshot), warn);
+  /// Completes with `void(result<State>)`.
+  template <class Token = asio::use_awaitable_t<>>
+  auto async_get(time_span timeout, Token&& token = {}) const {
+    return async_query<State>(*this, std::identity(), timeout, std::forward<Token>(token));
+  }
+};
 
-    const auto ask_page = [this] {
-      if constexpr (paged_journal<Journal>) {
-        return journal_->read(source_.key, sequence_, source_.page_size, page_bytes());
-      } else {
-        return journal_->read(source_.key, sequence_, source_.page_size);
-      }
-    };
-    for (bool has_more = true; has_more;) {
-      const std::vector<journal_record> page = co_await call_journal(ask_page);
-      const bool has_gap = page.empty() ? sequence_ < last : page.front().sequence != sequence_ + 1;
-      if (has_gap) {  // Which is right only if a snapshot stands for what was trimmed.
-        const std::uint64_t before = sequence_;
-        if (uses_snapshots) {
-          std::optional<journal_record> since = co_await snapshot_up_to(newest);
-          co_await jump_to(std::move(since), warn);
-        }
-        if (sequence_ == before) throw corrupt(sequence_ + 1, "it is missing");
-        continue;
-      }
-      for (const journal_record& record : page) apply(decode(record));
-      has_more = page.size() == source_.page_size || sequence_ < last;
+namespace detail {
+
+struct read_on {};
+
+template <class Projector, class State, class Step>
+class projection_handler {
+  using context_type = actor_context<reply<State>, read_on>;
+
+ public:
+  projection_handler(Step step, const projection_options& options)
+      : step_(std::move(step)), first_delays_(options.delay, options.max_delay) {}
+
+  task<void> operator()(Projector& reader, read_on, const context_type& ctx) {
+    const auto read = [&] { return reader.read_on(step_); };
+    const result<feed_page> page = co_await awaited_outcome_of(read);
+    if (!page) co_return co_await back_off(ctx, page.error());
+    delays_ = first_delays_;
+    if (page->is_full) {
+      send_after(ctx.self(), "next", {}, read_on{});
+    } else {
+      send_every(ctx.self(), "next", reader.poll(), read_on{});
     }
   }
 
-  std::vector<journal_record> encode(const std::vector<Event>& events) const {
-    std::vector<journal_record> records;
-    for (const Event& event : events) {
-      records.push_back(sealed(sequence_ + records.size() + 1, event_codec<Event>::encode(event)));
-      if (source_.tags) records.back().tags = source_.tags(event);
+  task<void> operator()(Projector& reader, const reply<State>& to, const context_type& ctx) {
+    const auto read = [&] { return reader.catch_up(step_, [&] { return to.is_awaited(); }); };
+    const result<void> caught_up = co_await awaited_outcome_of(read);
+    if (caught_up) {
+      if (to.is_awaited()) to(reader.state());
+      co_return;
     }
-    require_events(source_.key, sequence_, records);
-    return records;
-  }
-
-  task<void> append(std::vector<journal_record> records) {
-    const auto write = [&] { return journal_->append(source_.key, sequence_, std::move(records)); };
-    co_await call_journal(write);
-  }
-
-  void apply(const Event& event) {
-    try {
-      state_ = source_.fold(std::move(state_), event);
-      ++sequence_;
-    } catch (...) {
-      const std::uint64_t number = std::exchange(sequence_, 0) + 1;
-      state_ = source_.initial;  // The fold has consumed the other.
-      throw corrupt(number, "the fold failed: " + fail(std::current_exception()).message());
-    }
-  }
-
-  task<void> snapshot_if_due(const warning& warn) {
-    if constexpr (encodable<State>) {
-      if (source_.snapshot_every == 0 || sequence_ - snapshot_ < source_.snapshot_every) co_return;
-      snapshot_ = sequence_;
-      const auto write = [this] {
-        return journal_->save_snapshot(source_.key, sealed(sequence_, to_stored_bytes(state_)));
-      };
-      const result<void> saved = co_await awaited_outcome_of(write);
-      const context& ctx = co_await current_context();
-      if (saved || ctx.stop_requested()) co_return;
-      warn(fail(error(errc::journal_failed, "snapshot", sequence_, saved.error().message())));
-    }
-    co_return;
+    const context& task_context = co_await current_context();
+    to(task_context.stop_requested() ? failure(errc::actor_stopped) : caught_up.error());
+    co_await back_off(ctx, caught_up.error());
   }
 
  private:
-  static constexpr std::uint64_t newest = std::numeric_limits<std::int64_t>::max();
-
-  static journal_record sealed(std::uint64_t sequence, std::string data) {
-    journal_record record{sequence, std::move(data)};
-    record.checksum = record.right_checksum();
-    return record;
+  task<void> back_off(const context_type& ctx, const failure& error) {
+    const context& task_context = co_await current_context();
+    if (task_context.stop_requested()) co_return;
+    ref_access::cell_of<actor_context<>>(ctx)->report({}, error, directive::resume);
+    send_every(ctx.self(), "next", delays_.next(task_context.random()), read_on{});
   }
 
-  journal_error error(errc code, const char* kind, std::uint64_t number,
-                      const std::string& why) const {
-    return {code, "journal key \"" + source_.key + "\", " + kind + ' ' + std::to_string(number) +
-                      ": " + why};
-  }
-
-  journal_error corrupt(std::uint64_t number, const std::string& why) const {
-    return error(errc::journal_corrupt, "event", number, why);
-  }
-
-  /// Gives whatever the journal throws a `journal_` code, the key and the event's number.
-  template <std::invocable Call, class T = value_in_t<std::invoke_result_t<const Call&>>>
-  task<T> call_journal(const Call& call) const {
-    const context& ctx = co_await current_context();
-    result<T> outcome = co_await awaited_outcome_of(call);
-    if (outcome) co_return std::move(outcome).value();
-    if (ctx.stop_requested()) ctx.stop_failure().raise();
-    errc code = errc::journal_failed;
-    for (const errc known :
-         {errc::journal_conflict, errc::journal_corrupt, errc::journal_incompatible}) {
-      if (outcome.error().code() == known) code = known;
-    }
-    throw error(code, "event", sequence_ + 1, outcome.error().message());
-  }
-
-  Event decode(const journal_record& record) const {
-    if (record.sequence != sequence_ + 1) throw corrupt(sequence_ + 1, "it is missing");
-    if (record.checksum != record.right_checksum()) {
-      throw corrupt(record.sequence, "it is corrupt: its checksum is wrong");
-    }
-    std::string why = "no event type has its codec name, or can decode it";
-    try {
-      std::optional<Event> event = event_codec<Event>::decode(record.data);
-      if (event) return std::move(*event);
-      std::optional<Event> upgraded = source_.upgrade ? source_.upgrade(record.data) : std::nullopt;
-      if (upgraded) return std::move(*upgraded);
-    } catch (...) {
-      why = fail(std::current_exception()).message();
-    }
-    throw corrupt(record.sequence, "it cannot be read: " + why);
-  }
-
-  task<std::optional<journal_record>> snapshot_up_to(std::uint64_t limit) const {
-    if (limit <= sequence_) co_return std::nullopt;
-    const auto load = [&] { return journal_->load_snapshot(source_.key, limit); };
-    std::optional<journal_record> found = co_await call_journal(load);
-    if (found && (found->sequence <= sequence_ || found->sequence > limit)) found.reset();
-    co_return found;
-  }
-
-  task<void> pass_over(std::optional<journal_record>& snapshot, const warning& warn) const {
-    warn(fail(error(errc::journal_corrupt, "snapshot", snapshot->sequence,
-                    "it cannot be read, and is passed over")));
-    snapshot = co_await snapshot_up_to(snapshot->sequence - 1);
-  }
-
-  /// A sound snapshot beyond the head shows that events are lost. Their numbers must not be used
-  /// again: a later recovery would take it for the fold of the new ones.
-  task<void> require_events_of(std::optional<journal_record>& snapshot, std::uint64_t last,
-                               const warning& warn) const {
-    while (snapshot && snapshot->sequence > last) {
-      if (snapshot->checksum == snapshot->right_checksum()) {
-        throw corrupt(last + 1, "it is missing, though there is a snapshot after event " +
-                                    std::to_string(snapshot->sequence));
-      }
-      co_await pass_over(snapshot, warn);
-    }
-  }
-
-  /// Moves on to `snapshot`, or else to the newest before it that can be read, if there is one.
-  task<void> jump_to([[maybe_unused]] std::optional<journal_record> snapshot, const warning& warn) {
-    if constexpr (encodable<State>) {
-      while (snapshot) {
-        auto state = outcome_of([&] { return from_stored_bytes<State>(snapshot->data); });
-        if (snapshot->checksum == snapshot->right_checksum() && state && *state) {
-          state_ = std::move(**state);
-          snapshot_ = sequence_ = snapshot->sequence;
-          break;
-        }
-        co_await pass_over(snapshot, warn);
-      }
-    }
-    co_return;
-  }
-
-  std::shared_ptr<Journal> journal_;
-  event_source<State, Event> source_;
-  State state_;
-  std::uint64_t sequence_ = 0;
-  std::uint64_t snapshot_ = 0;  // The number of the last one that was loaded or saved.
+  Step step_;
+  delay_schedule<exp_backoff, equal_jitter> first_delays_;
+  delay_schedule<exp_backoff, equal_jitter> delays_ = first_delays_;
 };
 
-}  // namespace holdfast::detail
+template <class State, feed_journal Journal, class Event, class Step>
+projection_ref<State> start_projection(const actor_parent& parent, std::shared_ptr<Journal> events,
+                                       const projection_options& options, event_feed<Event> feed,
+                                       stored_t<State> initial, Step step) {
+  using reader = projector<Journal, Event, State>;
+  require_between("projection_options.delay", options.delay, std::chrono::microseconds(1), forever);
+  require_between("projection_options.max_delay", options.max_delay, std::chrono::microseconds(1),
+                  forever);
+  auto start = [blank = reader(std::move(events), options.name, std::move(feed), std::move(initial))](
+                   const actor_context<reply<State>, read_on>& ctx) {
+    send_after(ctx.self(), "next", {}, read_on{});
+    return blank;
+  };
+  return projection_ref<State>(spawn<reply<State>, read_on>(
+      parent, std::move(start), projection_handler<reader, State, Step>(std::move(step), options),
+      {.name = options.name, .on_crash = [](const auto&...) { return directive::resume; }}));
+}
+
+}  // namespace detail
+
+/// Folds each event into a state exactly once: `fold(State, const recorded<Event>&)` is pure, and
+/// the state is saved in the journal together with the position.
+template <feed_journal Journal, class Event, std::copyable State, class Fold>
+  requires std::is_invocable_r_v<State, Fold&, State, const recorded<Event>&>
+projection_ref<State> spawn_projection(const actor_parent& parent, std::shared_ptr<Journal> events,
+                                       const projection_options& options, event_feed<Event> feed,
+                                       State initial, Fold fold) {
+  if constexpr (mistake::report<
+                    mistake::when<!encodable<State>, mistake::projection_without_codec<State>>>) {
+    return detail::start_projection<State>(parent, std::move(events), options, std::move(feed),
+                                           std::move(initial), std::move(fold));
+  }
+  return {};
+}
+
+/// Gives each event to `handler(const recorded<Event>&)` at least once, in order. It may be a
+/// coroutine. If it throws or returns a failure, it gets that event again after a delay.
+template <feed_journal Journal, class Event, std::invocable<const recorded<Event>&> Handler>
+projection_ref<void> spawn_projection(const actor_parent& parent, std::shared_ptr<Journal> events,
+                                      const projection_options& options, event_feed<Event> feed,
+                                      Handler handler) {
+  return detail::start_projection<void>(parent, std::move(events), options, std::move(feed), {},
+                                        std::move(handler));
+}
+
+}  // namespace holdfast

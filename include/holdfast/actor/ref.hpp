@@ -128,6 +128,8 @@ class actor_context : public actor_context<> {
 
 #ifndef HOLDFAST_COMPILED
 #include <holdfast/actor/lifecycle.ipp>
+#include <holdfast/actor/roster.ipp>
 #include <holdfast/actor/supervision.ipp>
+#include <holdfast/actor/timers.ipp>
 #include <holdfast/actor/turns.ipp>
 #endif

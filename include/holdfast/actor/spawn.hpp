@@ -110,15 +110,22 @@ enum class stop_mode : unsigned char {
   drain,  ///< It handles the messages that it has accepted; then its children do.
 };
 
-/// Stops an actor and its subtree, children first. It takes no more messages from now on.
+/// Stops an actor and its subtree, children first. It takes no more messages from now on. An entity
+/// loses no message, and is started again by the next.
 inline void stop(const actor_ref<>& actor, stop_mode mode = stop_mode::now) {
   const detail::cell_ptr& target = detail::ref_access::cell_of(actor);
-  if (target) mode == stop_mode::now ? target->stop() : target->drain();
+  if (!target) return;
+  if (target->is_entity()) {
+    target->ask_to_leave(false);
+  } else {
+    mode == stop_mode::now ? target->stop() : target->drain();
+  }
 }
 
 /// Stops it now, and gives `cause` to those who query it or wait for it.
 inline void stop(const actor_ref<>& actor, const failure& cause) {
-  if (const detail::cell_ptr& target = detail::ref_access::cell_of(actor)) target->stop(&cause);
+  const detail::cell_ptr& target = detail::ref_access::cell_of(actor);
+  target && !target->is_entity() ? target->stop(&cause) : stop(actor);
 }
 
 /// Ends after the actor's `after_stop`, with the failure that stopped it, if one did.

@@ -146,6 +146,7 @@ void cell::restart() {
     delay = restarts_->delays->next(system_->env.random());
   }
 
+  drop_timers();
   forget(false);
   lock.lock();
   if (phase_ != phase::resetting) return;

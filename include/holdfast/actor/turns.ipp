@@ -7,7 +7,7 @@ namespace holdfast::detail {
 
 // Under the lock, so that the actor cannot stop, and its system go, meanwhile.
 void cell::schedule() {
-  if (turn_ != turn::none || phase_ == phase::stopped) return;
+  if (turn_ != turn::none || has_ended()) return;
   turn_ = turn::queued;
   turn_runner::schedule(*system_, self_);
 }
@@ -19,29 +19,49 @@ void cell::interrupt() {
 
 cell::step cell::choose() {
   has_news_.store(false, std::memory_order_relaxed);
-  if (phase_ == phase::stopped) return step::rest;
+  if (has_ended()) return step::rest;
   if (!crashes_.empty()) return step::decide;
   if (is_interrupted()) {
     if (phase_ == phase::stopping && mail_.has_lent()) return step::drop;
     if ((tasks_ != 0 && !is_abandoned_) || !children_.empty()) return step::rest;
-    return phase_ == phase::stopping ? step::end : step::restart;
+    return phase_ == phase::resetting ? step::restart : step::end;
   }
-  if (phase_ == phase::unborn && tasks_ == 0) {
+  if (phase_ == phase::unborn && tasks_ == 0 && (!residence_ || residence_->has_place)) {
     phase_ = phase::starting;
     return step::start;
   }
   if (phase_ != phase::working || undecided_ != 0 || tasks_ >= max_concurrent_) {
     return step::rest;
   }
+  return choose_work();
+}
+
+// Mail comes in batches, and after each come the timers that were due when it was lent.
+cell::step cell::choose_work() {
+  if (mail_.has_lent()) return step::handle;
+  timer_book* const timers = is_draining_ ? nullptr : timers_.get();
+  if (timers != nullptr && timers->has_ready()) return step::ring;
+  if (residence_ && residence_->must_leave && (residence_->has_worked || !mail_.has_mail())) {
+    return step::leave;
+  }
+  if (timers != nullptr) timers->look(system_->env.now());
   if (mail_.lend()) return step::handle;
-  if (tasks_ != 0) return step::rest;
+  if (timers != nullptr && timers->has_ready()) return step::ring;
+  if (timers != nullptr && timers->armed != timers->next()) return step::arm;
+  return tasks_ != 0 ? step::rest : choose_rest();
+}
+
+cell::step cell::choose_rest() {
   if (is_draining_) return step::close;
-  if (idle_ && !idle_->was_busy && system_->env.passed(idle_->until)) {
+  if (residence_ && !residence_->has_told_of_rest) return step::tell_of_rest;
+  const bool may_idle = idle_ && (!timers_ || timers_->empty());
+  if (may_idle && !idle_->was_busy && system_->env.passed(idle_->until)) {
+    if (residence_) return step::leave;
     is_draining_ = true;  // Under this lock, so that no message is accepted and then dropped.
     return step::close;
   }
   mail_.shrink();
-  return idle_ && (idle_->was_busy || idle_->is_due) ? step::watch : step::rest;
+  return may_idle && (idle_->was_busy || idle_->is_due) ? step::watch : step::rest;
 }
 
 void cell::take_turn(turn_runner& runner) noexcept {
@@ -50,7 +70,7 @@ void cell::take_turn(turn_runner& runner) noexcept {
   if (turn_ != turn::queued) return;  // Only after `abandon`.
   turn_ = turn::running;
   for (step next = choose(); next != step::rest; next = choose()) {
-    if (next == step::handle && budget == 0) {
+    if ((next == step::handle || next == step::ring) && budget == 0) {
       turn_ = turn::queued;
       return turn_runner::post(*system_, self_);
     }
@@ -58,6 +78,14 @@ void cell::take_turn(turn_runner& runner) noexcept {
     switch (next) {
       case step::start: start(); break;
       case step::handle: handle_mail(runner, budget); break;
+      case step::ring:
+        --budget;
+        runner.let_go();
+        ring();
+        break;
+      case step::arm: arm_timers(); break;
+      case step::tell_of_rest: tell_of_rest(); break;
+      case step::leave: leave(); break;
       case step::decide: decide(); break;
       case step::restart: restart(); break;
       case step::watch: watch_idleness(); break;
@@ -71,8 +99,15 @@ void cell::take_turn(turn_runner& runner) noexcept {
   turn_ = turn::none;
 }
 
+void cell::note_work() noexcept {
+  if (idle_) idle_->was_busy.store(true, std::memory_order_relaxed);
+  if (!residence_) return;
+  residence_->has_worked = true;
+  residence_->has_told_of_rest = false;
+}
+
 void cell::handle_mail(turn_runner& runner, int& budget) {
-  if (idle_) idle_->was_busy = true;
+  note_work();
   do {
     runner.let_go();
     const std::size_t index = mail_.take();
@@ -86,12 +121,12 @@ void cell::handle_mail(turn_runner& runner, int& budget) {
 }
 
 void cell::started() {
+  if (idle_) idle_->was_busy = true;
   const std::lock_guard lock(mutex_);
   if (phase_ == phase::starting) phase_ = phase::working;
 }
 
 void cell::launch(task<void> work) {
-  if (idle_) idle_->was_busy = true;
   std::unique_lock<std::mutex> lock(mutex_);
   ++tasks_;
   if (!stop_tasks_.stop_possible()) {
@@ -109,7 +144,7 @@ void cell::launch(task<void> work) {
 
 // The alarm is not moved for each message: when it comes too early, it is set again.
 void cell::watch_idleness() {
-  if (std::exchange(idle_->was_busy, false)) {
+  if (idle_->was_busy.exchange(false)) {
     idle_->until = later(system_->env.now(), shutdown_after_);
   }
   if (idle_->alarm && !idle_->is_due.exchange(false)) return;

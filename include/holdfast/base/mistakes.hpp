@@ -238,6 +238,27 @@ struct unhandled_message {
                 "the next state, an effect if it is persistent, or nothing");
 };
 
+template <class Handler, class Message>
+struct unhandled_entity_message {
+  static_assert(allowed<Message>,
+                "holdfast: the handler cannot handle this message: be const, take the state and the "
+                "message as const and optionally the context, and return an effect or nothing");
+};
+
+template <class Journal>
+struct journal_without_timers {
+  static_assert(allowed<Journal>,
+                "holdfast: this journal keeps no timers: take timer_due out of the messages, or "
+                "give the journal what the timer_journal concept describes");
+};
+
+template <class State>
+struct projection_without_codec {
+  static_assert(allowed<State>,
+                "holdfast: a projection's state is saved as bytes: specialise holdfast::codec for "
+                "it, or describe it and include <holdfast/json_codec.hpp>");
+};
+
 template <class State>
 struct state_not_copyable {
   static_assert(allowed<State>,

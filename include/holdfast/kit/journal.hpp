@@ -16,6 +16,9 @@ inline constexpr std::size_t max_event_size = std::size_t{16} << 20U;  ///< With
 inline constexpr std::size_t max_snapshot_size = std::size_t{256} << 20U;
 inline constexpr std::size_t snapshots_kept = 3;
 
+/// A moment that machines share, as `environment::since_1970` counts.
+using calendar_time = std::chrono::sys_time<std::chrono::nanoseconds>;
+
 /// An event; or a snapshot of the state after the event with that number.
 struct journal_record {
   std::uint64_t sequence = 0;  ///< From 1 for each key, with no gaps.
@@ -42,6 +45,27 @@ struct page_bytes {
 };
 
 namespace detail {
+
+inline calendar_time calendar_now(const environment& env) noexcept {
+  return calendar_time(env.since_1970());
+}
+
+/// `start + span`, or the end of time.
+inline calendar_time calendar_later(calendar_time start, time_span span) noexcept {
+  return calendar_time(later(time_point(start.time_since_epoch()), span).time_since_epoch());
+}
+
+inline journal_record sealed(std::uint64_t sequence, std::string data) {
+  journal_record record{sequence, std::move(data)};
+  record.checksum = record.right_checksum();
+  return record;
+}
+
+inline void require_size(std::string_view name, std::string_view text, std::size_t most) {
+  if (!text.empty() && text.size() <= most) return;
+  refuse(name, "1 to " + std::to_string(most) + " bytes",
+         text.empty() ? "empty" : std::to_string(text.size()) + " bytes");
+}
 
 inline std::size_t size_of(const journal_record& record) noexcept {
   std::size_t size = record.data.size();
@@ -101,9 +125,7 @@ concept paged_journal = journal<Journal> && requires(Journal& events, std::strin
 };
 
 inline void require_journal_key(std::string_view key) {
-  if (!key.empty() && key.size() <= max_journal_key_size) return;
-  detail::refuse("a journal key", "1 to " + std::to_string(max_journal_key_size) + " bytes",
-                 key.empty() ? "empty" : std::to_string(key.size()) + " bytes");
+  detail::require_size("a journal key", key, max_journal_key_size);
 }
 
 /// Throws `std::invalid_argument` unless `append` can store these.

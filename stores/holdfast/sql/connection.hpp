@@ -3,6 +3,7 @@
 
 #include <holdfast/kit/journal.hpp>
 
+#include <numeric>
 #include <span>
 
 namespace holdfast {
@@ -45,6 +46,7 @@ struct sql_dialect {
   const char* find_table;   ///< Gives a row if the table named `$1` exists.
   const char* begin;        ///< Starts a transaction that writes.
   const char* lock_schema;  ///< In one, keeps others from making the tables. May be null.
+  const char* index_table_suffix = "";  ///< For a table whose primary key is most of each row.
 };
 
 /// Blocking, and for one thread. It throws `journal_error`, and is then of no more use.
@@ -69,6 +71,55 @@ class sql_connection : detail::pinned {
   /// Runs `"DELETE" + from` in a transaction. The rows have a `data`, which may be large.
   virtual void delete_records(const std::string& from, std::initializer_list<sql_value> values) {
     execute("DELETE" + from, values);
+  }
+
+  /// `select_records`, with the further columns `key, number, time`.
+  virtual void select_feed(const std::string& sql, std::initializer_list<sql_value> values,
+                           std::size_t max_bytes, const sql_row_reader& read) {
+    select_records(sql, values, max_bytes, read);
+  }
+
+  /// Runs an INSERT that ends with one row of VALUES, in a transaction. It may be put off until
+  /// the next statement of another kind, to send many together.
+  virtual void insert(const std::string& sql, std::initializer_list<sql_value> values) {
+    execute(sql, values);
+  }
+
+  /// Says that this transaction's next statements take as long as the table is large.
+  virtual void prepare_to_rewrite([[maybe_unused]] const std::string& table) {}
+
+  // Positions come from a counter. By default that is a table of one row, whose lock makes writers
+  // commit in the order of their positions. Override all three to let their commits overlap.
+
+  /// Makes the counter, at `last`. From now on no row of `events` is to lack a position.
+  virtual void make_positions(const std::string& counter, std::uint64_t last,
+                              [[maybe_unused]] const std::string& events) {
+    execute("CREATE TABLE " + counter + " (position BIGINT NOT NULL)");
+    execute("INSERT INTO " + counter + " VALUES ($1)", {last});
+  }
+
+  /// In a transaction: so many positions, rising, and above all that were taken before.
+  virtual std::vector<std::uint64_t> take_positions(const std::string& counter,
+                                                    std::uint64_t count) {
+    execute("UPDATE " + counter + " SET position = position + $1", {count});
+    const std::uint64_t last = number("SELECT position FROM " + counter).value_or(0);
+    if (last < count) throw journal_error(errc::journal_corrupt, counter + " is corrupt");
+    std::vector<std::uint64_t> taken(count);
+    std::iota(taken.begin(), taken.end(), last - count + 1);
+    return taken;
+  }
+
+  /// The position above which a committed event may yet be joined by one with a lower position.
+  virtual std::uint64_t settled_position([[maybe_unused]] const std::string& counter) {
+    return std::numeric_limits<std::uint64_t>::max();
+  }
+
+  /// The first column of the last row, if there is one and it is a number.
+  std::optional<std::uint64_t> number(const std::string& sql,
+                                      std::initializer_list<sql_value> values = {}) {
+    std::optional<std::uint64_t> found;
+    execute(sql, values, [&](auto row) { found = codec<std::uint64_t>::decode(row[0]); });
+    return found;
   }
 };
 

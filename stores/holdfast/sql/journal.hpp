@@ -1,14 +1,9 @@
 // A journal on a SQL database. Its calls run in order on one thread of its own, and the appends
-// that wait there together share one commit.
+// that wait there together share one commit. MemoryJournal has the same members.
 #pragma once
 
-#include <holdfast/core/operation.hpp>
-#include <holdfast/kit/virtual_time_hold.hpp>
-#include <holdfast/runtime/loops.hpp>
-#include <holdfast/sql/tables.hpp>
-#include <holdfast/sync/reply.hpp>
-
-#include <boost/asio/thread_pool.hpp>
+#include <holdfast/sql/key_tables.hpp>
+#include <holdfast/sql/session.hpp>
 
 namespace holdfast {
 
@@ -17,107 +12,114 @@ namespace holdfast {
 class sql_journal : detail::pinned {
  public:
   task<void> append(std::string_view key, std::uint64_t after, std::vector<journal_record> events) {
-    require_events(key, after, events);
+    return append(key, after, std::move(events), {});
+  }
+
+  task<void> append(std::string_view key, std::uint64_t after, std::vector<journal_record> events,
+                    timer_writes timers) {
+    require_commit(key, after, events, timers);
+    const context& ctx = co_await current_context();
     awaited_reply<void> done;
-    {
-      const std::lock_guard lock(mutex_);
-      if (appends_.empty()) queue([this](std::size_t ticket) { commit_appends(ticket); });
-      appends_.push_back({std::string(key), after, std::move(events), done.sender()});
-    }
-    co_await await(done);
+    enqueue({{std::string(key), after, std::move(events), std::move(timers),
+              detail::calendar_now(ctx.env())},
+             done.sender()});
+    co_await detail::sql_session::await(done);
   }
 
   task<std::vector<journal_record>> read(std::string_view key, std::uint64_t after,
                                          std::size_t limit) {
-    return call(&detail::sql_tables::read, key, after, limit);
+    return call(keys_, &detail::key_tables::read, key, after, limit);
   }
 
   task<std::vector<journal_record>> read(std::string_view key, std::uint64_t after,
                                          std::size_t limit, page_bytes most) {
-    return call(&detail::sql_tables::read_page, key, after, limit, most);
+    return call(keys_, &detail::key_tables::read_page, key, after, limit, most);
   }
 
   task<std::uint64_t> last_sequence(std::string_view key) {
-    return call(&detail::sql_tables::last_sequence, key);
+    return call(keys_, &detail::key_tables::last_sequence, key);
   }
 
   task<void> save_snapshot(std::string_view key, journal_record snapshot) {
     require_snapshot(key, snapshot);
-    return call(&detail::sql_tables::save_snapshot, key, std::move(snapshot));
+    return call(keys_, &detail::key_tables::save_snapshot, key, std::move(snapshot));
   }
 
   task<std::optional<journal_record>> load_snapshot(std::string_view key, std::uint64_t up_to) {
-    return call(&detail::sql_tables::load_snapshot, key, up_to);
+    return call(keys_, &detail::key_tables::load_snapshot, key, up_to);
   }
 
   task<void> trim(std::string_view key, std::uint64_t up_to) {
-    return call(&detail::sql_tables::trim, key, up_to);
+    return call(keys_, &detail::key_tables::trim, key, up_to);
+  }
+
+  task<std::vector<std::string>> keys(std::string_view after, std::size_t limit) {
+    return call(keys_, &detail::key_tables::keys, after, limit);
+  }
+
+  task<void> erase(std::string_view key) { return call(keys_, &detail::key_tables::erase, key); }
+
+  task<std::vector<stored_timer>> timers(std::string_view key, std::string_view name = {}) {
+    return call(timers_, &detail::timer_table::find, key, name);
+  }
+
+  task<timer_claim> claim_timers(std::string_view family, calendar_time now, calendar_time until,
+                                 std::size_t limit) {
+    return call(timers_, &detail::timer_table::claim, family, now, until, limit);
+  }
+
+  task<feed_page> read_feed(std::string_view tag, std::uint64_t after, std::size_t limit) {
+    return call(feed_, &detail::feed_tables::read, tag, after, limit);
+  }
+
+  task<journal_record> open_projection(std::string_view name, std::string_view tag) {
+    require_projection_name(name);
+    return call(feed_, &detail::feed_tables::open, name, tag);
+  }
+
+  task<void> save_projection(std::string_view name, std::uint64_t from, journal_record saved) {
+    require_snapshot(name, saved);
+    const bool is_saved =
+        co_await call(feed_, &detail::feed_tables::save, name, from, std::move(saved));
+    if (!is_saved) throw projection_moved(name);
+  }
+
+  task<void> drop_projection(std::string_view name) {
+    return call(feed_, &detail::feed_tables::drop, name);
+  }
+
+  task<std::vector<projection_mark>> projections() {
+    return call(feed_, &detail::feed_tables::marks);
   }
 
  protected:
-  using connector = std::function<std::unique_ptr<sql_connection>()>;
+  using connector = detail::sql_session::connector;
 
   sql_journal(const sql_dialect& dialect, const std::string& table_prefix, connector connect)
-      : tables_(dialect, table_prefix), connect_(std::move(connect)) {}
+      : schema_(dialect, table_prefix), session_(schema_, std::move(connect)) {}
 
-  ~sql_journal() { thread_.join(); }
+  ~sql_journal() = default;
 
  private:
-  struct waiting_append {
-    std::string key;
-    std::uint64_t after;
-    std::vector<journal_record> events;
+  struct waiting_append : detail::sql_append {
     reply<void> done;
-    bool is_stored = false;
   };
 
-  template <class T>
-  static task<T> await(awaited_reply<T>& answer) {
-    const context& ctx = co_await current_context();
-    const virtual_time_hold still(ctx.env());
-    result<T> outcome = co_await answer.wait();
-    co_return std::move(outcome).value();
+  template <class Arg>
+  using kept = std::conditional_t<std::same_as<std::decay_t<Arg>, std::string_view>, std::string,
+                                  std::decay_t<Arg>>;
+
+  template <class T, class Tables, class... Params, class... Args>
+  task<T> call(const Tables& tables, T (Tables::*statement)(sql_connection&, Params...) const,
+               Args&&... args) {
+    return session_.call<T>([&tables, statement, ... args = kept<Args>(std::forward<Args>(args))](
+                                sql_connection& db) { return (tables.*statement)(db, args...); });
   }
 
-  template <class T, class... Params, class... Args>
-  task<T> call(T (detail::sql_tables::*statement)(sql_connection&, std::string_view, Params...)
-                   const,
-               std::string_view key, Args... args) {
-    awaited_reply<T> answer;
-    queue([this, statement, key = std::string(key), ... args = std::move(args),
-           done = answer.sender()](std::size_t ticket) {
-      if (!std::is_void_v<T> && !done.is_awaited()) return;
-      done(on_connection(ticket, [&] { return (tables_.*statement)(*connection_, key, args...); }));
-    });
-    co_return co_await await(answer);
-  }
-
-  template <std::invocable<std::size_t> Work>
-  void queue(Work work) {
-    detail::post_to(thread_.get_executor(),
-                    [work = std::move(work), ticket = ++queued_] { work(ticket); });
-  }
-
-  // What waited behind a failure shares it, or each would wait out a dead server in its turn.
-  template <std::invocable Use>
-  result<std::invoke_result_t<Use>> on_connection(std::size_t ticket, Use use) {
-    if (ticket <= failed_up_to_) return last_failure_;
-    bool is_open = false;
-    auto outcome = detail::outcome_of([&] {
-      if (!connection_ || !connection_->is_alive()) {
-        connection_ = connect_();
-        tables_.open(*connection_);
-      }
-      is_open = true;
-      return use();
-    });
-    if (outcome) return outcome;
-    connection_.reset();  // Which rolls back.
-    if (!is_open || outcome.error().code() == errc::journal_failed) {
-      last_failure_ = outcome.error();
-      failed_up_to_ = queued_;
-    }
-    return outcome;
+  void enqueue(waiting_append given) {
+    const std::lock_guard lock(mutex_);
+    if (appends_.empty()) session_.queue([this](std::size_t ticket) { commit_appends(ticket); });
+    appends_.push_back(std::move(given));
   }
 
   void commit_appends(std::size_t ticket) {
@@ -138,30 +140,20 @@ class sql_journal : detail::pinned {
   }
 
   void commit(std::size_t ticket, std::span<waiting_append> group) {
-    const result<void> committed = on_connection(ticket, [&] {
-      tables_.begin(*connection_);
-      for (waiting_append& each : group) {
-        each.is_stored = tables_.append(*connection_, each.key, each.after, each.events);
-      }
-      connection_->execute("COMMIT");
-    });
+    const result<void> committed =
+        session_.on_connection(ticket, [&](sql_connection& db) { keys_.append(db, group); });
     for (const waiting_append& each : group) {
       each.done(committed && !each.is_stored ? fail(conflict_after(each.after)) : committed);
     }
   }
 
-  const detail::sql_tables tables_;
-  const connector connect_;
-  std::atomic<std::size_t> queued_{0};
+  const detail::sql_schema schema_;
+  const detail::feed_tables feed_{schema_};
+  const detail::timer_table timers_{schema_};
+  const detail::key_tables keys_{schema_, feed_, timers_};
   std::mutex mutex_;
   std::vector<waiting_append> appends_;  // Unless it is empty, a commit is queued.
-
-  // For the thread only.
-  std::unique_ptr<sql_connection> connection_;
-  failure last_failure_;
-  std::size_t failed_up_to_ = 0;
-
-  asio::thread_pool thread_{1};
+  detail::sql_session session_;          // Last, since its destructor waits for the work.
 };
 
 }  // namespace holdfast

@@ -3,8 +3,9 @@
 #pragma once
 
 #include <holdfast/sql/postgres_link.hpp>
+#include <holdfast/sql/postgres_text.hpp>
 
-#include <boost/algorithm/hex.hpp>
+#include <map>
 
 namespace holdfast::detail {
 
@@ -53,18 +54,55 @@ class postgres_connection final : public sql_connection {
     return 0;
   }
 
-  // The first try brings a small page whole. Of a large one it brings the size, to allow time for.
   void select_records(const std::string& sql, std::initializer_list<sql_value> values,
                       std::size_t max_bytes, const sql_row_reader& read) override {
-    for (std::size_t expected = 0;;) {
-      const std::size_t room = std::max(expected, small_page);
-      const postgres_link::answer page = select(page_of(sql, max_bytes, room), values, expected);
-      const int count = PQntuples(page.get());
-      if (count == 0) return;
-      postgres_link::read_rows(
-          page, [&](auto row) { expected = number_in(row.back()); }, count - 1);
-      if (expected <= room) return postgres_link::read_rows(page, read);
+    select_page(sql, "", values, max_bytes, read);
+  }
+
+  void select_feed(const std::string& sql, std::initializer_list<sql_value> values,
+                   std::size_t max_bytes, const sql_row_reader& read) override {
+    select_page(sql, "key, number, time, ", values, max_bytes, read);
+  }
+
+  // Small rows go as one statement for each table, and in one round trip with the commit.
+  void insert(const std::string& sql, std::initializer_list<sql_value> values) override {
+    if (size_of(values) > small_statement / 2) {
+      write(sql, values, {});
+      return;
     }
+    const std::size_t row_at = sql.rfind('(');
+    const std::string row = postgres_text::with_values(std::string_view(sql).substr(row_at), values);
+    std::string& statement = put_off_[sql];
+    statement.append(statement.empty() ? sql.substr(0, row_at) : ", ").append(row);
+    bytes_put_off_ += row.size();
+    if (bytes_put_off_ > small_statement) send_inserts();
+  }
+
+  void prepare_to_rewrite(const std::string& table) override {
+    const auto bytes = number("SELECT pg_total_relation_size(convert_from($1, 'UTF8')::regclass)",
+                              {sql_text{table}});
+    allow_for(8 * bytes.value_or(0));
+  }
+
+  void make_positions(const std::string& counter, std::uint64_t last,
+                      const std::string& events) override {
+    execute("CREATE SEQUENCE " + counter + " MINVALUE 0 START " + std::to_string(last) +
+            " OWNED BY " + events + ".position");
+    execute("SELECT nextval(tableoid::regclass) FROM " + counter);
+    execute("ALTER TABLE " + events + " ALTER position SET NOT NULL");
+  }
+
+  std::vector<std::uint64_t> take_positions(const std::string& counter,
+                                            std::uint64_t count) override {
+    std::vector<std::uint64_t> taken;
+    write(postgres_text::take_positions(counter), {count},
+          [&](auto row) { taken.push_back(number_in(row[0])); });
+    return taken;
+  }
+
+  std::uint64_t settled_position(const std::string& counter) override {
+    if (const auto settled = number(postgres_text::settled_position(counter))) return *settled;
+    throw postgres_error("the server is a standby, and only a primary serves events by position");
   }
 
   void delete_records(const std::string& from, std::initializer_list<sql_value> values) override {
@@ -85,6 +123,12 @@ class postgres_connection final : public sql_connection {
     return codec<std::size_t>::decode(text).value_or(0);
   }
 
+  static std::size_t size_of(std::initializer_list<sql_value> values) {
+    std::size_t bytes = 0;
+    for (const sql_value& value : values) bytes += bytes_in(value).size();
+    return bytes;
+  }
+
   // A second more for each 4 MiB, or a large record would fail every time.
   time_span time_for(std::size_t bytes) const {
     if (bytes <= small_statement || timeout_ >= std::chrono::hours(24)) return timeout_;
@@ -99,13 +143,15 @@ class postgres_connection final : public sql_connection {
 
   // The limits release the locks of a client that has frozen or given up. The one for a lock ends
   // before the client's own, so that the server can say what the matter is. With stale statistics
-  // the planner would gather and sort all of a key's events for each page.
+  // the planner would gather and sort all of a key's events for each page, or pass all events to
+  // find those of a tag.
   std::string settings(std::size_t bytes) const {
     return "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::bool, " +
            local("statement_timeout", time_for(bytes)) + ", " +
            local("idle_in_transaction_session_timeout", time_for(bytes)) + ", " +
            local("lock_timeout", std::chrono::nanoseconds(timeout_) - timeout_ / 10) +
-           ", set_config('enable_bitmapscan', 'off', true)";
+           ", set_config('enable_bitmapscan', 'off', true), set_config('enable_hashjoin', 'off', true),"
+           " set_config('enable_mergejoin', 'off', true)";
   }
 
   void require_role(const postgres_link::answer& to_settings) const {
@@ -135,8 +181,8 @@ class postgres_connection final : public sql_connection {
 
   std::size_t write(const std::string& sql, std::initializer_list<sql_value> values,
                     const sql_row_reader& read) {
-    std::size_t bytes = 0;
-    for (const sql_value& value : values) bytes += bytes_in(value).size();
+    if (!put_off_.empty()) send_inserts();
+    const std::size_t bytes = size_of(values);
     allow_for(bytes);
     const postgres_link::answer done =
         link_.run(sql, values, bytes > small_statement, time_for(allowed_));
@@ -144,12 +190,22 @@ class postgres_connection final : public sql_connection {
     return number_in(PQcmdTuples(done.get()));
   }
 
+  std::string take_inserts() {
+    written_ += std::exchange(bytes_put_off_, 0);
+    std::string script;
+    for (const auto& each : std::exchange(put_off_, {})) script.append(each.second).append("; ");
+    return script;
+  }
+
+  void send_inserts() { link_.run_script(take_inserts(), time_for(allowed_)); }
+
   // A commit waits for a synchronous standby past every timeout, and past its client's leaving. It
   // keeps its locks meanwhile, so this lock stops the journal's next one from joining it. To cancel
   // it instead would show readers events that a failover can still take back.
   void commit() {
-    link_.run_script("SELECT pg_advisory_xact_lock(" + std::to_string(writer_.id) + "); COMMIT",
-                     time_for(written_));
+    const std::string script = take_inserts() + "SELECT pg_advisory_xact_lock(" +
+                               std::to_string(writer_.id) + "); COMMIT";
+    link_.run_script(script, time_for(written_));
     if (!link_.warning().empty()) {  // If someone else cancels that wait, it reports success.
       throw postgres_error("the commit is not confirmed: " + link_.warning());
     }
@@ -162,41 +218,26 @@ class postgres_connection final : public sql_connection {
                                std::size_t bytes) {
     std::vector<postgres_link::answer> answers =
         link_.run_script(settings(bytes) + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
-                             with_values(sql, values) + "; FETCH ALL FROM holdfast",
+                             postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
                          time_for(bytes));
     require_role(answers.at(0));
     return std::move(answers.back());
   }
 
-  // A script takes no parameters. As digits and hexadecimal, no value can be taken for SQL.
-  static std::string with_values(const std::string& sql, std::initializer_list<sql_value> values) {
-    std::string filled;
-    bool is_in_name = false;
-    for (std::size_t at = 0; at < sql.size(); ++at) {
-      if (sql[at] == '"') is_in_name = !is_in_name;
-      if (sql[at] != '$' || is_in_name) {
-        filled += sql[at];
-        continue;
-      }
-      const sql_value& value = std::data(values)[sql[++at] - '1'];
-      const auto* number = std::get_if<std::uint64_t>(&value);
-      filled +=
-          number != nullptr
-              ? std::to_string(as_bigint(*number))
-              : "decode('" + boost::algorithm::hex(std::string(bytes_in(value))) + "', 'hex')";
+  // The first try brings a small page whole. Of a large one it brings the size, to allow time for.
+  void select_page(const std::string& sql, const char* more_columns,
+                   std::initializer_list<sql_value> values, std::size_t max_bytes,
+                   const sql_row_reader& read) {
+    for (std::size_t expected = 0;;) {
+      const std::size_t room = std::max(expected, small_page);
+      const postgres_link::answer page =
+          select(postgres_text::page_of(sql, more_columns, max_bytes, room), values, expected);
+      const int count = PQntuples(page.get());
+      if (count == 0) return;
+      postgres_link::read_rows(
+          page, [&](auto row) { expected = number_in(row.back()); }, count - 1);
+      if (expected <= room) return postgres_link::read_rows(page, read);
     }
-    return filled;
-  }
-
-  // Each row ends with the bytes so far, and has its contents only while those are within `room`.
-  static std::string page_of(const std::string& sql, std::size_t max_bytes, std::size_t room) {
-    const std::string fits = "CASE WHEN so_far <= " + std::to_string(room);
-    return "SELECT sequence, " + fits + " THEN data END, checksum, " + fits +
-           " THEN tags END, so_far FROM (SELECT *, sum(size) OVER (ORDER BY sequence"
-           " ROWS UNBOUNDED PRECEDING) AS so_far"
-           " FROM (SELECT *, octet_length(data) + octet_length(tags) AS size FROM (" +
-           sql + ") chosen) sized) summed WHERE so_far = size OR so_far - size < " +
-           std::to_string(as_bigint(max_bytes)) + " ORDER BY sequence";
   }
 
   postgres_link link_;
@@ -205,6 +246,8 @@ class postgres_connection final : public sql_connection {
   postgres_writer& writer_;
   std::size_t allowed_ = 0;  // The size of statement that this transaction's limits suit.
   std::size_t written_ = 0;  // By this transaction.
+  std::map<std::string, std::string> put_off_;  // For each INSERT, a statement of all its rows.
+  std::size_t bytes_put_off_ = 0;
 };
 
 }  // namespace holdfast::detail

@@ -110,7 +110,7 @@ class postgres_link : pinned {
       }
     }
 
-    static constexpr std::size_t most = 5;
+    static constexpr std::size_t most = 7;
     int count = 0;
     std::array<std::int64_t, most> numbers{};
     std::array<Oid, most> types{};

@@ -18,7 +18,8 @@ class sqlite_connection final : public sql_connection {
       "",
       "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1 COLLATE NOCASE",
       "BEGIN IMMEDIATE",
-      nullptr};
+      nullptr,
+      " WITHOUT ROWID"};
 
   sqlite_connection(const std::filesystem::path& file, time_span timeout)
       : file_(file), timeout_(timeout), db_(open()), lock_holder_(open()) {

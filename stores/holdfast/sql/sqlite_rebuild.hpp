@@ -2,8 +2,8 @@
 // entry, so a search reads the whole of each large row that it passes.
 #pragma once
 
+#include <holdfast/sql/schema.hpp>
 #include <holdfast/sql/sqlite_connection.hpp>
-#include <holdfast/sql/tables.hpp>
 
 namespace holdfast::detail {
 
@@ -16,13 +16,13 @@ class sqlite_rebuild {
 
   bool is_due() {
     return (with_rowid("snapshots") || with_rowid("events")) &&
-           number("PRAGMA page_count") * number("PRAGMA page_size") <= largest_file;
+           db_.number("PRAGMA page_count").value_or(0) * db_.number("PRAGMA page_size").value_or(0) <= largest_file;
   }
 
   /// One transaction. Names and columns stay, so whoever shares the file goes on unawares. It
   /// leaves the connection's settings fit for nothing else.
   void run() {
-    sql_tables(sqlite_connection::dialect, prefix_).open(db_);  // Which refuses another version.
+    sql_schema(sqlite_connection::dialect, prefix_).version(db_);  // Which refuses a newer one.
 
     // So that the user's own views and foreign keys do not follow the table that is put aside.
     db_.execute("PRAGMA legacy_alter_table = ON");
@@ -35,13 +35,6 @@ class sqlite_rebuild {
   }
 
  private:
-  std::uint64_t number(const std::string& sql) {
-    std::uint64_t found = 0;
-    db_.execute(sql, {},
-                [&](auto row) { found = codec<std::uint64_t>::decode(row[0]).value_or(0); });
-    return found;
-  }
-
   std::vector<std::string> definitions(const char* table, const std::string& condition) {
     std::vector<std::string> found;
     db_.execute("SELECT sql FROM sqlite_master WHERE tbl_name = $1 COLLATE NOCASE AND " + condition,

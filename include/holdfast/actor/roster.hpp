@@ -1,0 +1,98 @@
+// Which entities of a family are live. roster.ipp defines the functions.
+//
+// An entity is one cell through all its lives, so its mail keeps its order and its lives cannot
+// overlap. Between them it is asleep: it is nobody's child, and lasts only while a reference does.
+// A message wakes it. It then waits for one of `max_live` places, which others give up: those that
+// are idle at once, and failing that the oldest, after the mail that they have in hand.
+#pragma once
+
+#include <holdfast/base/config.hpp>
+#include <holdfast/base/intrusive_list.hpp>
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+namespace holdfast::detail {
+
+class cell;
+class roster;
+
+/// What an entity has beyond an actor.
+struct residence : pinned {
+  enum class standing : unsigned char { away, waiting, staying, going, yielding };
+
+  struct link : plain_list_hook {
+    cell* of = nullptr;
+  };
+
+  HOLDFAST_DECL residence(std::shared_ptr<roster> in, cell& entity);
+  HOLDFAST_DECL ~residence();
+
+  const std::shared_ptr<roster> family;
+  const std::string id;
+
+  // Guarded by the lock of the family's cell.
+  link in_line;  ///< Among those that wait, or those that stay.
+  link in_idle;
+  standing now = standing::away;
+  bool is_listed_idle = false;
+
+  // Guarded by the entity's lock.
+  bool has_place = false;
+  bool must_leave = false;
+
+  // For its turns.
+  bool has_worked = false;  ///< In this life.
+  bool has_told_of_rest = false;
+};
+
+class roster : public std::enable_shared_from_this<roster>, pinned {
+ public:
+  using maker = std::function<std::shared_ptr<cell>(std::string id)>;
+
+  roster(std::size_t max_live, std::size_t max_waiting) noexcept
+      : max_live_(max_live), max_waiting_(max_waiting) {}
+
+  /// The one cell with this id, which `make` makes if there is none.
+  HOLDFAST_DECL std::shared_ptr<cell> find(std::string_view id, const std::shared_ptr<cell>& parent,
+                                           const maker& make);
+
+  std::size_t live() const noexcept { return live_; }
+
+  // For the rest, hold the lock of the family's cell, and no entity's.
+  bool has_room() const noexcept { return waiting_.size() < max_waiting_; }
+  HOLDFAST_DECL void line_up(residence& entity) noexcept;
+  HOLDFAST_DECL void note_rest(residence& entity) noexcept;
+  HOLDFAST_DECL void strike(residence& entity) noexcept;
+
+  /// Gives out the free places, and has one entity leave for each that still waits.
+  HOLDFAST_DECL void settle();
+
+ private:
+  friend residence;
+
+  struct hash_of_text : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  HOLDFAST_DECL void move(residence& entity, residence::standing to) noexcept;
+  HOLDFAST_DECL void unlist_idle(residence& entity) noexcept;
+
+  const std::size_t max_live_;
+  const std::size_t max_waiting_;
+  intrusive_list<residence::link, true> waiting_;
+  intrusive_list<residence::link> staying_;  // The oldest first.
+  intrusive_list<residence::link> idle_;     // As they came to rest. Some are at work again.
+  std::size_t going_ = 0;
+  std::size_t yielding_ = 0;
+  std::atomic<std::size_t> live_{0};
+
+  std::mutex directory_mutex_;
+  std::unordered_map<std::string, std::weak_ptr<cell>, hash_of_text, std::equal_to<>> directory_;
+};
+
+}  // namespace holdfast::detail
