@@ -27,7 +27,7 @@ sources = [
 if 'redis' in part_deps
   sources += 'redis.cpp'
 endif
-if 'sqlite' in part_deps
+if 'journal' in needs
   sources += 'journals.cpp'
 endif
 caf = cpp.find_library('caf_core', has_headers: 'caf/all.hpp', required: false)
@@ -36,7 +36,7 @@ if caf.found()
 endif
 
 # With every part, since the lint compiles each header as it does main.cpp.
-with_parts = [holdfast_dep, google_benchmark, caf, needs.get('redis', [])]
+with_parts = [holdfast_dep, google_benchmark, caf, needs.get('redis', []), needs.get('journal', [])]
 foreach name, part : part_deps
   with_parts += part
 endforeach

@@ -49,7 +49,22 @@ REDIS_CASES: list[tuple[str, str, str, float | None]] = [
 ACTOR_CASES = [
     ("a one-way message, beside CAF", "actor_one_way", "caf_one_way", 2.0),
     ("a ping and its pong, beside CAF", "actor_ping_pong", "caf_ping_pong", 2.0),
-    ("an event of 100 actors, beside a transaction each", "commit_grouped", "commit_by_hand", 5.0),
+    ("an event of 100 actors, beside a transaction each", "append/SQLite/100/0", "commit_by_hand", 5.0),
+    ("a message to a live entity, beside a plain actor", "entity_message/reference", "actor_one_way", 0.5),
+    ("the same, found by its id each time", "entity_message/id", "actor_one_way", 0.5),
+    ("the same, beside a persistent actor", "entity_message/id", "entity_message/actor", 0.5),
+]
+DATABASES = ["SQLite", "PostgreSQL"]
+APPEND_CASES = [
+    (f"{database}, {who}, {what}", f"append/{database}/{actors}/{tags}",
+     f"append_schema_1/{database}/{actors}/{tags}", 1 / 1.2)
+    for database in DATABASES for actors, who in [(1, "one actor"), (100, "100 actors")]
+    for tags, what in enumerate(["no tag", "one tag"])
+]
+PROJECTION_CASES = [
+    (f"{database}, a projection of {what}", f"replay/{database}_{name}/100000/",
+     f"replay/{database}_recovery/100000/", 0.5)
+    for database in DATABASES for name, what in [("all", "all events"), ("tag", "a tag")]
 ]
 FOLLY_CASES = [
     ("`as_task`, a task", "call_as_task", "call_folly", 8.0),
@@ -209,7 +224,7 @@ def growth(build: Path) -> None:
 
 
 def actors(build: Path) -> None:
-    runs = medians(build, "^(actor|caf)_(one_way|ping_pong)|^commit_", 9)
+    runs = medians(build, "^(actor|caf)_(one_way|ping_pong)|^commit_|^append/SQLite/100/0|^entity_message", 9)
     has_caf = any(run["name"].startswith("caf_") for run in runs)
     if not has_caf:
         print("\nCAF is not installed, so nothing is compared with it.")
@@ -222,11 +237,23 @@ def actors(build: Path) -> None:
             ours, theirs = (find(runs, f"{who}_idle/{count}/")["bytes_each"] for who in ["actor", "caf"])
             row(f"{count:,} actors", f"{ours:,.0f}", f"{theirs:,.0f}", verdict(theirs / ours, 2))
 
-    runs = medians(build, "^recovery/", 3)  # By itself: a heap that was large is slow to measure.
-    table("Recovery", "Time for each event", "Peak bytes")
-    for count in [100_000, 1_000_000]:
-        run = find(runs, f"recovery/{count}/")
-        row(f"{count:,} events", f"{run['real_time']:,.0f} ns", f"{run['peak_bytes']:,.0f}")
+
+def journals(build: Path) -> None:
+    compare(medians(build, "^append", 9, seconds="0.2"), APPEND_CASES, "Schema 1")
+    runs = medians(build, "^replay/.*/100000/", 7)  # By itself: a heap that was large is slow to measure.
+    compare(runs, PROJECTION_CASES, "Recovery")
+
+    runs += medians(build, "^replay/.*/1000000/", 3)
+    table("On SQLite", "Time for each event", "Peak bytes")
+    for name, what in [("recovery", "a recovery"), ("all", "a projection")]:
+        for count in [100_000, 1_000_000]:
+            run = find(runs, f"replay/SQLite_{name}/{count}/")
+            row(f"{what} of {count:,} events", f"{run['real_time']:,.0f} ns", f"{run['peak_bytes']:,.0f}")
+
+    table("Entities, 10,000 live", "Time for each", "Bytes in all")
+    for count in [10_000, 1_000_000]:
+        run = medians(build, f"^entity_ids/{count}/", 2)[0]
+        row(f"{count:,} ids", f"{run['real_time']:,.0f} ns", f"{run['bytes']:,.0f}")
 
 
 def replay(build: Path, title: str, keys: bytes, capacities: list[int]) -> None:
@@ -281,7 +308,8 @@ def main() -> None:
     if "folly" in asked:
         sys.exit("folly has a toolchain of its own: run `./dev bench folly` by itself")
     groups = {group.__name__: group
-              for group in [calls, compiling, policies, batches, redis, scale, growth, stores, actors, replicas]}
+              for group in [calls, compiling, policies, batches, redis, scale, growth, stores, actors, journals,
+                            replicas]}
     traces = {path: Path(path).read_bytes() for path in asked if path not in groups}
     for name in [name for name in asked if name in groups] or list(groups):
         groups[name](build)

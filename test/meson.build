@@ -52,11 +52,15 @@ binaries = {
     'stream/subscription': 'subscriptions',
   },
   'actor': {
+    'actor/durable_timer': 'durable_timers',
+    'actor/entity': 'entity_families',
     'actor/flow': 'actor_streams',
     'actor/messaging': 'actor_messages',
     'actor/persistence': 'persistence',
+    'actor/read_model': 'read_models',
     'actor/supervision': 'supervision',
     'actor/system': 'actor_systems',
+    'actor/timer': 'actor_timers',
     'runtime/foreign_context': 'foreign_contexts',
   },
   'threads': {
@@ -117,15 +121,19 @@ if 'ledger' in examples
   binaries += {'journal': {
     'stores/sql/database': 'journal_databases',
     'stores/sql/deployment': 'journal_deployments',
+    'stores/sql/feed': 'journal_feeds',
     'stores/sql/ledger': 'ledgers',
+    'stores/sql/migration': 'journal_migrations',
+    'stores/sql/orders': 'order_processes',
     'testing/journal_contract': 'journal_contract',
   }}
-  programs += {'journal': examples['ledger']}
+  programs += {'journal': [examples['ledger'], examples['orders']]}
   postgres_bin = run_command('pg_config', '--bindir', check: true).stdout().strip()
   needs += {'journal': declare_dependency(
     dependencies: [part_deps['sqlite'], part_deps['postgres']],
     compile_args: [
       '-DLEDGER="@0@"'.format(examples['ledger'].full_path()),
+      '-DORDERS="@0@"'.format(examples['orders'].full_path()),
       '-DPOSTGRES_BIN="@0@"'.format(postgres_bin),
       '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'stores/sql'),
     ],

@@ -36,6 +36,10 @@ int main() {
 
   std::cout << "count: " << *count << '\n';
 
+  send_after(counter, "bonus", 1min, add{100});
+  send_every(counter, "interest", 1h, add{1});
+  cancel_timer(counter, "bonus");
+
   const overloaded feeder{
       [](const flow::handshake& start) { flow::next(start.producer); },
       [counter](const flow::receive<int>& item) -> task<void> {

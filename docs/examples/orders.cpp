@@ -48,9 +48,7 @@ struct pay {
 using order = std::optional<order_event>;  // The last thing that has happened to it.
 using decision = effect<order, order_event>;
 
-std::int64_t ms_from_now(time_span span) {
-  return environment().since_1970() / 1ms + span / 1ms;
-}
+std::int64_t ms_from_now(time_span span) { return environment().since_1970() / 1ms + span / 1ms; }
 
 decision on_place(const order& state, const place& command) {
   if (state) throw std::runtime_error("that order has been placed already");
@@ -139,7 +137,8 @@ int main(int argc, char** argv) try {
   if (is("report", 0)) {
     const totals sum = count_orders(system, events).get(forever).value();
     std::cout << "placed " << sum.placed << "\npaid " << sum.paid << "\nexpired " << sum.expired
-              << '\n' << std::flush;
+              << '\n'
+              << std::flush;
     if (!std::cout) throw std::runtime_error("cannot write the report");
     return 0;
   }

@@ -7,6 +7,7 @@
 #include <holdfast/actor.hpp>
 #include <holdfast/batch.hpp>
 #include <holdfast/holdfast.hpp>
+#include <holdfast/memory_journal.hpp>
 
 #include <boost/asio/detached.hpp>
 

@@ -214,6 +214,29 @@ class Ledger(Example):
         self.assertEqual(self.journal.read_text(), "notes\n" * 100)
 
 
+class Orders(Example):
+    def setUp(self):
+        self.journal = Path(self.enterContext(tempfile.TemporaryDirectory())) / "my orders.db"
+
+    def test_an_order_expires_unless_it_is_paid_in_time(self):
+        for words in [["place", "paid", "600"], ["place", "late", " 0 "], ["place", "open", "600.5"],
+                      ["pay", "paid"], ["pay", "paid"]]:
+            self.assertEqual(self.output(self.journal, *words), "")
+        self.assertIn("has expired", self.output(self.journal, "pay", "late", exit_code=1))
+        self.assertEqual(self.output(self.journal, "report"), "placed 3\npaid 1\nexpired 0\n")
+        self.output(self.journal, "run", "2")
+        self.assertEqual(self.output(self.journal, "report"), "placed 3\npaid 1\nexpired 1\n")
+
+    def test_bad_commands_are_refused_and_store_nothing(self):
+        self.output(self.journal, "place", "a", "600")
+        for words, cause in [(["place", "a", "1"], "already"), (["pay", "b"], "no such order"),
+                             (["place", "", "1"], "id"), (["place", "b", "-1"], "SECONDS"),
+                             (["run", "nan"], "SECONDS")]:
+            self.assertIn(cause, self.output(self.journal, *words, exit_code=1))
+        self.assertIn("usage", self.output(self.journal, "place", "b", exit_code=2))
+        self.assertEqual(self.output(self.journal, "report"), "placed 1\npaid 0\nexpired 0\n")
+
+
 class HttpDemo(Example):
     def test_the_pipeline_turns_failures_into_successes_with_fewer_requests(self):
         rows = dict(re.findall(r"^([a-z ]+?|p\d\d) (?:\(ms\))? +([\d. ]+)$", self.output(), re.MULTILINE))

@@ -48,10 +48,18 @@ BUGS = {
         "if (held != seen_.size()) add_removals(changes);",
         "if (held + 1 < seen_.size()) add_removals(changes);"),
     "a_reply_comes_before_its_events": (
-        "include/holdfast/actor/persistent.hpp",
-        "if (!chosen.events.empty()) co_await store(chosen.events);",
-        "if (chosen.then) chosen.then(view.state());"
-        "if (!chosen.events.empty()) co_await store(chosen.events);"),
+        "include/holdfast/actor/journal_writer.hpp",
+        "const timer_writes timers = writes_for(ctx, chosen.timers, fired);",
+        "if (chosen.then) chosen.then(state());"
+        "const timer_writes timers = writes_for(ctx, chosen.timers, fired);"),
+    "an_entity_sleeps_on_its_mail": (
+        "include/holdfast/actor/roster.ipp",
+        "phase_ == phase::leaving && mail_.has_mail();", "false;"),
+    "a_timer_outlives_its_actors_state": (
+        "include/holdfast/actor/timers.ipp", "dropped.swap(timers_);", ""),
+    "a_fired_timer_stays": (
+        "include/holdfast/actor/journal_writer.hpp",
+        "writes.by_name[writes.fired.emplace(*fired).name];", "writes.fired.emplace(*fired);"),
     "the_oldest_joiner_takes_over": (
         "include/holdfast/kit/run_table.ipp",
         "*orphans.lower_bound(*orphans.rbegin())", "*orphans.begin()"),

@@ -20,7 +20,7 @@ verdict run_once(std::uint64_t seed, bool is_verbose) {
   constexpr std::array scenarios{simulate_pipeline, simulate_pipeline, simulate_pipeline,
                                  simulate_pipeline, simulate_batch,    simulate_subscription,
                                  simulate_actors,   simulate_actors,   simulate_cache,
-                                 simulate_cache};
+                                 simulate_cache,    simulate_entities};
   const long before = live_allocations;
   std::optional<world> sim(std::in_place, seed, is_verbose);
   constexpr std::uint64_t recovery_every = 21;  // It makes a hundred times as many calls.

@@ -159,3 +159,4 @@ void simulate_recovery(world& sim);
 void simulate_batch(world& sim);
 void simulate_subscription(world& sim);
 void simulate_actors(world& sim);
+void simulate_entities(world& sim);

@@ -5,9 +5,16 @@
 
 namespace {
 
+/// Of one type for both databases, so that the laws are compiled once for them.
+template <class Place>
+auto opener(const Place& place) {
+  using opened = std::conditional_t<std::same_as<Place, in_memory>, MemoryJournal, sql_journal>;
+  return std::function<std::shared_ptr<opened>()>([&place] { return place.open(); });
+}
+
 template <class Place>
 auto laws_in(const Place& place) {
-  return detail::journal_laws([&place] { return place.open(); });
+  return detail::journal_laws(opener(place));
 }
 
 /// Takes any append for the next one.
@@ -58,6 +65,14 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(the_newest_snapshots_are_kept_and_bound_a_trim,
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(of_writers_that_race_each_number_goes_to_one, Place, every_journal,
                                  Place) {
   BOOST_TEST(broken_law([&] { laws_in<Place>(*this).each_number_has_one_writer(); }) == "");
+}
+
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(the_laws_of_a_feed_hold, Place, every_journal, Place) {
+  BOOST_TEST(broken_law([&] { testing::check_feed_contract(opener<Place>(*this)); }) == "");
+}
+
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(the_laws_of_timers_hold, Place, every_journal, Place) {
+  BOOST_TEST(broken_law([&] { testing::check_timer_contract(opener<Place>(*this)); }) == "");
 }
 
 BOOST_AUTO_TEST_CASE(one_journal_keeps_all_the_laws_in_turn) {

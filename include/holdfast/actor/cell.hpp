@@ -107,11 +107,30 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 
   /// Only an entity is `leaving` or `asleep`.
   enum class phase : unsigned char {
-    unborn, starting, working, resetting, leaving, asleep, stopping, stopped
+    unborn,
+    starting,
+    working,
+    resetting,
+    leaving,
+    asleep,
+    stopping,
+    stopped
   };
   enum class turn : unsigned char { none, queued, running };
   enum class step : unsigned char {
-    rest, start, handle, ring, arm, decide, restart, watch, tell_of_rest, leave, close, drop, end
+    rest,
+    start,
+    handle,
+    ring,
+    arm,
+    decide,
+    restart,
+    watch,
+    tell_of_rest,
+    leave,
+    close,
+    drop,
+    end
   };
 
   struct name_of {

@@ -15,7 +15,8 @@ struct timer_change {
 };
 
 /// The actor gets `timer_due` after `delay`, in place of any durable timer of that name.
-[[nodiscard]] inline timer_change set_timer(std::string name, time_span delay, std::string data = {}) {
+[[nodiscard]] inline timer_change set_timer(std::string name, time_span delay,
+                                            std::string data = {}) {
   return {std::move(name), std::max(delay, time_span()), std::move(data)};
 }
 

@@ -8,10 +8,9 @@ namespace holdfast::detail {
 
 /// A handler that only reads, and needs neither a task nor its context for that.
 template <class Handler, class State, class Message>
-concept plain_reader =
-    !std::same_as<std::remove_const_t<Message>, timer_due> &&
-    std::invocable<Handler&, const State&, Message&> &&
-    std::is_void_v<std::invoke_result_t<Handler&, const State&, Message&>>;
+concept plain_reader = !std::same_as<std::remove_const_t<Message>, timer_due> &&
+                       std::invocable<Handler&, const State&, Message&> &&
+                       std::is_void_v<std::invoke_result_t<Handler&, const State&, Message&>>;
 
 template <journal Journal, class State, class Event, class Reminders>
 class journal_writer {
@@ -130,7 +129,8 @@ class journal_writer {
       for (const timer_change& each : changes) {
         std::optional<stored_timer>& timer = writes.by_name[each.name];
         timer.reset();
-        if (each.after) timer = {each.name, calendar_later(calendar_now(ctx), *each.after), each.data};
+        if (each.after)
+          timer = {each.name, calendar_later(calendar_now(ctx), *each.after), each.data};
       }
     } else {
       refuse("effect.timers", "empty, unless timer_due is among the actor's messages", "not");

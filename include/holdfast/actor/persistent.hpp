@@ -49,9 +49,10 @@ actor_ref<First, Rest...> spawn_persistent(const actor_parent& parent,
   using reminders = std::conditional_t<detail::among<timer_due, First, Rest...>,
                                        detail::own_reminders, detail::no_reminders>;
   using writer = detail::journal_writer<Journal, State, Event, reminders>;
-  using found = detail::first_mistake<
-      detail::handler_mistake<effect<State, Event>, Handler, std::tuple<const State>, First, Rest...>,
-      detail::timer_mistake<Journal, First, Rest...>>;
+  using found =
+      detail::first_mistake<detail::handler_mistake<effect<State, Event>, Handler,
+                                                    std::tuple<const State>, First, Rest...>,
+                            detail::timer_mistake<Journal, First, Rest...>>;
   if constexpr (mistake::report<found>) {
     options.on_crash = detail::supervising_journal(std::move(options.on_crash));
     options.after_stop = detail::showing_state<writer>(std::move(options.after_stop));
@@ -61,9 +62,9 @@ actor_ref<First, Rest...> spawn_persistent(const actor_parent& parent,
       co_await fresh.recover(self);
       co_return fresh;
     };
-    return spawn<First, Rest...>(parent, std::move(recover),
-                                 detail::persistent_handler<writer, Handler>{{}, std::move(handler)},
-                                 std::move(options));
+    return spawn<First, Rest...>(
+        parent, std::move(recover),
+        detail::persistent_handler<writer, Handler>{{}, std::move(handler)}, std::move(options));
   }
   return {};
 }

@@ -7,7 +7,7 @@
 namespace holdfast {
 
 struct projection_options {
-  std::string name{};  ///< In the journal, and of its actor.
+  std::string name{};                                ///< In the journal, and of its actor.
   time_span delay = std::chrono::milliseconds(100);  ///< After a failure. Doubles, with jitter.
   time_span max_delay = std::chrono::seconds(5);
 };
@@ -93,7 +93,8 @@ projection_ref<State> start_projection(const actor_parent& parent, std::shared_p
   require_between("projection_options.delay", options.delay, std::chrono::microseconds(1), forever);
   require_between("projection_options.max_delay", options.max_delay, std::chrono::microseconds(1),
                   forever);
-  auto start = [blank = reader(std::move(events), options.name, std::move(feed), std::move(initial))](
+  auto start = [blank =
+                    reader(std::move(events), options.name, std::move(feed), std::move(initial))](
                    const actor_context<reply<State>, read_on>& ctx) {
     send_after(ctx.self(), "next", {}, read_on{});
     return blank;

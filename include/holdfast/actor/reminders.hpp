@@ -1,7 +1,7 @@
 // How a persistent actor comes to look at a durable timer when it is due.
 //
-// A reminder is a `timer_due` with only a name, and promises nothing: the actor reads the timer, and
-// handles it only if it is there and due. So one too many does no harm.
+// A reminder is a `timer_due` with only a name, and promises nothing: the actor reads the timer,
+// and handles it only if it is there and due. So one too many does no harm.
 #pragma once
 
 #include <holdfast/actor/effect.hpp>

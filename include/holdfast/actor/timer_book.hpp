@@ -1,5 +1,5 @@
-// An actor's named timers. Their messages wait here and not in its mailbox, so that one which is due
-// can still be cancelled. The actor's lock guards this, but for the alarm.
+// An actor's named timers. Their messages wait here and not in its mailbox, so that one which is
+// due can still be cancelled. The actor's lock guards this, but for the alarm.
 #pragma once
 
 #include <holdfast/core/timer_queue.hpp>

@@ -240,9 +240,10 @@ struct unhandled_message {
 
 template <class Handler, class Message>
 struct unhandled_entity_message {
-  static_assert(allowed<Message>,
-                "holdfast: the handler cannot handle this message: be const, take the state and the "
-                "message as const and optionally the context, and return an effect or nothing");
+  static_assert(
+      allowed<Message>,
+      "holdfast: the handler cannot handle this message: be const, take the state and the "
+      "message as const and optionally the context, and return an effect or nothing");
 };
 
 template <class Journal>

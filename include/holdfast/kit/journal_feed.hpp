@@ -46,8 +46,8 @@ template <class Journal>
 concept feed_journal =
     journal<Journal> && requires(Journal& events, std::string_view name, std::string_view tag,
                                  std::uint64_t position, std::size_t limit) {
-      // The first events after `position` that have the tag, or any if it is empty: at most `limit`.
-      // Positions follow the order of each key's events.
+      // The first events after `position` that have the tag, or any if it is empty: at most
+      // `limit`. Positions follow the order of each key's events.
       { events.read_feed(tag, position, limit) } -> coroutine_of<feed_page>;
 
       // What it saved last. A new name is registered, at position 0 with no data. Throws

@@ -20,7 +20,7 @@ struct stored_timer {
 
 /// What one commit does to its key's timers.
 struct timer_writes {
-  std::string family{};  ///< Who claims those that it sets.
+  std::string family{};                                          ///< Who claims those that it sets.
   std::map<std::string, std::optional<stored_timer>> by_name{};  ///< Nothing removes one.
 
   /// The commit is a conflict unless this timer is still there, with this due time.
@@ -51,8 +51,8 @@ concept timer_journal =
       // The key's timer of that name; or all of them, by name, if `name` is empty.
       { events.timers(key, name) } -> coroutine_of<std::vector<stored_timer>>;
 
-      // For (family, now, until, limit): the timers that have been claimable for longest. A timer is
-      // claimable from when it is due; after a claim, from that claim's `until`.
+      // For (family, now, until, limit): the timers that have been claimable for longest. A timer
+      // is claimable from when it is due; after a claim, from that claim's `until`.
       { events.claim_timers(name, time, time, limit) } -> coroutine_of<timer_claim>;
     };
 

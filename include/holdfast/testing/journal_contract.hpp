@@ -1,10 +1,8 @@
 // The laws of every journal.
 #pragma once
 
-#include <holdfast/core/outcome.hpp>
-#include <holdfast/kit/journal.hpp>
-#include <holdfast/runtime/hosts.hpp>
-#include <holdfast/testing/contract.hpp>
+#include <holdfast/testing/feed_laws.hpp>
+#include <holdfast/testing/timer_laws.hpp>
 
 #include <array>
 
@@ -12,9 +10,7 @@ namespace holdfast::detail {
 
 /// Each law uses keys of its own. `Open` gives a pointer to one more handle on the same events.
 template <std::invocable Open>
-class journal_laws {
-  using records = std::vector<journal_record>;
-
+class journal_laws : journal_law_tools {
  public:
   explicit journal_laws(Open open) : open_(std::move(open)) {}
 
@@ -124,32 +120,6 @@ class journal_laws {
   }
 
  private:
-  template <coroutine Work, class T = typename Work::value_type>
-  static T wait(Work work) {
-    return sync_wait([&]() -> task<T> { co_return co_await std::move(work); }());
-  }
-
-  static records numbered(std::uint64_t first, std::uint64_t last, const std::string& data = "x") {
-    records made;
-    for (std::uint64_t n = first; n <= last; ++n) made.push_back({n, data, {}, 7});
-    return made;
-  }
-
-  template <journal Journal>
-  static result<void> append(Journal& events, std::string_view key, std::uint64_t after,
-                             std::uint64_t last) {
-    return outcome_of([&] { wait(events.append(key, after, numbered(after + 1, last))); });
-  }
-
-  static bool is_conflict(const result<void>& outcome) {
-    return !outcome && outcome.error().code() == errc::journal_conflict;
-  }
-
-  static bool is_refusal(const result<void>& outcome, const char* why) {
-    return !outcome && outcome.error().as<std::invalid_argument>() != nullptr &&
-           outcome.error().message().find(why) != std::string::npos;
-  }
-
   Open open_;
 };
 
@@ -168,6 +138,27 @@ void check_journal_contract(Open open) {
   laws.refusals_are_whole();
   laws.snapshots_bound_a_trim();
   laws.each_number_has_one_writer();
+}
+
+/// The same for a journal that serves read models. It needs a journal with no events of its own.
+template <std::invocable Open>
+  requires feed_journal<std::remove_reference_t<decltype(*std::declval<Open>()())>>
+void check_feed_contract(Open open) {
+  const detail::feed_laws laws(std::move(open));
+  laws.events_come_by_position_and_by_tag();
+  laws.a_projection_saves_from_where_it_was();
+  laws.a_trim_keeps_what_a_projection_awaits();
+  laws.a_follower_of_racing_writers_misses_nothing();
+}
+
+/// The same for a journal that keeps durable timers.
+template <std::invocable Open>
+  requires timer_journal<std::remove_reference_t<decltype(*std::declval<Open>()())>>
+void check_timer_contract(Open open) {
+  const detail::timer_laws laws(std::move(open));
+  laws.timers_change_with_their_commit();
+  laws.a_claim_takes_what_is_due_for_a_while();
+  laws.each_timer_goes_to_one_claim();
 }
 
 }  // namespace holdfast::testing

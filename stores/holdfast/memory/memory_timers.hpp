@@ -11,7 +11,8 @@ class memory_timers {
  public:
   std::vector<stored_timer> find(const std::string& key, const std::string& name) const {
     std::vector<stored_timer> found;
-    for (auto at = rows_.lower_bound({key, name}); at != rows_.end() && at->first.key == key; ++at) {
+    for (auto at = rows_.lower_bound({key, name}); at != rows_.end() && at->first.key == key;
+         ++at) {
       if (!name.empty() && at->first.name != name) break;
       found.push_back(at->second.timer);
     }

@@ -71,7 +71,8 @@ class postgres_connection final : public sql_connection {
       return;
     }
     const std::size_t row_at = sql.rfind('(');
-    const std::string row = postgres_text::with_values(std::string_view(sql).substr(row_at), values);
+    const std::string row =
+        postgres_text::with_values(std::string_view(sql).substr(row_at), values);
     std::string& statement = put_off_[sql];
     statement.append(statement.empty() ? sql.substr(0, row_at) : ", ").append(row);
     bytes_put_off_ += row.size();
@@ -150,7 +151,8 @@ class postgres_connection final : public sql_connection {
            local("statement_timeout", time_for(bytes)) + ", " +
            local("idle_in_transaction_session_timeout", time_for(bytes)) + ", " +
            local("lock_timeout", std::chrono::nanoseconds(timeout_) - timeout_ / 10) +
-           ", set_config('enable_bitmapscan', 'off', true), set_config('enable_hashjoin', 'off', true),"
+           ", set_config('enable_bitmapscan', 'off', true), set_config('enable_hashjoin', 'off', "
+           "true),"
            " set_config('enable_mergejoin', 'off', true)";
   }
 
@@ -203,8 +205,8 @@ class postgres_connection final : public sql_connection {
   // keeps its locks meanwhile, so this lock stops the journal's next one from joining it. To cancel
   // it instead would show readers events that a failover can still take back.
   void commit() {
-    const std::string script = take_inserts() + "SELECT pg_advisory_xact_lock(" +
-                               std::to_string(writer_.id) + "); COMMIT";
+    const std::string script =
+        take_inserts() + "SELECT pg_advisory_xact_lock(" + std::to_string(writer_.id) + "); COMMIT";
     link_.run_script(script, time_for(written_));
     if (!link_.warning().empty()) {  // If someone else cancels that wait, it reports success.
       throw postgres_error("the commit is not confirmed: " + link_.warning());

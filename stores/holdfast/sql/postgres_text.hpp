@@ -40,9 +40,9 @@ inline std::string page_of(const std::string& sql, const char* more_columns, std
 }
 
 // Positions come from a sequence, so writers do not wait for each other and may commit out of
-// order. Before it takes any, a writer shows where the sequence stands, by holding a shared advisory
-// lock that is named for the sequence and the low 32 bits of that value. A reader looks at the
-// sequence and then at those locks: a position that was taken by then, and is not above any of
+// order. Before it takes any, a writer shows where the sequence stands, by holding a shared
+// advisory lock that is named for the sequence and the low 32 bits of that value. A reader looks at
+// the sequence and then at those locks: a position that was taken by then, and is not above any of
 // them, belongs to a transaction that has ended.
 
 inline std::string take_positions(const std::string& counter) {

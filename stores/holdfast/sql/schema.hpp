@@ -52,7 +52,8 @@ class sql_schema {
   /// In a transaction.
   void index_tags(sql_connection& db, std::uint64_t position,
                   const std::vector<std::string>& given) const {
-    for (const std::string_view tag : indexed(given)) db.insert(add_tag_, {sql_text{tag}, position});
+    for (const std::string_view tag : indexed(given))
+      db.insert(add_tag_, {sql_text{tag}, position});
   }
 
   const std::string versions = name("schema");
@@ -123,7 +124,8 @@ class sql_schema {
     const std::string add = "INSERT INTO " + placed + " VALUES ($1, $2, $3)";
     const std::string next = "SELECT key, sequence, tags FROM " + events +
                              " WHERE (key, sequence) > ($1, $2) ORDER BY key, sequence LIMIT $3";
-    make(db, placed, "key TEXT, sequence NUMBER, position NUMBER, PRIMARY KEY (key, sequence)", true);
+    make(db, placed, "key TEXT, sequence NUMBER, position NUMBER, PRIMARY KEY (key, sequence)",
+         true);
     db.prepare_to_rewrite(events);
     std::uint64_t position = 0;
     for (row last{"", 0, {}};;) {

@@ -16,7 +16,9 @@ class sqlite_rebuild {
 
   bool is_due() {
     return (with_rowid("snapshots") || with_rowid("events")) &&
-           db_.number("PRAGMA page_count").value_or(0) * db_.number("PRAGMA page_size").value_or(0) <= largest_file;
+           db_.number("PRAGMA page_count").value_or(0) *
+                   db_.number("PRAGMA page_size").value_or(0) <=
+               largest_file;
   }
 
   /// One transaction. Names and columns stay, so whoever shares the file goes on unawares. It

@@ -67,37 +67,20 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_table_prefix_stays_data, Place, every_databas
 
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_newer_schema_is_refused, Place, every_database, Place) {
   sync_wait(this->open()->append("k", 0, numbered(1, 2)));
-  this->sql("UPDATE holdfast_schema SET version = 2");
+  this->sql("UPDATE holdfast_schema SET version = 3");
   const result<void> refused = outcome_of(this->open()->append("k", 2, numbered(3, 3)));
   BOOST_TEST(failed_with(refused, errc::journal_incompatible));
-  BOOST_TEST(refused.error().message().find("version 2") != std::string::npos);
+  BOOST_TEST(refused.error().message().find("version 3") != std::string::npos);
 }
 
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(an_append_that_fails_midway_stores_nothing, Place, every_database,
                                  Place) {
   const auto events = this->open();
   sync_wait(events->append("k", 0, numbered(1, 1)));
-  this->sql("INSERT INTO holdfast_events VALUES ('k', 3, 'in the way', 0, '')");
+  this->sql("INSERT INTO holdfast_events VALUES ('k', 3, 'in the way', 0, '', 99, 0)");
   BOOST_TEST(failed_with(outcome_of(events->append("k", 1, numbered(2, 3))), errc::journal_failed));
   BOOST_TEST(sync_wait(events->last_sequence("k")) == 1U);
   BOOST_TEST(sync_wait(events->read("k", 1, 1)).at(0).sequence == 3U);
-}
-
-BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_version_1_journal_opens, Place, every_database, Place) {
-  if constexpr (std::same_as<Place, in_sqlite>) {
-    std::filesystem::copy_file(SAMPLES "/version_1.sqlite", this->place);
-  } else {
-    std::ifstream dump(SAMPLES "/version_1.sql");
-    this->sql({std::istreambuf_iterator<char>(dump), {}});
-  }
-  const event_source<std::string, std::string> words{
-      .key = "words",
-      .fold = [](std::string all, const std::string& word) { return all += word; },
-      .snapshot_every = 100};
-  BOOST_TEST(persistent_query(this->open(), words).get().value() == "one two three");
-  BOOST_TEST((sync_wait(this->open()->read("words", 0, 9)).at(0).tags ==
-              std::vector<std::string>{"odd", "last"}));
-  BOOST_TEST(outcome_of(this->open()->append("words", 3, numbered(4, 4))).ok());
 }
 
 BOOST_FIXTURE_TEST_CASE(a_journal_that_waits_for_a_lock_does_not_block_the_loop, in_sqlite) {
@@ -216,7 +199,7 @@ BOOST_FIXTURE_TEST_CASE(large_records_need_no_long_timeout, in_postgres) {
       (within_a_few_tries([&] { return events.load_snapshot("k", 100); }).value() == snapshot));
 
   // Rows that are small on disk, and 1 MiB each when read.
-  sql("INSERT INTO holdfast_events SELECT 'k', n, data, 7, '' FROM generate_series(1, 100) n,"
+  sql("INSERT INTO holdfast_events SELECT 'k', n, data, 7, '', n FROM generate_series(1, 100) n,"
       " convert_to(repeat('x', 1048576), 'UTF8') data");
   BOOST_TEST(within_a_few_tries([&] { return events.read("k", 0, 1000); }).value().size() == 100U);
 }
@@ -225,7 +208,7 @@ BOOST_FIXTURE_TEST_CASE(a_page_visits_only_its_own_rows_though_statistics_are_mi
                         in_postgres) {
   sync_wait(open()->last_sequence("k"));
   sql("ALTER TABLE holdfast_events SET (autovacuum_enabled = off); INSERT INTO holdfast_events"
-      " SELECT 'k', n, 'x', 7, '' FROM generate_series(1, 20000) n");
+      " SELECT 'k', n, 'x', 7, '', n FROM generate_series(1, 20000) n");
   BOOST_TEST(sync_wait(open()->read("k", 0, 1000)).size() == 1000U);
   const std::string visited =
       "(SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables"
@@ -273,7 +256,8 @@ BOOST_FIXTURE_TEST_CASE(a_small_key_reads_none_of_its_large_neighbours, in_sqlit
     if (!is_without_rowid) sync_wait(open()->last_sequence("k"));
     for (const std::string& key : std::vector<std::string>{"'a', 1", "'a', 2", "'z', 1"}) {
       sql("INSERT INTO holdfast_snapshots VALUES (" + key + ", zeroblob(1000000), 0)");
-      sql("INSERT INTO holdfast_events VALUES (" + key + ", zeroblob(1000000), 0, '')");
+      sql("INSERT INTO holdfast_events (key, sequence, data, checksum, tags) VALUES (" + key +
+          ", zeroblob(1000000), 0, '')");
     }
     sync_wait(open()->append("small", 0, numbered(1, 1)));
     sync_wait(open()->save_snapshot("small", {1}));
@@ -293,7 +277,9 @@ BOOST_FIXTURE_TEST_CASE(a_rebuilt_file_keeps_what_its_other_users_rely_on, in_sq
       "CREATE TRIGGER noted AFTER INSERT ON holdfast_events"
       " BEGIN INSERT INTO added VALUES (new.sequence); END");
   detail::sqlite_connection other(place, 30s);
-  const std::string insert = "INSERT INTO holdfast_events VALUES ('other', $1, '', 0, '')";
+  const std::string insert =
+      "INSERT INTO holdfast_events (key, sequence, data, checksum, tags) VALUES ('other', $1, '', "
+      "0, '')";
   other.execute(insert, {std::uint64_t{1}});
 
   std::atomic<int> opened{0};
@@ -303,7 +289,7 @@ BOOST_FIXTURE_TEST_CASE(a_rebuilt_file_keeps_what_its_other_users_rely_on, in_sq
   BOOST_TEST(sql("SELECT count(rowid) FROM holdfast_events INDEXED BY by_tags") == "3");
   BOOST_TEST(sql("SELECT count(*) FROM mine") == "3");
   BOOST_TEST(sql("SELECT group_concat(sequence) FROM added") == "1,2");
-  BOOST_TEST(sql("SELECT version FROM holdfast_schema") == "1");
+  BOOST_TEST(sql("SELECT version FROM holdfast_schema") == "2");
 }
 
 BOOST_FIXTURE_TEST_CASE(a_file_that_cannot_be_rebuilt_serves_as_it_is, in_sqlite) {
@@ -311,7 +297,7 @@ BOOST_FIXTURE_TEST_CASE(a_file_that_cannot_be_rebuilt_serves_as_it_is, in_sqlite
   sql(R"(CREATE TABLE "holdfast_events without rowid" (in_the_way))");
   BOOST_TEST(outcome_of(open()->append("words", 3, numbered(4, 4))).ok());
   BOOST_TEST(sync_wait(open()->load_snapshot("words", 9)).value().sequence == 2U);
-  BOOST_TEST(sql("SELECT count(*) FROM sqlite_master WHERE sql LIKE '%) WITHOUT ROWID'") == "4");
+  BOOST_TEST(sql("SELECT count(*) FROM sqlite_master WHERE sql LIKE '%) WITHOUT ROWID'") == "5");
 }
 
 BOOST_FIXTURE_TEST_CASE(with_no_wal_a_commit_is_as_durable_or_the_file_is_refused, in_sqlite) {

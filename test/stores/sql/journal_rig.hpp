@@ -36,6 +36,10 @@ struct in_sqlite {
     return value;
   }
 
+  void load_sample(const std::string& name) const {
+    std::filesystem::copy_file(SAMPLES "/" + name + ".sqlite", place);
+  }
+
   scratch_folder folder;
   std::string place = folder.path + "/a journal?.db";
 };
@@ -54,6 +58,11 @@ struct in_postgres {
   }
 
   std::string sql(const std::string& statements) const { return server().ask(statements); }
+
+  void load_sample(const std::string& name) const {
+    std::ifstream dump(SAMPLES "/" + name + ".sql");
+    sql({std::istreambuf_iterator<char>(dump), {}});
+  }
 
   std::string place = server().url();
 };
@@ -75,4 +84,24 @@ bool says(const result<T>& outcome, errc code, std::string_view words) {
 template <class T>
 result<T> outcome_of(task<T> work) {
   return detail::outcome_of([&] { return sync_wait(std::move(work)); });
+}
+
+/// Each event of the tag, as its key and its number.
+template <feed_journal Journal>
+std::string feed_of(Journal& events, const std::string& tag, std::uint64_t after = 0) {
+  std::string all;
+  for (bool has_more = true; has_more;) {
+    const feed_page page = sync_wait(events.read_feed(tag, after, 1000));
+    for (const auto& each : page.events) all += each.key + std::to_string(each.sequence) + ' ';
+    after = page.up_to;
+    has_more = page.is_full;
+  }
+  return all;
+}
+
+/// An example on the journal at `place`. What it prints on either stream can be heard.
+inline child_process example_at(const char* program, const std::string& place,
+                                const std::string& arguments, const std::string& wrapper = "") {
+  return child_process(
+      {"sh", "-c", "exec " + wrapper + R"( "$0" "$1" )" + arguments + " 2>&1", program, place});
 }

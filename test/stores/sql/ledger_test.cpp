@@ -9,8 +9,7 @@ constexpr const char* endless = "1000000000";
 
 child_process ledger(const std::string& place, const std::string& arguments,
                      const std::string& wrapper = "") {
-  return child_process(
-      {"sh", "-c", "exec " + wrapper + R"( "$0" "$1" )" + arguments + " 2>&1", LEDGER, place});
+  return example_at(LEDGER, place, arguments, wrapper);
 }
 
 /// The balances that it prints from here on, and then whatever else.
