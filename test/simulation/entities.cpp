@@ -12,7 +12,7 @@ class HealingJournal : public MemoryJournal {
   HealingJournal(world& sim, time_point heals) : sim_(sim), heals_(heals) {}
 
   task<void> append(std::string_view key, std::uint64_t after, std::vector<journal_record> events,
-                    timer_writes timers) {
+                    timer_writes timers = {}) {
     return tripping(MemoryJournal::append(key, after, std::move(events), std::move(timers)));
   }
 

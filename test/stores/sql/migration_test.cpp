@@ -102,7 +102,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_process_that_is_killed_midway_leaves_schema_1
 
   this->sql(is_sqlite ? "DROP TRIGGER stall" : "DROP TRIGGER stall ON holdfast_schema");
   BOOST_TEST(this->sql("SELECT version FROM holdfast_schema") == "1");
-  this->sql("INSERT INTO holdfast_events VALUES ('as schema 1 writes', 1, 'x', 0, 'bulk')");
+  this->sql("INSERT INTO holdfast_events VALUES ('old', 1, 'x', 0, 'bulk')");
   BOOST_TEST(bulk_in(*this->open()) == 2501);
 }
 
