@@ -164,7 +164,8 @@ BOOST_AUTO_TEST_CASE(a_projection_outlasts_an_outage_and_a_trim_waits_for_it) {
 
 BOOST_AUTO_TEST_CASE(a_growing_state_is_not_saved_again_for_each_page) {
   for (int n = 0; n < 1000; ++n) write("a", {1'000'000});
-  BOOST_TEST(digits().get(1s).value().size() == 7000U);
+  events->latency = 1s;
+  BOOST_TEST(digits().get(1h).value().size() == 7000U);
   BOOST_TEST(events->bytes_saved < 5 * 7000U);
 }
 

@@ -72,7 +72,8 @@ roster::maker entity_maker(std::shared_ptr<system_state> system, Start start, Ha
   return [system = std::move(system), options, init, obey](std::string id) -> cell_ptr {
     actor_options named = options;
     named.name = std::move(id);
-    return std::make_shared<entity>(system, std::move(named), init, obey);
+    // Each look-up writes to the count of references, so that is kept off the cell's cache lines.
+    return std::make_unique<entity>(system, std::move(named), init, obey);
   };
 }
 

@@ -29,11 +29,11 @@ class projector {
   /// Takes in one page, and gives it with no events.
   template <class Step>
   task<feed_page> read_on(Step& step) {
-    if (!is_fold) co_await save();  // What it had done before a failure.
+    if (!is_fold && has_failed_) co_await save();
+    has_failed_ = true;
     if (!is_current_) co_await load();
     feed_page page = co_await journal_->read_feed(feed_.tag, position_, feed_.page_size);
     const context& ctx = co_await current_context();
-    time_point next_save = later(ctx.now(), most_work_unsaved);
     for (recorded<journal_record>& each : page.events) {
       const std::size_t bytes = each.event.data.size() + 1;
       const recorded<Event> event = decoded(std::move(each), feed_);
@@ -49,13 +49,11 @@ class projector {
       }
       position_ = event.position;
       unsaved_bytes_ += bytes;
-      if (is_fold || !ctx.env().passed(next_save)) continue;
-      co_await save();
-      next_save = later(ctx.now(), most_work_unsaved);
+      if (!is_fold && is_time_to_save(ctx)) co_await save();
     }
     position_ = page.up_to;
-    // A state that grows with its events must not be written again for each page of them.
-    if (!page.is_full || unsaved_bytes_ >= saved_bytes_) co_await save();
+    if (!page.is_full || is_time_to_save(ctx)) co_await save();
+    has_failed_ = false;
     page.events.clear();
     co_return page;
   }
@@ -76,7 +74,14 @@ class projector {
   static constexpr std::chrono::seconds most_work_unsaved{1};
   static constexpr std::chrono::milliseconds wait_for_commit{5};
 
+  // While it is behind. A state that grows with its events must not be written again and again.
+  bool is_time_to_save(const context& ctx) const noexcept {
+    return (!is_fold || unsaved_bytes_ >= saved_bytes_) &&
+           ctx.env().passed(later(saved_at_, most_work_unsaved));
+  }
+
   task<void> load() {
+    const context& ctx = co_await current_context();
     const journal_record saved = co_await journal_->open_projection(name_, feed_.tag);
     std::optional<stored_t<State>> state;
     if (saved.sequence == 0) {
@@ -94,12 +99,14 @@ class projector {
     position_ = saved_position_ = saved.sequence;
     saved_bytes_ = saved.data.size();
     unsaved_bytes_ = 0;
+    saved_at_ = ctx.now();
     is_current_ = true;
   }
 
   /// If another process has saved meanwhile, the next page starts from what that one has.
   task<void> save() {
     if (unsaved_bytes_ == 0 || !is_current_) co_return;
+    const context& ctx = co_await current_context();
     journal_record saved = sealed(position_, to_stored_bytes(state_));
     const std::size_t bytes = saved.data.size();
     const auto write = [&] {
@@ -110,6 +117,7 @@ class projector {
     is_current_ = written.ok();
     saved_position_ = position_;
     saved_bytes_ = bytes;
+    saved_at_ = ctx.now();
     unsaved_bytes_ = 0;
   }
 
@@ -122,7 +130,9 @@ class projector {
   std::uint64_t saved_position_ = 0;
   std::size_t saved_bytes_ = 0;
   std::size_t unsaved_bytes_ = 0;  // Of the events since.
+  time_point saved_at_;
   bool is_current_ = false;
+  bool has_failed_ = false;  // In its last page.
 };
 
 }  // namespace holdfast::detail

@@ -96,13 +96,12 @@ class feed_tables {
  private:
   const sql_schema& schema_;
   const std::string newest_ = "SELECT max(position) FROM " + schema_.events;
-  const std::string select_ =
-      "SELECT position AS sequence, data, checksum, tags, key, sequence AS number, time FROM " +
-      schema_.events;
-  const std::string range_ = "position > $1 AND position <= $2 ORDER BY position LIMIT $3";
-  const std::string all_ = select_ + " WHERE " + range_;
-  const std::string tagged_ = select_ + " WHERE position IN (SELECT position FROM " + schema_.tags +
-                              " WHERE tag = $4 AND " + range_ + ") ORDER BY position";
+  const std::string columns_ =
+      "SELECT p.position AS sequence, data, checksum, tags, key, sequence AS number, time FROM ";
+  const std::string range_ = "p.position > $1 AND p.position <= $2 ORDER BY p.position LIMIT $3";
+  const std::string all_ = columns_ + schema_.events + " p WHERE " + range_;
+  const std::string tagged_ = columns_ + schema_.tags + " p CROSS JOIN " + schema_.events +
+                              " e WHERE e.position = p.position AND tag = $4 AND " + range_;
 };
 
 }  // namespace holdfast::detail

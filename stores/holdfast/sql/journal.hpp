@@ -127,8 +127,8 @@ class sql_journal : detail::pinned {
     std::vector<waiting_append> group = std::exchange(appends_, {});
     lock.unlock();
     // Every process takes its row locks in one order, so no two groups deadlock.
-    std::ranges::sort(group, {},
-                      [](const waiting_append& each) { return std::tie(each.key, each.after); });
+    std::ranges::stable_sort(
+        group, {}, [](const waiting_append& each) { return std::tie(each.key, each.after); });
     // A backlog of large events must not become one transaction, which others would wait out.
     for (auto next = group.begin(); next != group.end();) {
       const auto first = next;

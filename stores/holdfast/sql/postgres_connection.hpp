@@ -56,12 +56,15 @@ class postgres_connection final : public sql_connection {
 
   void select_records(const std::string& sql, std::initializer_list<sql_value> values,
                       std::size_t max_bytes, const sql_row_reader& read) override {
-    select_page(sql, "", values, max_bytes, read);
+    select_page(sql, "", "", values, max_bytes, read);
   }
 
   void select_feed(const std::string& sql, std::initializer_list<sql_value> values,
                    std::size_t max_bytes, const sql_row_reader& read) override {
-    select_page(sql, "key, number, time, ", values, max_bytes, read);
+    // Any other join would pass all events to find those of a tag.
+    const char* const by_index =
+        ", set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)";
+    select_page(sql, "key, number, time, ", by_index, values, max_bytes, read);
   }
 
   // Small rows go as one statement for each table, and in one round trip with the commit.
@@ -144,16 +147,13 @@ class postgres_connection final : public sql_connection {
 
   // The limits release the locks of a client that has frozen or given up. The one for a lock ends
   // before the client's own, so that the server can say what the matter is. With stale statistics
-  // the planner would gather and sort all of a key's events for each page, or pass all events to
-  // find those of a tag.
+  // the planner would gather and sort all of a key's events for each page.
   std::string settings(std::size_t bytes) const {
     return "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::bool, " +
            local("statement_timeout", time_for(bytes)) + ", " +
            local("idle_in_transaction_session_timeout", time_for(bytes)) + ", " +
            local("lock_timeout", std::chrono::nanoseconds(timeout_) - timeout_ / 10) +
-           ", set_config('enable_bitmapscan', 'off', true), set_config('enable_hashjoin', 'off', "
-           "true),"
-           " set_config('enable_mergejoin', 'off', true)";
+           ", set_config('enable_bitmapscan', 'off', true)";
   }
 
   void require_role(const postgres_link::answer& to_settings) const {
@@ -217,23 +217,24 @@ class postgres_connection final : public sql_connection {
 
   // A script is one transaction and one round trip. It answers in binary only through a cursor.
   postgres_link::answer select(const std::string& sql, std::initializer_list<sql_value> values,
-                               std::size_t bytes) {
-    std::vector<postgres_link::answer> answers =
-        link_.run_script(settings(bytes) + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
-                             postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
-                         time_for(bytes));
+                               std::size_t bytes, const char* more_settings = "") {
+    std::vector<postgres_link::answer> answers = link_.run_script(
+        settings(bytes) + more_settings + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
+            postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
+        time_for(bytes));
     require_role(answers.at(0));
     return std::move(answers.back());
   }
 
   // The first try brings a small page whole. Of a large one it brings the size, to allow time for.
-  void select_page(const std::string& sql, const char* more_columns,
+  void select_page(const std::string& sql, const char* more_columns, const char* more_settings,
                    std::initializer_list<sql_value> values, std::size_t max_bytes,
                    const sql_row_reader& read) {
     for (std::size_t expected = 0;;) {
       const std::size_t room = std::max(expected, small_page);
       const postgres_link::answer page =
-          select(postgres_text::page_of(sql, more_columns, max_bytes, room), values, expected);
+          select(postgres_text::page_of(sql, more_columns, max_bytes, room), values, expected,
+                 more_settings);
       const int count = PQntuples(page.get());
       if (count == 0) return;
       postgres_link::read_rows(

@@ -46,9 +46,8 @@ inline std::string page_of(const std::string& sql, const char* more_columns, std
 // them, belongs to a transaction that has ended.
 
 inline std::string take_positions(const std::string& counter) {
-  return "SELECT nextval(tableoid::regclass) FROM (SELECT tableoid, pg_advisory_xact_lock_shared("
-         "tableoid::int, last_value::bit(32)::int) FROM " +
-         counter + " OFFSET 0) shown, generate_series(1, $1)";
+  return "SELECT nextval(tableoid::regclass), generate_series(1, $1) FROM " + counter +
+         " WHERE pg_advisory_xact_lock_shared(tableoid::int, last_value::bit(32)::int) IS NOT NULL";
 }
 
 /// It gives no row on a standby, which sees none of the primary's advisory locks.

@@ -13,7 +13,7 @@ const std::string odd_key("sum/\xff\0'", 7);
 /// Adds so many events to a journal of schema 1, in keys of three.
 template <class Place>
 void bulk_up(const Place& place, int count) {
-  const std::string type = std::same_as<Place, in_sqlite> ? "TEXT" : "BYTEA";
+  const std::string type = std::derived_from<Place, in_sqlite> ? "TEXT" : "BYTEA";
   place.sql("WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < " +
             std::to_string(count) +
             ") INSERT INTO holdfast_events SELECT CAST('bulk' || (i / 3) AS " + type +
