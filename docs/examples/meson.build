@@ -4,6 +4,7 @@ example_needs = {
   'batches': [],
   'caching': [],
   'curl_client': [curl],
+  'custom_journal': [],
   'custom_policy': [],
   'custom_store': [],
   'every_policy': [],

@@ -28,6 +28,7 @@ OUTPUTS = {
     "custom_policy": "failed calls: 1\nfailed attempts: 3\npause_first.before = \"1ms\"\ndone\n",
     "caching": "user 42, fresh\nloading 2 keys\nuser 42, cache\nuser 7, fresh\nnot found, fresh\n"
                "not found, cache\nuser 7, fresh\n",
+    "custom_journal": "home: 1\nabout: 1\nhome: 2\n",
     "custom_store": "sync: fresh cache fresh\nasync: fresh cache fresh\n",
     "curl_client": "attempt timed out after 300ms, 2 attempts\n"
                    + "the server saw: GET / HTTP/1.1, then End of file\n" * 2,
