@@ -26,8 +26,8 @@ class place {
 
   std::shared_ptr<sql_journal> journal() const {
     if (kind_ == database::sqlite)
-      return std::make_shared<SqliteJournal>(SqliteJournal::options{file_});
-    return std::make_shared<PostgresJournal>(PostgresJournal::options{server().url()});
+      return std::make_shared<SqliteJournal>(SqliteJournal::options{file_, ""});
+    return std::make_shared<PostgresJournal>(PostgresJournal::options{server().url(), ""});
   }
 
   std::shared_ptr<schema_1_journal> baseline() {
@@ -121,6 +121,12 @@ void append(benchmark::State& state, database kind) {
 void append_schema_1(benchmark::State& state, database kind) {
   place empty(kind);
   keep_appending(state, empty.baseline());
+}
+
+void migration(benchmark::State& state, database kind) {
+  place old(kind);
+  old.baseline()->fill(state.range(0));
+  while (state.KeepRunningBatch(state.range(0))) sync_wait(old.journal()->last_sequence("k"));
 }
 
 enum class reader { recovery, all_events, one_tag };
@@ -221,6 +227,8 @@ BENCHMARK_CAPTURE(replay, SQLite_tag, database::sqlite, reader::one_tag)->Apply(
 BENCHMARK_CAPTURE(replay, PostgreSQL_recovery, database::postgres, reader::recovery)->Apply(once);
 BENCHMARK_CAPTURE(replay, PostgreSQL_all, database::postgres, reader::all_events)->Apply(once);
 BENCHMARK_CAPTURE(replay, PostgreSQL_tag, database::postgres, reader::one_tag)->Apply(once);
+BENCHMARK_CAPTURE(migration, SQLite, database::sqlite)->Apply(once);
+BENCHMARK_CAPTURE(migration, PostgreSQL, database::postgres)->Apply(once);
 BENCHMARK_CAPTURE(entity_message, actor, receiver::persistent_actor)->Apply(in_real_time);
 BENCHMARK_CAPTURE(entity_message, reference, receiver::by_reference)->Apply(in_real_time);
 BENCHMARK_CAPTURE(entity_message, id, receiver::by_id)->Apply(in_real_time);

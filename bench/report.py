@@ -243,12 +243,17 @@ def journals(build: Path) -> None:
     runs = medians(build, "^replay/.*/100000/", 7)  # By itself: a heap that was large is slow to measure.
     compare(runs, PROJECTION_CASES, "Recovery")
 
-    runs += medians(build, "^replay/.*/1000000/", 3)
+    runs += medians(build, "^replay/.*/1000000/", 2)
     table("On SQLite", "Time for each event", "Peak bytes")
     for name, what in [("recovery", "a recovery"), ("all", "a projection")]:
         for count in [100_000, 1_000_000]:
             run = find(runs, f"replay/SQLite_{name}/{count}/")
             row(f"{what} of {count:,} events", f"{run['real_time']:,.0f} ns", f"{run['peak_bytes']:,.0f}")
+
+    runs = medians(build, "^migration", 2)
+    table("Migrating 100,000 events", "Time for each")
+    for database in DATABASES:
+        row(database, f"{find(runs, f'migration/{database}')['real_time']:,.0f} ns")
 
     table("Entities, 10,000 live", "Time for each", "Bytes in all")
     for count in [10_000, 1_000_000]:

@@ -16,6 +16,19 @@ class schema_1_journal : public holdfast::MemoryJournal {
     db_->execute("CREATE TABLE events (key " + text + ", sequence BIGINT NOT NULL, data " +
                  dialect.blob_type + " NOT NULL, checksum BIGINT NOT NULL, tags " + text +
                  ", PRIMARY KEY (key, sequence))");
+    db_->execute("CREATE TABLE schema (version BIGINT)");
+    db_->execute("INSERT INTO schema VALUES (1)");
+    db_->execute("COMMIT");
+  }
+
+  /// Adds so many events with one tag, in keys of four.
+  void fill(std::uint64_t count) {
+    db_->execute(begin_);
+    for (std::uint64_t n = 0; n < count; ++n) {
+      db_->insert(add_,
+                  {holdfast::sql_text{"order/" + std::to_string(n / 4)}, (n % 4) + 1,
+                   holdfast::sql_blob{std::string(100, 'x')}, n, holdfast::sql_text{"order"}});
+    }
     db_->execute("COMMIT");
   }
 

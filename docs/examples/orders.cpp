@@ -105,7 +105,8 @@ time_span seconds_in(const std::string& word) {
 void run(const std::shared_ptr<sql_journal>& events, time_span span) {
   actor_system system;
   // Commands are quick, so what a killed process had claimed need not wait for long.
-  const auto orders = open_orders(system, events, {.timer_poll = 200ms, .timer_retry = 1s});
+  const auto orders =
+      open_orders(system, events, {.name = "orders", .timer_poll = 200ms, .timer_retry = 1s});
   const auto counts = count_orders(system, events);
   const time_point end = std::chrono::steady_clock::now() + span;
   const result<totals> at_first = counts.get(forever);  // Only an outage is worth waiting out.

@@ -129,6 +129,29 @@ BOOST_AUTO_TEST_CASE(a_single_persistent_actor_has_its_timers_again_after_a_rest
   BOOST_TEST((second.has_stopped() && now_ms() == 61'000));
 }
 
+BOOST_AUTO_TEST_CASE(a_family_takes_over_the_timers_that_its_keys_had_as_single_actors) {
+  const planner single = open_single();
+  change(single, set_timer("t", 1min, "1")).value();
+  stop(single);
+  open(actors);
+  clock.advance(1min);
+  BOOST_TEST(stored("single").size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_timer_needs_no_room_and_an_entity_with_many_holds_up_no_other) {
+  const counters setter = open(actors, {.serves_timers = false});
+  for (int n = 0; n < 600; ++n)
+    dispatch(setter["many"], plan{set_timer(std::to_string(n), 1s, "1")});
+  for (const char* id : {"a", "b", "c"}) dispatch(setter[id], plan{set_timer("t", 2s, "1")});
+  clock.advance(0s);
+  events->latency = 5ms;
+  open(actors, {.max_live = 2, .max_waiting = 1, .mailbox_size = 1});
+  clock.advance(2100ms);
+  for (const char* id : {"a", "b", "c"}) BOOST_TEST(stored(id).size() == 1U);
+  clock.advance(5s);
+  BOOST_TEST((stored("many").size() == 600U && dead.empty()));
+}
+
 BOOST_AUTO_TEST_CASE(a_timer_that_could_never_arrive_is_refused_by_name) {
   const counters family = open(actors);
   BOOST_TEST(mentions(change(family["a"], set_timer("", 1s)).error(), "timer's name"));

@@ -10,7 +10,7 @@ struct breakable_journal : MemoryJournal {
                     timer_writes timers = {}) {
     co_await reach();
     co_await MemoryJournal::append(key, after, std::move(events), std::move(timers));
-    if (answers_to_lose > 0 && answers_to_lose-- > 0) throw std::runtime_error("no answer");
+    answer();
   }
 
   task<std::uint64_t> last_sequence(std::string_view key) const {
@@ -33,7 +33,13 @@ struct breakable_journal : MemoryJournal {
   task<void> save_projection(std::string_view name, std::uint64_t from, journal_record saved) {
     bytes_saved += saved.data.size();
     co_await MemoryJournal::save_projection(name, from, std::move(saved));
-    if (answers_to_lose > 0 && answers_to_lose-- > 0) throw std::runtime_error("no answer");
+    answer();
+  }
+
+  void answer() {
+    if (answers_to_lose == 0) return;
+    --answers_to_lose;
+    throw std::runtime_error("no answer");
   }
 
   task<void> reach() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/entity_options.hpp>
+#include <holdfast/actor/family_reminders.hpp>
 #include <holdfast/actor/journal_writer.hpp>
 
 namespace holdfast {
@@ -155,14 +156,13 @@ entities<First, Rest...> spawn_entities(const actor_parent& parent, std::shared_
       if constexpr (has_timers) {
         const entities<First, Rest...> family(ctx.self(), directory);
         const auto entity_of = [&](std::string_view id) { return family[id]; };
-        co_await reminders.serve(*events, ctx, entity_of);
+        const auto claim = [&] { return reminders.serve(*events, ctx, entity_of); };
+        const result<void> served = co_await awaited_outcome_of(claim);
+        if (!served) co_await report_unless_stopped(ctx, served.error());
       }
       co_return;
     };
-    return {spawn<poll>(parent, begin, serve,
-                        {.name = std::move(options.name),
-                         .on_crash = [](const auto&...) { return directive::resume; }}),
-            directory};
+    return {spawn<poll>(parent, begin, serve, {.name = std::move(options.name)}), directory};
   }
   return {};
 }

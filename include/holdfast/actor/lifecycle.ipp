@@ -77,7 +77,7 @@ std::optional<failure> cell::deliver(parcel given, const any_value& shown) {
   std::unique_lock<std::mutex> lock(mutex_);
   std::optional<failure> refusal;
   if (phase_ == phase::asleep) [[unlikely]] {
-    refusal = wake(lock, false);
+    refusal = wake(lock, given.needs_no_room);
   }
   if (!refusal && !is_closed() && mail_.offer(given)) [[likely]] {
     if (turn_ == turn::queued) turn_runner::hurry(*this);

@@ -18,7 +18,7 @@ namespace holdfast::detail {
 struct parcel {
   std::size_t tag = 0;  ///< Its type's place among those that the actor takes.
   void* message = nullptr;
-  bool is_farewell = false;  ///< A flow's last message, for which there is always room.
+  bool needs_no_room = false;  ///< A flow's last message, or a durable timer's reminder.
   bool is_accepted = false;
 };
 
@@ -34,7 +34,7 @@ class mailbox : pinned {
   virtual std::optional<std::size_t> tag_of(const std::type_info& type) const noexcept = 0;
 
   bool offer(parcel& given) {
-    if (given.is_farewell || (senders.empty() && has_room())) accept(given);
+    if (given.needs_no_room || (senders.empty() && has_room())) accept(given);
     return given.is_accepted;
   }
 

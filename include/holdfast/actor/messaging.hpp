@@ -27,12 +27,12 @@ using message_mistake =
                   mistake::not_a_message<std::remove_cvref_t<Given>, Messages...>>;
 
 template <class Message, class Ref>
-std::optional<failure> deliver(const Ref& actor, Message message, bool is_farewell = false) {
+std::optional<failure> deliver(const Ref& actor, Message message, bool needs_no_room = false) {
   const cell_ptr& target = ref_access::cell_of(actor);
   if (!target) return failure(errc::actor_stopped);
   std::optional<failure> refusal =
       target->deliver({ref_access::tag_of<Message>(actor),
-                       static_cast<void*>(std::addressof(message)), is_farewell},
+                       static_cast<void*>(std::addressof(message)), needs_no_room},
                       any_value::of(message));
   if (refusal) [[unlikely]] {
     const dropping replies(*refusal);

@@ -75,8 +75,7 @@ class projection_handler {
  private:
   task<void> back_off(const context_type& ctx, const failure& error) {
     const context& task_context = co_await current_context();
-    if (task_context.stop_requested()) co_return;
-    ref_access::cell_of<actor_context<>>(ctx)->report({}, error, directive::resume);
+    co_await report_unless_stopped(ctx, error);
     send_every(ctx.self(), "next", delays_.next(task_context.random()), read_on{});
   }
 
@@ -104,17 +103,28 @@ projection_ref<State> start_projection(const actor_parent& parent, std::shared_p
       {.name = options.name, .on_crash = [](const auto&...) { return directive::resume; }}));
 }
 
+template <class Fold, class State, class Event>
+concept folds_into = requires(Fold& fold, State state, const recorded<Event>& event) {
+  { fold(std::move(state), event) } -> std::same_as<State>;
+};
+
+template <class Handler, class Event>
+concept takes_in =
+    std::is_void_v<value_in_t<std::invoke_result_t<Handler&, const recorded<Event>&>>>;
+
 }  // namespace detail
 
 /// Folds each event into a state exactly once: `fold(State, const recorded<Event>&)` is pure, and
 /// the state is saved in the journal together with the position.
 template <feed_journal Journal, class Event, std::copyable State, class Fold>
-  requires std::is_invocable_r_v<State, Fold&, State, const recorded<Event>&>
 projection_ref<State> spawn_projection(const actor_parent& parent, std::shared_ptr<Journal> events,
                                        const projection_options& options, event_feed<Event> feed,
                                        State initial, Fold fold) {
-  if constexpr (mistake::report<
-                    mistake::when<!encodable<State>, mistake::projection_without_codec<State>>>) {
+  using found = detail::first_mistake<
+      mistake::when<!detail::folds_into<Fold, State, Event>,
+                    mistake::not_a_projection<Fold, State>>,
+      mistake::when<!encodable<State>, mistake::projection_without_codec<State>>>;
+  if constexpr (mistake::report<found>) {
     return detail::start_projection<State>(parent, std::move(events), options, std::move(feed),
                                            std::move(initial), std::move(fold));
   }
@@ -123,12 +133,16 @@ projection_ref<State> spawn_projection(const actor_parent& parent, std::shared_p
 
 /// Gives each event to `handler(const recorded<Event>&)` at least once, in order. It may be a
 /// coroutine. If it throws or returns a failure, it gets that event again after a delay.
-template <feed_journal Journal, class Event, std::invocable<const recorded<Event>&> Handler>
+template <feed_journal Journal, class Event, class Handler>
 projection_ref<void> spawn_projection(const actor_parent& parent, std::shared_ptr<Journal> events,
                                       const projection_options& options, event_feed<Event> feed,
                                       Handler handler) {
-  return detail::start_projection<void>(parent, std::move(events), options, std::move(feed), {},
-                                        std::move(handler));
+  if constexpr (mistake::report<mistake::when<!detail::takes_in<Handler, Event>,
+                                              mistake::not_a_projection<Handler, void>>>) {
+    return detail::start_projection<void>(parent, std::move(events), options, std::move(feed), {},
+                                          std::move(handler));
+  }
+  return {};
 }
 
 }  // namespace holdfast

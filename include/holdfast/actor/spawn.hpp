@@ -42,6 +42,12 @@ actor_ref<Messages...> spawn_cell(const actor_parent& parent, Init init, Handler
   return ref_access::to<actor_ref<Messages...>>(std::move(actor));
 }
 
+/// For an actor of the library's own that goes on after `error`.
+inline task<void> report_unless_stopped(actor_context<> actor, failure error) {
+  const context& ctx = co_await current_context();
+  if (!ctx.stop_requested()) ref_access::cell_of(actor)->report({}, error, directive::resume);
+}
+
 template <class Gives, class Handler, class States, class... Messages>
 struct handler_check;
 

@@ -253,6 +253,14 @@ struct journal_without_timers {
                 "give the journal what the timer_journal concept describes");
 };
 
+template <class Function, class State>
+struct not_a_projection {
+  static_assert(allowed<Function>,
+                "holdfast: this function does not fit its projection: a fold takes the state and a "
+                "const recorded<Event>&, and returns exactly the initial state's type; a handler "
+                "takes only that event, and returns nothing");
+};
+
 template <class State>
 struct projection_without_codec {
   static_assert(allowed<State>,

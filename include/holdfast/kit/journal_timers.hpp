@@ -54,6 +54,9 @@ concept timer_journal =
       // For (family, now, until, limit): the timers that have been claimable for longest. A timer
       // is claimable from when it is due; after a claim, from that claim's `until`.
       { events.claim_timers(name, time, time, limit) } -> coroutine_of<timer_claim>;
+
+      // Gives a family the timers that have none, and whose keys are its name and something more.
+      { events.adopt_timers(name) } -> coroutine_of<void>;
     };
 
 /// Throws `std::invalid_argument` unless `append` can store these.

@@ -64,6 +64,13 @@ class timer_laws : journal_law_tools {
     wait(events->append("a", 0, records(), setting("mine", {{"2", at(6)}})));
     check(claim(14, 9) == is("a2", 15));
     check(wait(events->timers("a", "2")).at(0).due == at(6));
+
+    for (const char* key : {"mind", "mine\xff", "ming"}) {
+      wait(events->append(key, 0, records(), setting("", {{"1", at(1)}})));
+    }
+    wait(events->append("mine too", 0, records(), setting("theirs", {{"1", at(1)}})));
+    wait(events->adopt_timers("mine"));
+    check(claim(14, 9).first == std::string("mine\xff") + '1');
   }
 
   void each_timer_goes_to_one_claim() const {

@@ -118,6 +118,12 @@ class MemoryJournal {
     co_return timers_.claim(std::string(family), now, until, limit);
   }
 
+  task<void> adopt_timers(std::string_view family) {
+    const std::lock_guard lock(mutex_);
+    timers_.adopt(std::string(family));
+    co_return;
+  }
+
   task<feed_page> read_feed(std::string_view tag, std::uint64_t after, std::size_t limit) const {
     const std::lock_guard lock(mutex_);
     co_return feed_.read(tag, after, limit);

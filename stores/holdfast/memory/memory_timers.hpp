@@ -53,6 +53,14 @@ class memory_timers {
     return made;
   }
 
+  void adopt(const std::string& family) {
+    for (const auto& [due, address] : std::set(queues_[""])) {
+      if (address.key.size() <= family.size() || !address.key.starts_with(family)) continue;
+      queues_[family].insert(queues_[""].extract({due, address}));
+      rows_.at(address).family = family;
+    }
+  }
+
  private:
   struct row {
     stored_timer timer;

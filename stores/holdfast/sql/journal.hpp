@@ -68,6 +68,10 @@ class sql_journal : detail::pinned {
     return call(timers_, &detail::timer_table::claim, family, now, until, limit);
   }
 
+  task<void> adopt_timers(std::string_view family) {
+    return call(timers_, &detail::timer_table::adopt, family);
+  }
+
   task<feed_page> read_feed(std::string_view tag, std::uint64_t after, std::size_t limit) {
     return call(feed_, &detail::feed_tables::read, tag, after, limit);
   }
@@ -103,6 +107,7 @@ class sql_journal : detail::pinned {
  private:
   struct waiting_append : detail::sql_append {
     reply<void> done;
+    std::size_t arrival = 0;
   };
 
   template <class Arg>
@@ -119,6 +124,7 @@ class sql_journal : detail::pinned {
   void enqueue(waiting_append given) {
     const std::lock_guard lock(mutex_);
     if (appends_.empty()) session_.queue([this](std::size_t ticket) { commit_appends(ticket); });
+    given.arrival = appends_.size();
     appends_.push_back(std::move(given));
   }
 
@@ -127,8 +133,9 @@ class sql_journal : detail::pinned {
     std::vector<waiting_append> group = std::exchange(appends_, {});
     lock.unlock();
     // Every process takes its row locks in one order, so no two groups deadlock.
-    std::ranges::stable_sort(
-        group, {}, [](const waiting_append& each) { return std::tie(each.key, each.after); });
+    std::ranges::sort(group, {}, [](const waiting_append& each) {
+      return std::tie(each.key, each.after, each.arrival);
+    });
     // A backlog of large events must not become one transaction, which others would wait out.
     for (auto next = group.begin(); next != group.end();) {
       const auto first = next;

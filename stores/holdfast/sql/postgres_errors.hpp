@@ -44,7 +44,8 @@ class postgres_error : public journal_error {
   static constexpr std::string_view label = "PostgreSQL: ";
 
   static const char* hint_for(std::string_view state) {
-    return state == "55P03" ? ": its holder may be a commit that waits for a synchronous standby"
+    return state == "55P03" ? ": its holder may be a stalled writer, a migration, or a commit that "
+                              "waits for a synchronous standby"
                             : "";
   }
 

@@ -69,6 +69,15 @@ class timer_table {
     return made;
   }
 
+  void adopt(sql_connection& db, std::string_view family) const {
+    const std::string last_key = std::string(family).append(max_journal_key_size, '\xff');
+    schema_.begin(db);
+    db.execute(
+        "UPDATE " + schema_.timers + " SET family = $1 WHERE family = $2 AND key > $1 AND key < $3",
+        {sql_text{family}, sql_text{}, sql_text{last_key}});
+    db.execute("COMMIT");
+  }
+
  private:
   calendar_time next(sql_connection& db, std::string_view family) const {
     calendar_time found = calendar_time::max();
