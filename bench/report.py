@@ -240,7 +240,7 @@ def actors(build: Path) -> None:
 
 def journals(build: Path) -> None:
     compare(medians(build, "^append", 9, seconds="0.2"), APPEND_CASES, "Schema 1")
-    runs = medians(build, "^replay/.*/100000/", 7)  # By itself: a heap that was large is slow to measure.
+    runs = medians(build, "^replay/.*/100000/", 5)  # By itself: a heap that was large is slow to measure.
     compare(runs, PROJECTION_CASES, "Recovery")
 
     runs += medians(build, "^replay/.*/1000000/", 2)

@@ -46,7 +46,7 @@ class postgres_connection final : public sql_connection {
       begin();
     } else if (sql == "COMMIT") {
       commit();
-    } else if (link_.is_in_transaction()) {
+    } else if (is_begin_put_off_ || link_.is_in_transaction()) {
       return write(sql, values, read);
     } else {
       postgres_link::read_rows(select(sql, values, 0), read);
@@ -167,14 +167,24 @@ class postgres_connection final : public sql_connection {
   void begin() {
     writer_.has_unfinished_write = true;
     allowed_ = written_ = 0;
+    is_begin_put_off_ = true;
+  }
+
+  /// Gives the answer to `first`, a statement that goes in the same round trip, if there is one.
+  postgres_link::answer send_begin(const std::string& first = {}) {
+    is_begin_put_off_ = false;
     const std::string durably =
         ", set_config('client_min_messages', 'warning', true), CASE"
         " WHEN current_setting('synchronous_commit') <> 'remote_apply'"
-        " THEN set_config('synchronous_commit', 'on', true) END";
-    require_role(link_.run_script(dialect.begin + ("; " + settings(0)) + durably, timeout_).at(1));
+        " THEN set_config('synchronous_commit', 'on', true) END; ";
+    std::vector<postgres_link::answer> answers =
+        link_.run_script(dialect.begin + ("; " + settings(0)) + durably + first, timeout_);
+    require_role(answers.at(1));
+    return std::move(answers.back());
   }
 
   void allow_for(std::size_t bytes) {
+    if (is_begin_put_off_) send_begin();
     written_ += bytes;
     if (bytes <= std::max(allowed_, small_statement)) return;
     link_.run_script(settings(bytes), time_for(allowed_));
@@ -185,6 +195,9 @@ class postgres_connection final : public sql_connection {
                     const sql_row_reader& read) {
     if (!put_off_.empty()) send_inserts();
     const std::size_t bytes = size_of(values);
+    if (is_begin_put_off_ && !read && bytes <= small_statement / 2) {
+      return number_in(PQcmdTuples(send_begin(postgres_text::with_values(sql, values)).get()));
+    }
     allow_for(bytes);
     const postgres_link::answer done =
         link_.run(sql, values, bytes > small_statement, time_for(allowed_));
@@ -193,6 +206,7 @@ class postgres_connection final : public sql_connection {
   }
 
   std::string take_inserts() {
+    if (is_begin_put_off_) send_begin();
     written_ += std::exchange(bytes_put_off_, 0);
     std::string script;
     for (const auto& each : std::exchange(put_off_, {})) script.append(each.second).append("; ");
@@ -251,6 +265,7 @@ class postgres_connection final : public sql_connection {
   std::size_t written_ = 0;  // By this transaction.
   std::map<std::string, std::string> put_off_;  // For each INSERT, a statement of all its rows.
   std::size_t bytes_put_off_ = 0;
+  bool is_begin_put_off_ = false;
 };
 
 }  // namespace holdfast::detail

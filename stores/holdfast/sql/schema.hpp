@@ -52,6 +52,7 @@ class sql_schema {
   /// In a transaction.
   void index_tags(sql_connection& db, std::uint64_t position,
                   const std::vector<std::string>& given) const {
+    if (given.size() == 1) return db.insert(add_tag_, {sql_text{indexed(given[0])}, position});
     for (const std::string_view tag : indexed(given))
       db.insert(add_tag_, {sql_text{tag}, position});
   }

@@ -57,8 +57,9 @@ class sqlite_connection final : public sql_connection {
 
   owner<sqlite3> open() const {
     sqlite3* opened = nullptr;
-    const int status = sqlite3_open_v2(file_.c_str(), &opened,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+    const int status =
+        sqlite3_open_v2(file_.c_str(), &opened,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
     owner<sqlite3> db(opened, sqlite3_close);
     if (status != SQLITE_OK) throw last_error(opened);
     return db;
