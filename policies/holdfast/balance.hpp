@@ -67,14 +67,16 @@ class balance {
   verdict judge(const context& ctx, const failure& error, bool has_arrived) const noexcept {
     if (error.code() == errc::circuit_open) return verdict::failure;
     if (is_rejection(error) || error.code() == errc::reentrant) return verdict::nothing;
+    const std::optional<failure_kind> kind = failure_kind_of(error);
+    if (kind == failure_kind::callers_fault) return verdict::nothing;
     if (error.code() == errc::cancelled) return has_arrived ? verdict::cut_short : verdict::nothing;
     if (error.code() == errc::timeout || error.code() == errc::total_timeout) {
       return has_arrived ? verdict::out_of_time : verdict::nothing;
     }
     try {
       const auto& is_healthy = shared_->given.of(ctx).is_healthy;
-      return (is_healthy ? is_healthy(error) : error.code() == errc::not_found) ? verdict::success
-                                                                                : verdict::failure;
+      const bool is_answer = error.code() == errc::not_found || kind == failure_kind::answer;
+      return (is_healthy ? is_healthy(error) : is_answer) ? verdict::success : verdict::failure;
     } catch (...) {
       return verdict::failure;
     }

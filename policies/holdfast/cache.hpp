@@ -24,6 +24,7 @@ class cache {
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     using T = value_t<Next>;
+    if (ctx.get_own<unshared>()) co_return co_await next(ctx);
     const detail::cache_answers<Store, T> answers{values_, ctx};
     auto old = co_await values_.template find<stored_t<T>>(ctx);
     std::optional<result<T>> known = answers.at_first_look(old);
@@ -35,7 +36,8 @@ class cache {
     const auto reason = is_current ? detail::load_for::refresh : detail::load_for::miss;
     std::optional<result<T>> loaded = co_await detail::cache_load(values_, ctx, next, reason);
     if (!loaded) co_return answers.served(*old);
-    const bool has_failed = !*loaded || loaded->source() == source::fallback;
+    const bool has_failed = *loaded ? loaded->source() == source::fallback
+                                    : failure_kind_of(loaded->error()) != failure_kind::answer;
     if (!has_failed || !old) co_return std::move(*loaded);
 
     std::optional<result<T>> stand_in = co_await answers.instead_of_failure(*old);

@@ -175,10 +175,11 @@ class circuit_breaker {
       if (given.is_healthy && !is_rejection(error) && given.is_healthy(error))
         return verdict::success;
       const bool counts = given.count_if ? given.count_if(error, call_info(ctx, ctx.attempt() - 1))
-                          : given.should_count
-                              ? given.should_count(error)
-                              : !is_rejection(error) && error.code() != errc::reentrant;
-      return counts ? verdict::failure : verdict::nothing;
+                          : given.should_count ? given.should_count(error)
+                                               : blames_upstream(error);
+      if (counts) return verdict::failure;
+      const bool is_answer = !given.is_healthy && failure_kind_of(error) == failure_kind::answer;
+      return is_answer ? verdict::success : verdict::nothing;
     } catch (...) {
       return verdict::failure;
     }

@@ -32,6 +32,7 @@ class dedupe {
       if (age != forever) limit_shared_run(inside, age);
       return next(inside);
     };
+    if (ctx.get_own<unshared>()) co_return co_await next(ctx);
     if (leads_shared_run(ctx)) co_return co_await limited(ctx);  // The cache's run serves both.
 
     shared_run<value_t<Next>, roles::dedupe> run(ctx);

@@ -52,6 +52,7 @@ class hedge {
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
+    if (ctx.get_own<at_most_once>()) co_return co_await next(ctx);
     task_race<result<value_t<Next>>> race(ctx);
     race.inside().allow_overlap();
     race.expect_supervision();

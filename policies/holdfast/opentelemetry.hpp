@@ -1,6 +1,7 @@
 // An observer that makes a span for each call and each attempt. Needs holdfast-opentelemetry.
 #pragma once
 
+#include <holdfast/kit/trace_context.hpp>
 #include <holdfast/observe.hpp>
 
 #include <opentelemetry/context/context.h>
@@ -29,6 +30,20 @@ class trace_span {
 };
 
 namespace detail {
+
+inline std::optional<trace_context> context_of_span(const context& ctx) {
+  const trace_span* const current = ctx.get<trace_span>();
+  if (current == nullptr) return std::nullopt;
+  const opentelemetry::trace::SpanContext span = (*current)->GetContext();
+  if (!span.IsValid()) return std::nullopt;
+  std::string parent = "00-" + std::string(32, '0') + '-' + std::string(16, '0') + "-00";
+  span.trace_id().ToLowerBase16({&parent[3], 32});
+  span.span_id().ToLowerBase16({&parent[36], 16});
+  span.trace_flags().ToLowerBase16({&parent[53], 2});
+  return trace_context{std::move(parent), span.trace_state()->ToHeader()};
+}
+
+inline const bool are_spans_passed_on = (span_reader = &context_of_span) != nullptr;
 
 class span_observer {
  public:

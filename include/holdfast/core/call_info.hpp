@@ -70,6 +70,17 @@ class call_info {
     if (terms_ != nullptr) terms_->keep_for(attempt_, {}, ttl);
   }
 
+  /// The same, but never for longer than the cache would keep it. It holds for a kept failure too.
+  void keep_at_most(time_span ttl) const {
+    if (terms_ != nullptr) terms_->keep_at_most(attempt_, ttl);
+  }
+
+  /// Once the value has expired, even at once, it stays for another of the cache's `ttl`: not to be
+  /// served, but to be the `previous` of the next load.
+  void keep_as_previous() const {
+    if (terms_ != nullptr) terms_->keep_as_previous(attempt_);
+  }
+
   /// Makes `invalidate_tag(name)` remove the value. Throws `std::invalid_argument` for a name that
   /// is empty or beyond `max_tag_size`, and past `max_tags`.
   void tag(std::string_view name) const {

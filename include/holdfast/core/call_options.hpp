@@ -33,6 +33,7 @@ class options_scope : pinned {
   options_scope(context& outer, const call_options* options) : options_scope(outer, *options) {}
 
   context& inside() noexcept { return inside_; }
+  const call_values& values() const noexcept { return *values_.values; }
 
  private:
   context inside_;

@@ -4,6 +4,7 @@
 #include <holdfast/base/events.hpp>
 #include <holdfast/base/hook.hpp>
 #include <holdfast/core/call_marks.hpp>
+#include <holdfast/core/call_rules.hpp>
 #include <holdfast/core/frame_pool.hpp>
 #include <holdfast/core/stop_scope.hpp>
 
@@ -87,7 +88,8 @@ struct call_state {
   std::atomic<time_point> first_wait{time_point::min()};  ///< When it first came to a line.
   bool is_background = false;  ///< Nobody waits for it, so it leaves workers for those who do.
   call_marks marks{};
-  std::optional<failure> last_failure{};  ///< The operation's. Guarded by the host's lazy_mutex.
+  const call_values* own_values = nullptr;  ///< Those of its `call_options`.
+  std::optional<failure> last_failure{};    ///< The operation's. Guarded by the host's lazy_mutex.
 };
 
 }  // namespace detail
@@ -105,6 +107,12 @@ class context : detail::pinned {
   template <class T>
   const T* get() const noexcept {
     return detail::find_value<T>(around_.values);
+  }
+
+  /// The same, but only from this call's own `call_options`: not one that it has inherited.
+  template <class T>
+  const T* get_own() const noexcept {
+    return call_.own_values != nullptr ? call_.own_values->get<T>() : nullptr;
   }
 
   /// Where the attempts of this call have been.
@@ -169,6 +177,7 @@ class context : detail::pinned {
   /// Says that attempts in this context run side by side, so that none may hold the caller's
   /// thread. Call it before it has children.
   void allow_overlap() noexcept { around_.may_overlap = true; }
+  bool may_overlap() const noexcept { return around_.may_overlap; }
 
   /// Says that the call can do without the attempts in this context, as it can without a hedge, so
   /// that they join no line behind others. Call it before it has children.

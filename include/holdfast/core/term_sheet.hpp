@@ -17,6 +17,8 @@ namespace holdfast {
 struct value_terms {
   std::optional<time_span> ttl{};  ///< In place of the cache's. With zero nothing is kept.
   std::vector<std::string> tags{};
+  time_span max_ttl = forever;     ///< Cuts the TTL short, and that of a kept failure too.
+  bool stays_as_previous = false;  ///< Once it has expired, for one more of the cache's TTLs.
 };
 
 /// What one attempt has said: for all the keys that it loads, and for single ones.
@@ -43,6 +45,9 @@ class term_sheet : pinned {
   // With an empty key these are for all of them.
   HOLDFAST_DECL void keep_for(int attempt, std::string_view key, time_span ttl);
   HOLDFAST_DECL void tag(int attempt, std::string_view key, std::string_view name);
+
+  HOLDFAST_DECL void keep_at_most(int attempt, time_span ttl);
+  HOLDFAST_DECL void keep_as_previous(int attempt);
 
   /// For an outcome that an attempt of another call has given.
   HOLDFAST_DECL void adopt(value_terms terms);

@@ -7,7 +7,10 @@ namespace holdfast {
 value_terms stated_terms::of(std::string_view key) const {
   const auto own = by_key.find(key);
   if (own == by_key.end()) return for_all;
-  value_terms both{own->second.ttl ? own->second.ttl : for_all.ttl};
+  value_terms both{own->second.ttl ? own->second.ttl : for_all.ttl,
+                   {},
+                   for_all.max_ttl,
+                   for_all.stays_as_previous};
   std::ranges::set_union(for_all.tags, own->second.tags, std::back_inserter(both.tags));
   return both;
 }
@@ -41,6 +44,16 @@ void term_sheet::tag(int attempt, std::string_view key, std::string_view name) {
   std::erase(tags, name);
   refuse("the number of tags for all of " + std::to_string(keys_) + " keys",
          "at most " + std::to_string(most_for_all) + " (tag(key, name) is for one)", "more");
+}
+
+void term_sheet::keep_at_most(int attempt, time_span ttl) {
+  const std::lock_guard lock(mutex_);
+  those_of(attempt).for_all.max_ttl = ttl;
+}
+
+void term_sheet::keep_as_previous(int attempt) {
+  const std::lock_guard lock(mutex_);
+  those_of(attempt).for_all.stays_as_previous = true;
 }
 
 void term_sheet::adopt(value_terms terms) {

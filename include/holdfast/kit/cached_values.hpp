@@ -9,6 +9,12 @@
 
 namespace holdfast {
 
+/// Specialise it for a type of which some values must not be served once they have expired.
+template <class T>
+struct stale_rule {
+  static constexpr bool allows(const T&) noexcept { return true; }
+};
+
 template <class Store>
 class cached_values {
  public:
@@ -43,13 +49,13 @@ class cached_values {
 
   template <class T>
   bool may_stand_in(const dated<T>& entry, const environment& env) const noexcept {
-    return !has_come(later(entry.expires, options_.latest().stale_if_error), env);
+    return is_within(entry, options_.latest().stale_if_error, env);
   }
 
   /// By the options that the call began with.
   template <class T>
   bool may_stand_in(const dated<T>& entry, const context& ctx) const noexcept {
-    return !has_come(later(entry.expires, options_.of(ctx).stale_if_error), ctx.env());
+    return is_within(entry, options_.of(ctx).stale_if_error, ctx.env());
   }
 
   /// A value that is in memory, and not due.
@@ -136,8 +142,17 @@ class cached_values {
     if (ctx.stop_requested()) ctx.keep_late_value();  // The store was late, not the operation.
   }
 
-  /// The same with no load, and so no turn. If that fails, the old value is outdated all the same:
-  /// it is erased, and what the store threw is thrown.
+  /// For a load that has shown the stored value to be outdated.
+  task<void> drop(context& ctx) const {
+    try {
+      co_await erase_value(*store_, ctx.key());
+    } catch (...) {
+      report_store_failure(ctx);
+    }
+  }
+
+  /// The same as `write` with no load, and so no turn. If that fails, the old value is outdated all
+  /// the same: it is erased, and what the store threw is thrown.
   template <class T>
   task<void> put(context& ctx, const T& value, const value_terms& terms) const {
     detail::free_turn<Store> turn(*store_, ctx);
@@ -155,6 +170,12 @@ class cached_values {
   static constexpr bool keeps_tags = sync_store<Store> || tagging_store<Store>;
 
   template <class T>
+  static bool is_within(const dated<T>& entry, time_span grace, const environment& env) noexcept {
+    return !has_come(entry.expires, env) ||
+           (!has_come(later(entry.expires, grace), env) && stale_rule<T>::allows(entry.value));
+  }
+
+  template <class T>
   [[gnu::noinline]] void peek_tagged(std::string_view key, const environment& env,
                                      std::optional<T>& value) const {
     auto entry = detail::tagged_entry_by<T, Store>(detail::peeking_in(*store_), key);
@@ -165,24 +186,28 @@ class cached_values {
   task<void> write_to(Turn& turn, context& ctx, const T& value, const value_terms& terms,
                       load_start start) const {
     const cache_options& given = options_.of(ctx);
-    const time_span whole_ttl = terms.ttl.value_or(given.ttl);
-    if (whole_ttl.count() <= 0) {
+    const time_span whole_ttl = std::min(terms.ttl.value_or(given.ttl), terms.max_ttl);
+    if (whole_ttl.count() <= 0 && !terms.stays_as_previous) {
       co_await erase_value(*store_, ctx.key());
       co_return;
     }
 
     const double cut = given.ttl_jitter != 0 ? given.ttl_jitter * ctx.random().fraction() : 0;
-    const time_span ttl = shortened(whole_ttl, cut);
+    const time_span ttl = whole_ttl.count() > 0 ? shortened(whole_ttl, cut) : time_span();
     const bool is_tagged = keeps_tags && !terms.tags.empty();
-    if (!has_dates(given) && !is_tagged) co_return co_await turn.write(value, ttl);
+    const bool is_dated = has_dates(given) || terms.stays_as_previous;
+    if (!is_dated && !is_tagged) co_return co_await turn.write(value, ttl);
 
     tagged_value<T> entry{{value}};
-    if (has_dates(given)) {
+    if (is_dated) {
+      if (terms.stays_as_previous) may_be_dated_.is_set = true;
       const time_point loaded = now(ctx.env());
       entry.refresh_at = later(loaded, shortened(given.refresh_after, cut));
       entry.expires = later(loaded, ttl);
     }
-    const time_span kept_for = later(time_point(ttl), given.stale_if_error).time_since_epoch();
+    const time_span beyond =
+        std::max(given.stale_if_error, terms.stays_as_previous ? given.ttl : time_span());
+    const time_span kept_for = later(time_point(ttl), beyond).time_since_epoch();
     if (!is_tagged) co_return co_await turn.write(static_cast<const dated<T>&>(entry), kept_for);
     if constexpr (keeps_tags) {
       entry.seals = co_await detail::seals_for(*store_, terms.tags, start, kept_for);
@@ -220,7 +245,7 @@ class cached_values {
   }
 
   live<cache_options> options_;
-  flag may_be_dated_;  // It stays set, for the values that were stored so.
+  mutable flag may_be_dated_;  // It stays set, for the values that were stored so.
   std::shared_ptr<Store> store_;
 };
 

@@ -8,6 +8,7 @@
 #include <holdfast/core/context.hpp>
 #include <holdfast/core/rebinding.hpp>
 #include <holdfast/core/sleep.hpp>
+#include <holdfast/kit/failure_kind.hpp>
 #include <holdfast/kit/live.hpp>
 #include <holdfast/kit/surroundings.hpp>
 

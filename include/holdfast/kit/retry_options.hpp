@@ -3,6 +3,7 @@
 
 #include <holdfast/base/awaited_temporary.hpp>
 #include <holdfast/core/call_info.hpp>
+#include <holdfast/kit/failure_kind.hpp>
 #include <holdfast/kit/retry_budget.hpp>
 
 #include <boost/describe/class.hpp>
@@ -16,11 +17,11 @@ struct retry_options {
   time_span delay = std::chrono::milliseconds(100);
   time_span max_delay = std::chrono::seconds(30);
 
-  /// Sees every failure, the last too. If empty, all but cancellation and an open breaker is
-  /// retried.
+  /// Sees every failure, the last too. If empty, it is `is_worth_retrying`.
   std::function<bool(const failure&, int attempt)> should_retry{};
 
   /// The server's own delay, as a floor. One beyond `max_delay` or the deadline ends the call.
+  /// If empty, it is `server_delay_of`.
   std::function<std::optional<time_span>(const failure&)> retry_after{};
   std::shared_ptr<retry_budget> budget{};
 
@@ -56,19 +57,19 @@ inline failure after_failure(const failure& previous, const failure& error) {
 inline std::optional<time_span> least_delay(const retry_options& options, const context& ctx,
                                             const failure& error, int attempt) noexcept {
   try {
-    const bool is_futile = error.code() == errc::cancelled ||
-                           (error.code() == errc::circuit_open && !error.has_alternative());
     const bool is_wanted = options.retry_if       ? options.retry_if(error, call_info(ctx, attempt))
                            : options.should_retry ? options.should_retry(error, attempt)
-                                                  : !is_futile;
-    if (!is_wanted || ctx.stop_requested()) return std::nullopt;
+                                                  : is_worth_retrying(error);
+    const auto* const once = ctx.get_own<at_most_once>();
+    if (!is_wanted || ctx.stop_requested() || (once != nullptr && once->is_spent()))
+      return std::nullopt;
     const bool is_affordable = !options.budget || options.budget->record_failure(error);
     if (attempt >= options.attempts) return std::nullopt;
     if (!is_affordable) {
       ctx.emit(over_budget_event{});
       return std::nullopt;
     }
-    const auto servers = options.retry_after ? options.retry_after(error) : std::nullopt;
+    const auto servers = options.retry_after ? options.retry_after(error) : server_delay_of(error);
     const time_span refusals =
         error.has_alternative() ? time_span() : time_span(error.retry_after());
     const time_span floor = std::max(refusals, servers.value_or(time_span{}));

@@ -13,6 +13,16 @@ HOLDFAST_HOT inline int count_attempt(context& ctx) noexcept {
   return number;
 }
 
+HOLDFAST_HOT inline bool may_attempt(const context& ctx) noexcept {
+  const auto* const once = ctx.get_own<at_most_once>();
+  return !ctx.stop_requested() && (once == nullptr || once->try_spend());
+}
+
+inline failure why_no_attempt(const context& ctx) {
+  if (ctx.stop_requested()) return ctx.stop_failure();
+  return fail(std::logic_error("a policy asked for another attempt of an at_most_once call"));
+}
+
 /// Remembers a failure that came in time, as the cause of a later timeout or cancellation.
 inline void remember(context& ctx, const failure& error) {
   const std::lock_guard lock(inner::host(ctx).lazy_mutex);
@@ -52,7 +62,7 @@ inline failure unfinished(context& ctx, remote_work::ending ending) {
 
 template <operation Op>
 task<result<value_of_t<Op>>> attempt_remotely(context& ctx, Op& op) {
-  if (ctx.stop_requested()) co_return ctx.stop_failure();
+  if (!may_attempt(ctx)) co_return why_no_attempt(ctx);
   const int number = count_attempt(ctx);
   const auto work = make_recycled<remote_operation<Op>>(ctx, op, number);
   remote_work::visit running(*work, ctx);
@@ -67,7 +77,7 @@ task<result<value_of_t<Op>>> attempt_remotely(context& ctx, Op& op) {
 template <operation Op>
 task<result<value_of_t<Op>>> attempt_in_place(context& ctx, Op& op) {
   using outcome_type = result<value_of_t<Op>>;
-  if (ctx.stop_requested()) co_return ctx.stop_failure();
+  if (!may_attempt(ctx)) co_return why_no_attempt(ctx);
   const call_info info(ctx, count_attempt(ctx));
   const parameter<Op> argument(info);
   ctx.reach_upstream();

@@ -29,11 +29,12 @@ task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}
   scope_for<Options> scope(whole, options);
   context& ctx = scope.inside();
   if (whole.stop_requested()) co_return ctx.stop_failure();
+  if constexpr (!std::same_as<Options, no_options>) state.own_values = &scope.values();
   if constexpr (!std::is_pointer_v<ChainPointer>) {
     // A call that comes with no time left goes to the policies, so that observers see it fail.
     const bool is_late = !std::same_as<Options, no_options> && ctx.stop_requested();
     std::optional<result<T>> known =
-        is_late ? std::nullopt : shortcut<T>(*policies, key, ctx.env());
+        is_late || ctx.get_own<unshared>() ? std::nullopt : shortcut<T>(*policies, key, ctx.env());
     if (known && in_place_budget::is_turn_due(ctx)) co_await in_place_budget::give_turn(ctx);
     if (known) co_return std::move(*known);
   }
@@ -74,7 +75,7 @@ HOLDFAST_HOT inline std::optional<result<T>> without_blocking(Chain& policies, s
                                                               const Extra& extra) {
   if (stop_in(extra).stop_requested()) return result<T>(failure(errc::cancelled));
   if constexpr (is_call_options<Extra>) {
-    if (extra.within.count() <= 0) return std::nullopt;
+    if (extra.within.count() <= 0 || extra.values.template get<unshared>()) return std::nullopt;
   }
   return shortcut<T>(policies, key, policies.keys().env());
 }

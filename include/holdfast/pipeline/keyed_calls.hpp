@@ -94,6 +94,15 @@ class keyed_calls {
     return initiate<as_result>(chain_->keys().clearing(), {}, std::forward<Token>(token));
   }
 
+  /// The same as tasks.
+  task<result<bool>> as_task_invalidate(std::string_view key) const {
+    return chain_->keys().invalidation(key);
+  }
+
+  auto as_task_invalidate_tag(std::string_view name) const {
+    return chain_->keys().tag_invalidation(name);
+  }
+
   template <class Value, class Token = default_token>
     requires(!std::same_as<std::remove_cvref_t<Token>, value_terms>)
   auto async_put(std::string_view key, Value&& value, Token&& token = {}) const {

@@ -25,7 +25,7 @@ template <class Value, takes_puts<Value> Chain>
 task<result<void>> put_through(const std::shared_ptr<Chain>& policies, std::string_view key,
                                Value value, const value_terms& terms) {
   require_key(key);
-  value_terms checked{terms.ttl};
+  value_terms checked{terms.ttl, {}, terms.max_ttl, terms.stays_as_previous};
   for (const std::string& name : terms.tags) add_tag(checked.tags, name);
   return policies->keys().template change<void>(
       key, [policies, value = std::move(value), checked = std::move(checked)](const auto&,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <holdfast/adaptive_limit/limit_gate.hpp>
+#include <holdfast/kit/failure_kind.hpp>
 
 namespace holdfast::detail {
 
@@ -29,6 +30,9 @@ void limit_gate::end_timed(const context& ctx, const limit_tuner::ticket& timed,
   ending how =
       error == nullptr || error->code() == errc::not_found ? ending::success : ending::failure;
   if (how == ending::failure) {
+    const std::optional<failure_kind> kind = failure_kind_of(*error);
+    if (kind == failure_kind::answer) how = ending::success;
+    if (kind == failure_kind::callers_fault) how = ending::says_nothing;
     if (ctx.stop_requested() || error->code() == std::errc::timed_out) how = ending::out_of_time;
     if (is_rejection(*error) || error->code() == errc::reentrant) how = ending::says_nothing;
   }

@@ -22,7 +22,8 @@ struct balance_options {
   time_span max_eject_for = std::chrono::seconds(10);  ///< up to this, if it is longer.
   time_span ease_in = std::chrono::seconds(3);         ///< From its return to its full share.
 
-  /// A failure that shows a working replica. If it is empty, only `errc::not_found` does.
+  /// A failure that shows a working replica. If it is empty, `errc::not_found` and
+  /// `failure_kind::answer` do.
   std::function<bool(const failure&)> is_healthy{};
   detail::twin_witness witness{};
 };

@@ -85,18 +85,24 @@ task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, co
   const value_terms terms = said.take(outcome).of(ctx.key());
 
   const cache_options& given = values.options_of(ctx);
+  const bool is_answer = !outcome && failure_kind_of(outcome.error()) == failure_kind::answer;
   if (outcome && outcome.source() == source::fresh) {
     state.setbacks.forget(ctx.key());
-    const bool changes_store = old || terms.ttl.value_or(forever).count() > 0;
+    const bool changes_store = old || terms.stays_as_previous ||
+                               std::min(terms.ttl.value_or(forever), terms.max_ttl).count() > 0;
     if (changes_store && run.begin_write(sync_store<Store>))
       co_await values.write(ctx, *turn, *outcome, terms, start);
-  } else if (old && values.may_stand_in(*old, ctx)) {
+  } else if (old && !is_answer && values.may_stand_in(*old, ctx)) {
     if (given.refresh_retry_after.count() != 0 && !answers.is_cancelled())
       state.setbacks.pause(ctx, old->expires, given.refresh_retry_after);
   } else if (!outcome && !ctx.stop_requested()) {
-    const time_span ttl = time_to_keep(outcome.error(), given);
-    if (ttl.count() > 0 && run.begin_write(true))
-      state.setbacks.keep(ctx, {outcome.error(), typeid(T), terms.tags, start.here}, ttl);
+    const time_span ttl = std::min(time_to_keep(outcome.error(), given), terms.max_ttl);
+    const bool drops_old = old && is_answer;
+    if ((ttl.count() > 0 || drops_old) && run.begin_write(!drops_old || sync_store<Store>)) {
+      if (ttl.count() > 0)
+        state.setbacks.keep(ctx, {outcome.error(), typeid(T), terms.tags, start.here}, ttl);
+      if (drops_old) co_await values.drop(ctx);
+    }
   }
   co_return finish(std::move(outcome), terms.tags);
 }

@@ -13,8 +13,7 @@ struct circuit_breaker_options {
   time_span window = std::chrono::seconds(30);  ///< in this time.
   time_span open_for = std::chrono::seconds(5);
 
-  /// Whether a failure counts; it never sees cancellation. If empty, all do but rejections
-  /// and `errc::reentrant`.
+  /// Whether a failure counts; it never sees cancellation. If empty, it is `blames_upstream`.
   std::function<bool(const failure&)> should_count{};
 
   /// Also told of forced changes, which belong to no call. What it throws is ignored.
@@ -33,6 +32,7 @@ struct circuit_breaker_options {
   time_span max_open_for{};  ///< If it is longer, `open_for` doubles up to this while probes fail.
 
   /// A failure that shows a working upstream, such as "not found", and so counts as a success.
+  /// If it is empty, those of `failure_kind::answer` do.
   std::function<bool(const failure&)> is_healthy{};
   detail::twin_witness witness{};
 };

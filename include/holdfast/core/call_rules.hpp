@@ -1,0 +1,32 @@
+// Values that restrict what the policies may do with one call. They count only in that call's own
+// `call_options`, so the calls that its operation makes are free of them.
+#pragma once
+
+#include <holdfast/base/config.hpp>
+
+#include <atomic>
+#include <memory>
+
+namespace holdfast {
+
+/// The call is for its caller alone: `cache` and `dedupe` let it pass.
+struct unshared {};
+
+/// The operation may take effect only once. An attempt spends this, and no other starts unless the
+/// operation refunds it: so `retry` gives up, and `hedge` lets the call pass. Copies share their
+/// state, so make one for each call.
+class at_most_once {
+ public:
+  /// False if it was spent already.
+  bool try_spend() const noexcept { return !is_spent_->exchange(true); }
+
+  /// For an operation that knows that it has had no effect.
+  void refund() const noexcept { *is_spent_ = false; }
+
+  bool is_spent() const noexcept { return *is_spent_; }
+
+ private:
+  std::shared_ptr<std::atomic<bool>> is_spent_ = std::make_shared<std::atomic<bool>>(false);
+};
+
+}  // namespace holdfast

@@ -1,0 +1,95 @@
+// What a failure's code says of it, so that the policies treat it rightly with no predicate.
+#pragma once
+
+#include <holdfast/base/events.hpp>
+#include <holdfast/base/failure.hpp>
+
+#include <optional>
+
+namespace holdfast {
+
+/// Error conditions. A category gives its codes a kind in `default_error_condition`, and then
+/// `error.code() == failure_kind::transient` works. The library's own codes have none.
+enum class failure_kind {
+  transient = 1,  ///< The upstream has failed, and another attempt may succeed.
+  permanent,      ///< The upstream has failed, and would do so again.
+  answer,         ///< A working upstream has said no, as with "not found".
+  callers_fault,  ///< The call itself is at fault, which says nothing of the upstream.
+};
+
+}  // namespace holdfast
+
+template <>
+struct std::is_error_condition_enum<holdfast::failure_kind> : std::true_type {};
+
+namespace holdfast {
+
+/// A base of the object of a transient failure: the least delay that the upstream asks for before
+/// the next attempt. With `forever` it wants none.
+struct server_delay {
+  std::optional<time_span> retry_after{};
+};
+
+namespace detail {
+
+/// Never destroyed: work left behind may still fail while the process exits.
+template <std::derived_from<std::error_category> Category>
+const std::error_category& lasting_category() noexcept {
+  static const union immortal {
+    Category category;
+    constexpr immortal() : category() {}
+    ~immortal() {}
+  } instance;
+  return instance.category;
+}
+
+class failure_kind_category final : public std::error_category {
+ public:
+  const char* name() const noexcept override { return "holdfast.failure_kind"; }
+
+  std::string message(int kind) const override {
+    switch (static_cast<failure_kind>(kind)) {
+      case failure_kind::transient: return "a transient failure";
+      case failure_kind::permanent: return "a permanent failure";
+      case failure_kind::answer: return "an answer of a working upstream";
+      case failure_kind::callers_fault: return "a fault of the caller's";
+    }
+    return "an unknown kind of failure";
+  }
+};
+
+}  // namespace detail
+
+inline std::error_condition make_error_condition(failure_kind kind) noexcept {
+  return {static_cast<int>(kind), detail::lasting_category<detail::failure_kind_category>()};
+}
+
+/// Nothing if its code has no kind.
+inline std::optional<failure_kind> failure_kind_of(const failure& error) noexcept {
+  const std::error_condition condition = error.code().default_error_condition();
+  if (condition.category() != detail::lasting_category<detail::failure_kind_category>()) return {};
+  return static_cast<failure_kind>(condition.value());
+}
+
+/// What `retry` does by default: all but a cancellation, an open breaker, and a kind that says
+/// that another attempt would end the same way.
+inline bool is_worth_retrying(const failure& error) noexcept {
+  if (error.code() == errc::circuit_open) return error.has_alternative();
+  return error.code() != errc::cancelled &&
+         failure_kind_of(error).value_or(failure_kind::transient) == failure_kind::transient;
+}
+
+/// What a breaker counts by default.
+inline bool blames_upstream(const failure& error) noexcept {
+  const std::optional<failure_kind> kind = failure_kind_of(error);
+  return kind != failure_kind::answer && kind != failure_kind::callers_fault &&
+         !is_rejection(error) && error.code() != errc::reentrant && error.code() != errc::cancelled;
+}
+
+inline std::optional<time_span> server_delay_of(const failure& error) noexcept {
+  const auto* asked =
+      failure_kind_of(error) == failure_kind::transient ? error.as<server_delay>() : nullptr;
+  return asked != nullptr ? asked->retry_after : std::nullopt;
+}
+
+}  // namespace holdfast
