@@ -44,12 +44,19 @@ foreach name, library : {
   'postgres': ['libpq', '>=10'],
   'settings': ['tomlplusplus', '>=3.3'],
   'opentelemetry': ['opentelemetry_api', '>=1.13'],
+  'http': ['libcurl', '>=7.87'],
 }
   found = dependency(library[0], version: library[1], required: get_option(name))
   if found.found()
     parts += {name: {'needs': [found], 'flags': []}}
   endif
 endforeach
+
+grpc = dependency('grpc++', version: '>=1.51', method: 'pkg-config', required: get_option('grpc'))
+protobuf = dependency('protobuf', method: 'pkg-config', required: get_option('grpc'))
+if grpc.found() and protobuf.found()
+  parts += {'grpc': {'needs': [grpc, protobuf], 'flags': []}}
+endif
 
 part_deps = {}
 foreach name, part : parts
@@ -127,11 +134,15 @@ else
 endif
 if has_tests
   subdir('test')
+  subdir('test/clients')
 endif
 
 google_benchmark = dependency('benchmark', required: get_option('benchmarks'))
 if google_benchmark.found()
   subdir('bench')
+  if has_tests and 'http' in part_deps
+    subdir('bench/http')
+  endif
 endif
 
 summary({

@@ -75,6 +75,10 @@ def main() -> int:
         units[str(ROOT / "test/policies/tracing_test.cpp")] = [*with_every_part, "-DHOLDFAST_COMPILED"]
     else:
         headers.remove(ROOT / "policies/holdfast/opentelemetry.hpp")
+    if any(name.endswith("grpc_tests.cpp") for name in units):
+        run("ninja", "-C", build, "test/clients/shop.pb.h").check_returncode()
+    else:
+        headers = [each for each in headers if "grpc" not in str(each.relative_to(ROOT))]
 
     checks: list[list[object]] = [
         ["clang-format-19", "--dry-run", "-Werror",

@@ -55,3 +55,23 @@ pkg_check_modules(holdfast_otel QUIET IMPORTED_TARGET GLOBAL opentelemetry_api>=
 if(holdfast_otel_FOUND)
   holdfast_add_part(opentelemetry holdfast::holdfast PkgConfig::holdfast_otel)
 endif()
+
+pkg_check_modules(holdfast_curl QUIET IMPORTED_TARGET GLOBAL libcurl>=7.87)
+if(holdfast_curl_FOUND)
+  holdfast_add_part(http holdfast::holdfast PkgConfig::holdfast_curl)
+endif()
+
+# pkg-config takes seconds for each question about gRPC, and pkg_check_modules would ask a dozen.
+if(NOT holdfast_grpc_flags)
+  execute_process(COMMAND "${PKG_CONFIG_EXECUTABLE}" --cflags --libs "grpc++ >= 1.51" protobuf
+    OUTPUT_VARIABLE holdfast_grpc_flags OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(holdfast_grpc_flags "${holdfast_grpc_flags}" CACHE INTERNAL "")
+endif()
+if(holdfast_grpc_flags)
+  separate_arguments(holdfast_grpc_libraries UNIX_COMMAND "${holdfast_grpc_flags}")
+  set(holdfast_grpc_options ${holdfast_grpc_libraries})
+  list(FILTER holdfast_grpc_options INCLUDE REGEX "^-[DI]")
+  list(FILTER holdfast_grpc_libraries EXCLUDE REGEX "^-[DI]")
+  holdfast_add_part(grpc holdfast::holdfast ${holdfast_grpc_libraries})
+  target_compile_options(holdfast_grpc INTERFACE ${holdfast_grpc_options})
+endif()

@@ -1,4 +1,5 @@
 #include <holdfast/cache.hpp>
+#include <holdfast/http_client.hpp>
 #include <holdfast/pipeline.hpp>
 #include <holdfast/postgres_journal.hpp>
 #include <holdfast/redis_store.hpp>
@@ -25,4 +26,8 @@ int main() {
   } catch (const journal_error&) {
     std::cout << "no server\n";
   }
+
+  const auto absent = [](const http::request&) { return http::response{.status = 404}; };
+  const http::basic_client<> web{http::client_options{.transport = absent}};
+  std::cout << web.get("http://a.test/").error().code().message() << '\n';
 }

@@ -10,4 +10,4 @@ target_link_libraries(greeter PRIVATE holdfast::compiled)
 
 add_executable(parts parts.cpp)
 target_link_libraries(parts PRIVATE holdfast::compiled holdfast::redis holdfast::sqlite holdfast::postgres
-  holdfast::settings)
+  holdfast::settings holdfast::http)

@@ -1,0 +1,140 @@
+// A URL as libcurl has parsed it, and the parts of it that may be shown.
+#pragma once
+
+#include <holdfast/base/result.hpp>
+#include <holdfast/http/errors.hpp>
+
+#include <curl/curl.h>
+
+namespace holdfast::http::detail {
+
+/// With no fragment, dot segments or default port, and its host in lower case.
+class url {
+ public:
+  url() = default;
+
+  /// No failure repeats the text, since what is malformed may have a password anywhere.
+  static result<url> parse(std::string_view text, const url* base = nullptr) {
+    if (is_plain(text)) return url(text);
+    const std::string clean(trimmed(text, " \t\r\n"));
+    if (std::ranges::any_of(clean, [](unsigned char c) { return c < ' '; }))
+      return refusal("it has a line break or another control character");
+    if (base == nullptr && !has_web_scheme(clean))
+      return refusal("it must begin with http:// or https://");
+
+    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts(curl_url(), curl_url_cleanup);
+    if (base != nullptr) curl_url_set(parts.get(), CURLUPART_URL, base->text_.c_str(), 0);
+    CURLUcode code = curl_url_set(parts.get(), CURLUPART_URL, clean.c_str(),
+                                  CURLU_ALLOW_SPACE | CURLU_URLENCODE | CURLU_NON_SUPPORT_SCHEME);
+    char* whole = nullptr;
+    if (code == CURLUE_OK)
+      code = curl_url_get(parts.get(), CURLUPART_URL, &whole, CURLU_NO_DEFAULT_PORT);
+    if (code != CURLUE_OK) return refusal(curl_url_strerror(code));
+    const std::unique_ptr<char, decltype(&curl_free)> owner(whole, curl_free);
+    if (!has_web_scheme(whole)) return refusal("it must begin with http:// or https://");
+    return url(whole);
+  }
+
+  /// Where a redirect leads. The user and password go along only within the origin.
+  result<url> follow(std::string_view location) const {
+    const url bare(without_user());
+    result<url> next = parse(location, &bare);
+    if (!next || next->origin() != origin() || !next->user().empty()) return next;
+    return url(joined(scheme(), user(), host(), next->target()));
+  }
+
+  /// The same path and query on a replica, whose address is a host and a port, or a URL.
+  result<url> on(std::string_view address) const {
+    address = trimmed(address);
+    const bool is_url = address.find("://") != std::string_view::npos;
+    result<url> base = parse(joined(is_url ? "" : scheme(), address));
+    if (!base || base->has_secrets())
+      return refusal("a replica must be HOST:PORT, or a URL with no user or query");
+    std::string_view prefix = base->target();
+    if (prefix.ends_with('/')) prefix.remove_suffix(1);
+    return url(joined(base->scheme(), user(), base->host(), prefix, target()));
+  }
+
+  const std::string& text() const noexcept { return text_; }
+  std::string without_user() const { return joined(scheme(), host(), target()); }
+  std::string origin() const { return joined(scheme(), host()); }
+
+  /// For messages and keys: it has no user, password or query, and is not too long for a log.
+  std::string shown(std::string_view method) const {
+    const std::string_view path = target().substr(0, std::min(target().find('?'), max_shown));
+    return joined(method, method.empty() ? "" : " ", scheme(), host(), path);
+  }
+
+  bool is_shown_whole() const noexcept { return !has_secrets() && target().size() <= max_shown; }
+  bool has_user() const noexcept { return !user().empty(); }
+  bool is_secure() const noexcept { return scheme() == "https://"; }
+
+  // Each has its own delimiter: "https://", "ann:secret@", "example.org:8443", "/path?query".
+  std::string_view scheme() const noexcept { return part(0, user_at_); }
+  std::string_view user() const noexcept { return part(user_at_, host_at_); }
+  std::string_view host() const noexcept { return part(host_at_, target_at_); }
+  std::string_view target() const noexcept { return part(target_at_, text_.size()); }
+
+ private:
+  static constexpr std::size_t max_shown = 512;
+
+  explicit url(std::string_view whole)
+      : text_(whole.substr(0, whole.find('#'))),
+        user_at_(text_.find("://") + 3),
+        target_at_(std::min(text_.find('/', user_at_), text_.size())) {
+    const std::size_t at = text_.rfind('@', target_at_);
+    host_at_ = at != std::string::npos ? at + 1 : user_at_;
+    for (std::size_t each = host_at_; each < target_at_ && text_[each] != '%'; ++each)
+      text_[each] = lower(text_[each]);
+  }
+
+  /// Whether parsing would leave it as it is. That costs a fifth of a request, and libcurl checks
+  /// the host again when it sends.
+  static bool is_plain(std::string_view text) noexcept {
+    const std::size_t host = text.starts_with("https://") ? 8 : text.starts_with("http://") ? 7 : 0;
+    const std::size_t target = text.find('/', host);
+    if (host == 0 || target == std::string_view::npos) return false;
+    const std::string_view authority = text.substr(host, target - host);
+    const std::string_view name = authority.substr(0, authority.find(':'));
+    if (name.size() != authority.size()) {
+      const std::string_view digits = authority.substr(name.size() + 1);
+      const int port = codec<std::uint16_t>::decode(digits).value_or(0);
+      if (port == 0 || digits[0] == '0' || port == (host == 8 ? 443 : 80)) return false;
+    }
+    const auto in_name = [](char c) {
+      return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '.' || c == '-';
+    };
+    const auto in_target = [](char c) { return c > ' ' && c <= '~' && c != '#'; };
+    return !name.empty() && std::ranges::all_of(name, in_name) && !text.ends_with('?') &&
+           std::ranges::all_of(text.substr(target), in_target) &&
+           text.find("/.", target) == std::string_view::npos;
+  }
+
+  static bool has_web_scheme(std::string_view text) noexcept {
+    return same_name(text.substr(0, 7), "http://") || same_name(text.substr(0, 8), "https://");
+  }
+
+  static failure refusal(std::string_view why) { return failed(errc::invalid_url, {}, why); }
+
+  static std::string joined(const std::convertible_to<std::string_view> auto&... parts) {
+    std::string text;
+    text.reserve((std::string_view(parts).size() + ...));
+    (text.append(parts), ...);
+    return text;
+  }
+
+  std::string_view part(std::size_t from, std::size_t to) const noexcept {
+    return std::string_view(text_).substr(from, to - from);
+  }
+
+  bool has_secrets() const noexcept {
+    return has_user() || target().find('?') != std::string_view::npos;
+  }
+
+  std::string text_;
+  std::size_t user_at_ = 0;
+  std::size_t host_at_ = 0;
+  std::size_t target_at_ = 0;
+};
+
+}  // namespace holdfast::http::detail

@@ -1,0 +1,5 @@
+// An HTTP client on libcurl, behind any policies. Needs holdfast-http. See docs/http.md.
+#pragma once
+
+#include <holdfast/holdfast.hpp>
+#include <holdfast/http/client.hpp>

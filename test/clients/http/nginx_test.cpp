@@ -1,0 +1,180 @@
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include <set>
+
+#include "http_rig.hpp"
+#include "nginx.hpp"
+
+namespace {
+
+struct nginx_rig {
+  nginx server{R"(
+    gzip on; gzip_types *; client_max_body_size 10m;
+    ssl_verify_client optional_no_ca;
+    location = /users/42 { default_type application/json; return 200 '{"name": "Ann"}'; }
+    location = /orders { return 201 $request_method; }
+    location = /protocol { return 200 $server_protocol; }
+    location = /connection { return 200 $connection; }
+    location = /client { return 200 $ssl_client_s_dn; }
+    location = /large { add_header Cache-Control no-cache; }
+    location /files/ { dav_methods PUT DELETE; create_full_put_path on; }
+  )"};
+  const http::client secure = patient({.ca_file = server.certificate});
+
+  std::string make_large_file() const {
+    std::string text(3'000'000, 'a');
+    std::ofstream(server.folder.path + "/large") << text;
+    return text;
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(http_on_nginx, nginx_rig)
+
+BOOST_AUTO_TEST_CASE(a_request_can_be_blocking_awaited_or_a_task) {
+  std::string url = server.url("/users/42");
+
+  http::client web;
+  result<http::response> r = web.get(url);
+
+  BOOST_TEST(r->status == 200);
+  BOOST_TEST(r->headers["content-type"] == "application/json");
+  BOOST_TEST(r->body == R"({"name": "Ann"})");
+  BOOST_TEST(r->url == url);
+
+  url = server.url("/orders");
+  const std::string id = "7";
+  const std::string json = "{}";
+  const auto place_order = [&]() -> asio::awaitable<void> {
+    const http::request order{
+        .method = "POST", .url = url, .headers = {{"Idempotency-Key", id}}, .body = json};
+    r = co_await web.async_send(order);
+
+    BOOST_TEST(body_of(r) == "POST");
+    const call_options options{.within = 1min};
+    r = co_await web.async_get(url, options);
+    BOOST_TEST(body_of(r) == "GET");
+  };
+  asio::io_context io;
+  asio::co_spawn(io, place_order(), asio::detached);
+  io.run();
+  BOOST_TEST(r->status == 201);
+
+  const http::request removal{.method = "DELETE", .url = url};
+  BOOST_TEST(body_of(sync_wait(web.as_task(removal))) == "DELETE");
+  BOOST_TEST(body_of(web.async_send({.url = url}, asio::use_future).get()) == "GET");
+  BOOST_TEST(body_of(web.send({.method = "HEAD", .url = url}, {.within = 1min})).empty());
+}
+
+BOOST_AUTO_TEST_CASE(tls_gives_http_2_and_a_burst_shares_one_connection) {
+  BOOST_TEST(body_of(secure.get(server.tls_url("/protocol"))) == "HTTP/2.0");
+
+  asio::io_context io;
+  std::deque<sender> burst(100);
+  for (sender& each : burst)
+    send_on(io.get_executor(), secure, {.url = server.tls_url("/connection")}, each);
+  io.run();
+  std::set<std::string> connections;
+  for (const sender& each : burst) connections.insert(each.got.value()->body);
+  BOOST_TEST(connections.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(connections_are_reused_and_made_anew_after_a_restart) {
+  for (const std::string& url : {server.url("/connection"), server.tls_url("/connection")}) {
+    const std::string first = secure.get(url)->body;
+    BOOST_TEST(secure.send({.method = "POST", .url = url, .body = "x"})->body == first);
+    server.kill();
+    BOOST_TEST(failed_with(secure.get(url), http::errc::connect_failed));
+    server.start();
+    BOOST_TEST(secure.send({.method = "POST", .url = url}).ok());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_certificate_is_not_retried) {
+  const std::string url = server.tls_url("/client");
+  const http::client missing = patient({.ca_file = server.folder.path + "/absent.pem"});
+  for (const outcome& got :
+       {patient().get(url), send_async(patient(), {.url = url}), missing.get(url)}) {
+    BOOST_TEST(failed_with(got, http::errc::bad_certificate), body_of(got));
+    BOOST_TEST(got.attempts() == 1);
+  }
+  const http::client known =
+      patient({.ca_file = server.certificate, .cert_file = server.certificate});
+  BOOST_TEST(body_of(known.get(url)) == "CN=test");
+}
+
+BOOST_AUTO_TEST_CASE(a_large_body_goes_up_and_comes_back_over_either_protocol) {
+  std::string bytes(2'000'000, '\0');
+  for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = static_cast<char>(at * at >> 7);
+  for (const std::string& url : {server.url("/files/a"), server.tls_url("/files/b")}) {
+    BOOST_TEST(status_of(send_async(secure, {.method = "PUT", .url = url, .body = bytes})) == 201);
+    BOOST_CHECK(body_of(send_async(secure, {.url = url})) == bytes);
+    BOOST_CHECK(body_of(secure.get(url)) == bytes);
+    BOOST_TEST(status_of(secure.send({.method = "DELETE", .url = url})) == 204);
+    BOOST_TEST(failed_with(secure.get(url), http::status_code(404)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_limit_on_a_body_counts_it_decompressed) {
+  const std::string text = make_large_file();
+  const outcome whole = patient({.max_body_size = text.size()}).get(server.url("/large"));
+  BOOST_CHECK(body_of(whole) == text);
+  BOOST_TEST(whole->headers["ETag"].starts_with("W/"));  // As nginx makes it when it compresses.
+  BOOST_TEST(!whole->headers.contains("Content-Encoding"));
+
+  const outcome cut = patient({.max_body_size = text.size() - 1}).get(server.url("/large"));
+  BOOST_TEST(failed_with(cut, http::errc::too_large));
+  BOOST_TEST(says(cut, "max_body_size"));
+  BOOST_TEST(cut.attempts() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_file_is_revalidated_by_its_etag) {
+  const std::string text = make_large_file();
+
+  http::basic_client<cache<LruStore>, retry<>> mine{cache_options{.ttl = 1h}};
+
+  BOOST_CHECK(body_of(mine.get(server.url("/large"))) == text);
+
+  // With the same size and time the ETag stays, so the old text shows that no body was sent.
+  const std::string file = server.folder.path + "/large";
+  const auto written = std::filesystem::last_write_time(file);
+  std::ofstream(file) << std::string(text.size(), 'b');
+  std::filesystem::last_write_time(file, written);
+  const outcome again = mine.get(server.url("/large"));
+  BOOST_TEST(again.attempts() == 1);
+  BOOST_CHECK(body_of(again) == text);
+
+  std::ofstream(file) << "new";
+  BOOST_TEST(body_of(mine.get(server.url("/large"))) == "new");
+}
+
+BOOST_AUTO_TEST_CASE(many_threads_and_executors_share_one_client) {
+  asio::thread_pool pool(2);
+  asio::io_context io;
+  auto busy = asio::make_work_guard(io);
+  const std::jthread one([&] { io.run(); });
+  const std::jthread other([&] { io.run(); });
+  std::atomic<int> ended{0};
+  std::atomic<int> good{0};
+  const std::function<void(outcome)> count = [&](const outcome& got) {
+    good += got ? 1 : 0;
+    ++ended;
+  };
+  on_threads(4, [&](int thread) {
+    const http::request asked{.url =
+                                  thread < 2 ? server.url("/orders") : server.tls_url("/orders")};
+    for (int n = 0; n < 25; ++n) {
+      for (const asio::any_io_executor& on :
+           std::array<asio::any_io_executor, 2>{pool.get_executor(), io.get_executor()})
+        secure.async_send(asked, call_options(), asio::bind_executor(on, count));
+      count(secure.send(asked));
+    }
+  });
+  wait_until([&] { return ended == 300; });
+  busy.reset();
+  BOOST_TEST(good == 300);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
