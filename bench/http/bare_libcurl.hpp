@@ -1,4 +1,4 @@
-// The baseline: libcurl's multi interface by hand, with no policy. It reuses its handles and
+// The baseline: libcurl's multi interface by hand, with no policy. It reuses its
 // connections, and keeps each answer's status, header lines and body.
 #pragma once
 
@@ -7,26 +7,18 @@
 #include <deque>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 class bare_libcurl {
  public:
-  bare_libcurl(std::string url, const std::string& ca_file, int in_flight)
-      : url_(std::move(url)), slots_(static_cast<std::size_t>(in_flight)) {
+  bare_libcurl(std::string url, std::string ca_file, int in_flight, bool reuses_handles)
+      : url_(std::move(url)),
+        ca_file_(std::move(ca_file)),
+        reuses_handles_(reuses_handles),
+        slots_(static_cast<std::size_t>(in_flight)) {
     curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 1024L);
-    for (slot& each : slots_) {
-      curl_easy_setopt(each.easy, CURLOPT_PRIVATE, &each);
-      curl_easy_setopt(each.easy, CURLOPT_NOSIGNAL, 1L);
-      curl_easy_setopt(each.easy, CURLOPT_PROXY, "");
-      curl_easy_setopt(each.easy, CURLOPT_ACCEPT_ENCODING, "");
-      curl_easy_setopt(each.easy, CURLOPT_USERAGENT, "baseline");
-      curl_easy_setopt(each.easy, CURLOPT_CAINFO, ca_file.c_str());
-      curl_easy_setopt(each.easy, CURLOPT_PIPEWAIT, long{url_.starts_with("https")});
-      curl_easy_setopt(each.easy, CURLOPT_HEADERFUNCTION, &on_line);
-      curl_easy_setopt(each.easy, CURLOPT_HEADERDATA, &each);
-      curl_easy_setopt(each.easy, CURLOPT_WRITEFUNCTION, &on_body);
-      curl_easy_setopt(each.easy, CURLOPT_WRITEDATA, &each);
-    }
+    for (slot& each : slots_) renew(each);
   }
 
   bare_libcurl(const bare_libcurl&) = delete;
@@ -57,7 +49,7 @@ class bare_libcurl {
 
  private:
   struct slot {
-    CURL* easy = curl_easy_init();
+    CURL* easy = nullptr;
     std::vector<std::string> lines;
     std::string body;
   };
@@ -72,7 +64,23 @@ class bare_libcurl {
     return size;
   }
 
+  void renew(slot& each) {
+    curl_easy_cleanup(std::exchange(each.easy, curl_easy_init()));
+    curl_easy_setopt(each.easy, CURLOPT_PRIVATE, &each);
+    curl_easy_setopt(each.easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(each.easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(each.easy, CURLOPT_ACCEPT_ENCODING, "");
+    curl_easy_setopt(each.easy, CURLOPT_USERAGENT, "baseline");
+    curl_easy_setopt(each.easy, CURLOPT_CAINFO, ca_file_.c_str());
+    curl_easy_setopt(each.easy, CURLOPT_PIPEWAIT, long{url_.starts_with("https")});
+    curl_easy_setopt(each.easy, CURLOPT_HEADERFUNCTION, &on_line);
+    curl_easy_setopt(each.easy, CURLOPT_HEADERDATA, &each);
+    curl_easy_setopt(each.easy, CURLOPT_WRITEFUNCTION, &on_body);
+    curl_easy_setopt(each.easy, CURLOPT_WRITEDATA, &each);
+  }
+
   void start(slot& free) {
+    if (!reuses_handles_) renew(free);
     free.lines.clear();
     free.body.clear();
     curl_easy_setopt(free.easy, CURLOPT_URL, url_.c_str());
@@ -90,6 +98,8 @@ class bare_libcurl {
   }
 
   const std::string url_;
+  const std::string ca_file_;
+  const bool reuses_handles_;
   CURLM* const multi_ = curl_multi_init();
   std::deque<slot> slots_;
 };

@@ -1,5 +1,5 @@
 // Requests a second of http::client, with its default policies, beside bare libcurl on one nginx.
-// The two take many short turns, so that a change in the machine's load meets both.
+// They take many short turns, so that a change in the machine's load meets all.
 #include <holdfast/http_client.hpp>
 
 #include <cstdio>
@@ -11,8 +11,8 @@ using namespace holdfast;
 
 namespace {
 
-constexpr int turns = 41;
-constexpr int requests_a_turn = 2000;
+constexpr int turns = 31;
+constexpr int requests_a_turn = 1000;
 
 using load = std::function<void(int count)>;
 
@@ -37,10 +37,12 @@ asio::awaitable<void> keep_getting(const http::client& web, const std::string& u
 
 void compare(const nginx& server, bool is_secure, bool is_blocking, int in_flight) {
   const std::string url = is_secure ? server.tls_url("/users/42") : server.url("/users/42");
-  bare_libcurl bare(url, server.certificate, in_flight);
+  bare_libcurl bare(url, server.certificate, in_flight, true);
+  bare_libcurl plain(url, server.certificate, in_flight, false);
   const http::client web{http::client_options{.ca_file = server.certificate, .proxy = ""}};
   asio::io_context io;
   const load by_hand = [&](int count) { bare.get(count); };
+  const load by_new_handles = [&](int count) { plain.get(count); };
   const load by_client = [&](int count) {
     while (is_blocking && count-- > 0) static_cast<void>(web.get(url).value());
     for (int lane = 0; !is_blocking && lane < in_flight; ++lane) {
@@ -55,16 +57,18 @@ void compare(const nginx& server, bool is_secure, bool is_blocking, int in_fligh
   std::vector<double> theirs;
   std::vector<double> ours;
   std::vector<double> ratios;
-  for (const load& warm_up : {by_hand, by_client}) warm_up(requests_a_turn);
+  std::vector<double> plain_ratios;
+  for (const load& warm_up : {by_hand, by_client, by_new_handles}) warm_up(requests_a_turn);
   for (int turn = 0; turn < turns; ++turn) {
     theirs.push_back(rate_of(by_hand));
     ours.push_back(rate_of(by_client));
     ratios.push_back(ours.back() / theirs.back());
+    plain_ratios.push_back(ours.back() / rate_of(by_new_handles));
   }
-  std::printf("| %s | %s | %d | %.0f | %.0f | %.2f | %.2f to %.2f |\n",
+  std::printf("| %s | %s | %d | %.0f | %.0f | %.2f | %.2f to %.2f | %.2f |\n",
               is_secure ? "HTTP/2, TLS" : "HTTP/1.1", is_blocking ? "blocking" : "awaited",
               in_flight, quantile(theirs, 0.5), quantile(ours, 0.5), quantile(ratios, 0.5),
-              quantile(ratios, 0.25), quantile(ratios, 0.75));
+              quantile(ratios, 0.25), quantile(ratios, 0.75), quantile(plain_ratios, 0.5));
   std::fflush(stdout);
 }
 
@@ -74,8 +78,9 @@ int main() {
   const nginx server("location / { return 200 '" + std::string(1000, 'x') + "'; }");
   std::printf(
       "Requests a second, as medians of %d turns. The target is a ratio of 0.9.\n\n"
-      "| Protocol | Call | In flight | Bare libcurl | http::client | Ratio | Its quartiles |\n"
-      "|---|---|---|---|---|---|---|\n",
+      "| Protocol | Call | In flight | Bare libcurl | http::client | Ratio | Its quartiles | Ratio "
+      "to libcurl with a new handle for each request |\n"
+      "|---|---|---|---|---|---|---|---|\n",
       turns);
   for (const bool is_secure : {false, true}) {
     compare(server, is_secure, true, 1);

@@ -152,6 +152,13 @@ class client
     requires(!std::derived_from<Args, basic_client> && ...)
   explicit(sizeof...(Args) == 1) client(const Args&... args)
       : basic_client(detail::with_budget(args)...) {}
+
+  client(const basic_client& other) : basic_client(other) {}
+
+  template <class... Args>
+  client with(const Args&... args) const {
+    return basic_client::with(detail::with_budget(args)...);
+  }
 };
 
 }  // namespace holdfast::http

@@ -45,7 +45,7 @@ struct exchange : holdfast::detail::pinned {
 
   /// Whether a stored or shared answer is the variant that this request would get.
   bool selects(const response& answer) const {
-    return answer.variant.empty() || answer.variant == variant_for(answer, asked.headers);
+    return answer.variant().empty() || answer.variant() == variant_for(answer, asked.headers);
   }
 
   const std::shared_ptr<network> net;

@@ -13,18 +13,47 @@ struct request {
   std::string body{};
 };
 
+namespace detail {
+
+/// What few responses have. It is apart, since each policy moves every response.
+struct response_notes {
+  std::string redirected_to;
+  std::string variant;
+};
+
+}  // namespace detail
+
 struct response {
-  friend bool operator==(const response&, const response&) = default;
+  /// The URL that it came from, with no user or password. Empty if there was no redirect.
+  std::string_view redirected_to() const noexcept {
+    return notes ? notes->redirected_to : std::string_view();
+  }
+
+  /// For a cache: a digest of the request's fields that `Vary` names, or `*` if it is for one
+  /// request alone.
+  std::string_view variant() const noexcept { return notes ? notes->variant : std::string_view(); }
+
+  friend bool operator==(const response& one, const response& other) {
+    return one.status == other.status && one.headers == other.headers && one.body == other.body &&
+           one.redirected_to() == other.redirected_to() && one.variant() == other.variant();
+  }
 
   int status = 200;
   http::headers headers{};
   std::string body{};  ///< Decompressed.
-  std::string url{};   ///< Where it came from, after any redirects, with no user or password.
-
-  /// For a cache: a digest of the request's fields that `Vary` names, or `*` if it is for one
-  /// request alone.
-  std::string variant{};
+  std::shared_ptr<const detail::response_notes> notes{};
 };
+
+namespace detail {
+
+inline void annotate(response& answer, std::string redirected_to, std::string variant) {
+  answer.notes.reset();
+  if (redirected_to.empty() && variant.empty()) return;
+  answer.notes = std::make_shared<const response_notes>(
+      response_notes{std::move(redirected_to), std::move(variant)});
+}
+
+}  // namespace detail
 
 /// Whether sending it twice does no more than sending it once: by its method, or because it has an
 /// `Idempotency-Key`.
@@ -48,7 +77,7 @@ struct holdfast::codec<holdfast::http::response> {
     const auto put = [&](const auto&... parts) {
       (bytes.append(std::to_string(parts.size())).append(":").append(parts), ...);
     };
-    put(std::to_string(answer.status), answer.url, answer.variant, answer.body);
+    put(std::to_string(answer.status), answer.redirected_to(), answer.variant(), answer.body);
     for (const auto& [field, value] : answer.headers) put(field, value);
     return bytes;
   }
@@ -65,7 +94,8 @@ struct holdfast::codec<holdfast::http::response> {
     const bool is_whole = parts.size() >= 4 && parts.size() % 2 == 0;
     const std::optional<int> status = is_whole ? codec<int>::decode(parts[0]) : std::nullopt;
     if (!status) return {};
-    http::response answer{*status, {}, std::move(parts[3]), parts[1], parts[2]};
+    http::response answer{*status, {}, std::move(parts[3])};
+    http::detail::annotate(answer, parts[1], parts[2]);
     for (std::size_t at = 4; at < parts.size(); at += 2)
       answer.headers.add(parts[at], parts[at + 1]);
     return answer;

@@ -74,7 +74,7 @@ task<result<response>> send_shared(pipeline<Policies...> api, std::shared_ptr<ex
     const response* const other = is_alone ? nullptr : unsuitable(outcome, *call, round);
     if (other == nullptr) co_return outcome;
 
-    if (round == 0 && other->variant != "*" && !call->selects(*other)) {
+    if (round == 0 && other->variant() != "*" && !call->selects(*other)) {
       key.append(" ").append(variant_for(*other, call->asked.headers));
     } else {
       options.values.add(unshared{});

@@ -8,6 +8,9 @@
 
 #include <boost/intrusive/list_hook.hpp>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 namespace holdfast::http::detail {
 
 class transfer : public boost::intrusive::list_base_hook<> {
@@ -18,6 +21,7 @@ class transfer : public boost::intrusive::list_base_hook<> {
     set(CURLOPT_ERRORBUFFER, why_.data());
     set(CURLOPT_PREREQFUNCTION, &before_sending);
     set(CURLOPT_PREREQDATA, this);
+    set(CURLOPT_SOCKOPTFUNCTION, &on_socket);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // Or removing it would wait for a look-up that hangs.
     set(CURLOPT_TCP_KEEPALIVE, 1L);
@@ -108,6 +112,16 @@ class transfer : public boost::intrusive::list_base_hook<> {
     curl_slist* const first = curl_slist_append(lines_.get(), line.c_str());
     if (first == nullptr) throw std::bad_alloc();
     if (!lines_) lines_.reset(first);
+  }
+
+  // An HTTP/2 connection outlives the requests that time out on it. Were its server's machine gone,
+  // new ones would go on using it for the quarter of an hour that TCP takes to give up.
+  static int on_socket(void*, [[maybe_unused]] curl_socket_t socket, curlsocktype) noexcept {
+#ifdef TCP_USER_TIMEOUT
+    const unsigned unacknowledged_ms = 30'000;
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &unacknowledged_ms, sizeof unacknowledged_ms);
+#endif
+    return CURL_SOCKOPT_OK;
   }
 
   // libcurl comes here again when a reused connection has died, and it wants to send once more.

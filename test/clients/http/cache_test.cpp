@@ -219,7 +219,11 @@ BOOST_AUTO_TEST_CASE(a_refresh_in_the_background_outlives_its_request) {
 }
 
 BOOST_AUTO_TEST_CASE(a_response_survives_an_async_store_and_damaged_bytes_are_a_miss) {
-  const http::response whole{203, {{"A", "1:2"}, {"B", ""}}, std::string("a\0:\n", 4), url, "*"};
+  serve = [&](const http::request& asked) {
+    if (asked.url == url) return http::response{301, {{"Location", "/other"}}};
+    return http::response{203, {{"Vary", "1:2"}, {"B", ""}}, std::string("a\0:\n", 4)};
+  };
+  const http::response whole = *web.get(url);
   const std::string bytes = to_stored_bytes(whole);
   BOOST_CHECK(from_stored_bytes<http::response>(bytes) == whole);
   for (std::size_t size = 0; size < bytes.size(); ++size)

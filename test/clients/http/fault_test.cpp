@@ -1,5 +1,17 @@
 #include "http_rig.hpp"
 
+namespace {
+
+struct always_twice {
+  template <class Next>
+  step<Next> operator()(context& ctx, Next next) const {
+    static_cast<void>(co_await next(ctx));
+    co_return co_await next(ctx);
+  }
+};
+
+}  // namespace
+
 BOOST_AUTO_TEST_SUITE(http_faults)
 
 BOOST_AUTO_TEST_CASE(only_some_statuses_are_retried) {
@@ -80,6 +92,13 @@ BOOST_AUTO_TEST_CASE(a_post_reaches_the_server_once_whatever_retry_is_told) {
       BOOST_TEST(server.last().body == "pay");
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(no_policy_of_the_users_can_repeat_a_post) {
+  const scripted_server server;
+  const http::basic_client<always_twice> web;
+  BOOST_TEST(says(web.send({"POST", server.url()}), "at_most_once"));
+  BOOST_TEST(server.count() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(libcurl_does_not_send_a_post_again_when_a_reused_connection_dies) {

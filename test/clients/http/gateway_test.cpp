@@ -60,8 +60,8 @@ BOOST_AUTO_TEST_CASE(a_replica_takes_the_place_of_the_urls_origin) {
   BOOST_TEST(says(web.get("/u"), "a replica must be"));
 
   const http::client unbalanced{faked(), clock.env()};
-  BOOST_TEST(unbalanced.get("http://d.test/", {.values = {replica{"a.test"}}})->url ==
-             "http://d.test/");
+  BOOST_TEST(unbalanced.get("http://d.test/", {.values = {replica{"a.test"}}}).ok());
+  BOOST_TEST(seen.back().url == "http://d.test/");
 }
 
 BOOST_AUTO_TEST_CASE(a_post_is_never_hedged_but_moves_on_from_a_replica_that_is_down) {

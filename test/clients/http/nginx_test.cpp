@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(a_request_can_be_blocking_awaited_or_a_task) {
   BOOST_TEST(r->status == 200);
   BOOST_TEST(r->headers["content-type"] == "application/json");
   BOOST_TEST(r->body == R"({"name": "Ann"})");
-  BOOST_TEST(r->url == url);
+  BOOST_TEST(r->redirected_to().empty());
 
   url = server.url("/orders");
   const std::string id = "7";

@@ -14,7 +14,7 @@ BOOST_AUTO_TEST_CASE(they_are_followed_up_to_a_bound) {
   scripted_server server({moved(301, "../c?d"), moved(307, "/e f"), answer(200, "here")});
   const outcome got = patient().get(server.url("/a/b/"));
   BOOST_TEST(body_of(got) == "here");
-  BOOST_TEST(got->url == server.url("/e%20f"));
+  BOOST_TEST(got->redirected_to() == server.url("/e%20f"));
   BOOST_TEST(server.seen().at(1).url == "/a/c?d");
 
   server.follow({moved(302, "/again")});
