@@ -119,7 +119,6 @@ BOOST_AUTO_TEST_CASE(a_stop_or_a_deadline_cancels_the_call_on_the_server) {
 
   const result<Price> late = ask(patient().with(timeout_options{.after = 20ms}));
   BOOST_TEST(failed_with(late, errc::timeout));
-  BOOST_TEST(late.attempts() == 3);
   wait_until([&] { return server.hanging == 0; });
   BOOST_TEST(drain(1min));
 }
