@@ -146,6 +146,7 @@ void replay(benchmark::State& state, database kind, reader how) {
   const summing writer = open_sum(actors, events, sum);
   for (int stored = 0; stored < state.range(0); stored += at_once) dispatch(writer, at_once);
   sum_of(writer);
+  sync_wait(events->last_sequence("sum"));  // By when its thread has let go of the appends.
 
   const auto open_reader = [&]() -> actor_ref<reply<int>> {
     if (how == reader::recovery) return open_sum(actors, events, sum);

@@ -1,45 +1,53 @@
-// A Boost.Beast client behind all five policies.
-// With URLs it fetches them. Without, it loads a flaky server with and without the pipeline.
+// The HTTP client with a cache. With URLs it fetches them. Without, it loads a flaky server with
+// and without its policies.
 #include <holdfast/holdfast.hpp>
 
 #include <iomanip>
 #include <iostream>
+#include <random>
 #include <span>
 
-#include "http/client.hpp"
-#include "http/flaky_server.hpp"
+#include "gateway/server.hpp"
 
 using namespace holdfast;
 using namespace std::chrono_literals;
 
 namespace {
 
-using http_api =
-    pipeline<total_timeout, cache<LruStore>, dedupe, retry<exp_backoff, full_jitter>, timeout>;
+using caching_client = http::basic_client<total_timeout, cache<LruStore>, retry<>, timeout>;
 
-http_api make_api(int attempts, time_span delay, time_span each_attempt) {
-  return {total_timeout_options{.after = 30s}, cache_options{.ttl = 60s},
-          retry_options{.attempts = attempts,
-                        .delay = delay,
-                        .should_retry = demo::is_worth_retrying,
-                        .retry_after = demo::servers_delay},
-          timeout_options{.after = each_attempt}};
+std::string status_of(const http::response& answer) {
+  const auto status = web::wire::int_to_status(static_cast<unsigned>(answer.status));
+  return "HTTP " + std::to_string(answer.status) + ' ' +
+         std::string(web::wire::obsolete_reason(status));
+}
+
+std::string summary_of(const result<http::response>& page) {
+  if (page) return status_of(*page);
+  const auto* answer = page.error().as<http::response>();
+  return "failed: " + (answer != nullptr ? status_of(*answer) : page.error().message());
 }
 
 int fetch_urls(std::span<char*> urls) {
-  const http_api api = make_api(3, 200ms, 5s);
+  const caching_client client{cache_options{.ttl = 60s}};
   int exit_code = 0;
-  for (const std::string url : urls) {
-    // Owned, because a DNS look-up ignores cancellation and must be left behind at the deadline.
-    const bool is_key = !url.empty() && url.size() <= max_key_size;
-    const auto page = is_key ? api.run(url, owned(demo::get, url)) : fail("not a URL");
-    std::cout << url << "  " << (page ? page->message() : "failed: " + page.error().message())
-              << "  attempts=" << page.attempts() << "  source=" << page.source() << '\n'
+  for (const char* url : urls) {
+    const result<http::response> page = client.get(url);
+    std::cout << url << "  " << summary_of(page) << "  attempts=" << page.attempts()
+              << "  source=" << page.source() << '\n'
               << std::flush;
     if (!page) exit_code = 1;
   }
-  drain(1s);
   return exit_code;
+}
+
+/// Answers 15% with 503, resets 5% and hangs on 5%.
+task<http::response> answer_flakily(unsigned percentile) {
+  co_await sleep_for(percentile < 5 ? 1500ms : 10ms);
+  if (percentile < 10) throw std::runtime_error("a reset");
+  http::response answer{.status = percentile < 25 ? 503 : 200};
+  answer.headers.add("Connection", "close");  // Or libcurl would retry a reset by itself.
+  co_return answer;
 }
 
 constexpr std::size_t calls = 600;
@@ -55,29 +63,33 @@ struct load_report {
 };
 
 template <class... Policies>
-load_report send_load(const pipeline<Policies...>& api) {
+load_report send_load(const http::basic_client<Policies...>& client) {
   asio::io_context io;
-  demo::flaky_server server(io);
-  std::mt19937 random(2);
   load_report report;
+  std::mt19937 faults(1);
+  web::server server(io, 0, [&](const http::request&) {
+    ++report.upstream_requests;
+    return answer_flakily(faults() % 100);
+  });
+  std::mt19937 random(2);
   std::size_t started = 0;
 
   const auto caller = [&]() -> asio::awaitable<void> {
     while (started++ < calls) {
-      const std::string url = server.url() + "/page/" + std::to_string(random() % pages);
+      const std::string url =
+          "http://" + server.address() + "/page/" + std::to_string(random() % pages);
       const auto start = std::chrono::steady_clock::now();
-      const auto page = co_await api.async_run(url, owned(demo::get, url));
+      const auto page = co_await client.async_get(url);
       const std::chrono::duration<double, std::milli> took =
           std::chrono::steady_clock::now() - start;
       report.milliseconds.push_back(took.count());
       if (page) ++report.successes;
     }
-    if (report.milliseconds.size() == calls) io.stop();
+    if (report.milliseconds.size() == calls) server.close();
   };
   for (int n = 0; n < callers; ++n) asio::co_spawn(io, caller(), asio::detached);
   io.run();
 
-  report.upstream_requests = server.requests();
   std::ranges::sort(report.milliseconds);
   return report;
 }
@@ -86,8 +98,11 @@ int compare_on_a_flaky_server() {
   std::cout << calls << " calls for " << pages << " pages, " << callers << " at a time. The server "
             << "answers 15% with 503, resets 5% and hangs on 5%.\n\n"
             << std::flush;
-  const load_report bare = send_load(pipeline<>());  // No policies: each call is one request.
-  const load_report guarded = send_load(make_api(6, 10ms, 150ms));
+  const http::client_options direct{.proxy = ""};
+  const load_report bare = send_load(http::basic_client<>(direct));  // Each call is one request.
+  const load_report guarded =
+      send_load(caching_client{direct, cache_options{.ttl = 60s}, timeout_options{.after = 150ms},
+                               retry_options{.attempts = 6, .delay = 10ms}});
 
   const auto row = [](const char* name, const auto& without, const auto& with) {
     std::cout << std::left << std::setw(18) << name << std::right << std::fixed

@@ -3,20 +3,27 @@ example_needs = {
   'backoff_study': [],
   'batches': [],
   'caching': [],
-  'curl_client': [curl],
   'custom_journal': [],
   'custom_policy': [],
   'custom_store': [],
   'every_policy': [],
   'follow_collection': [],
-  'gateway': [],
   'getting_started': [],
-  'http_demo': [boost_url, openssl],
   'lifetimes': [],
   'outage': [],
   'replicas': [],
+  'tenants': [],
   'virtual_time_test': [boost_test],
 }
+if 'http' in part_deps
+  example_needs += {'curl_client': [part_deps['http']], 'http_demo': [part_deps['http']]}
+endif
+if 'http' in part_deps and 'settings' in part_deps
+  with_settings = [part_deps['http'], part_deps['settings']]
+  example_needs += {
+    'gateway': with_settings, 'gateway_test': with_settings + [boost_test], 'tutorial': with_settings,
+  }
+endif
 if 'redis' in part_deps
   example_needs += {'redis_fleet': [part_deps['redis']]}
 endif
@@ -29,10 +36,11 @@ if 'sqlite' in part_deps and 'postgres' in part_deps
 endif
 
 # One target compiles them all, since a precompiled header belongs to one.
+elsewhere = {'gateway': 'gateway/main.cpp', 'gateway_test': 'gateway/gateway_test.cpp'}
 sources = []
 all_needs = [compiled_dep]
 foreach name, needs : example_needs
-  sources += name + '.cpp'
+  sources += elsewhere.get(name, name + '.cpp')
   all_needs += needs
 endforeach
 objects = static_library('example_objects', sources,
@@ -41,5 +49,6 @@ objects = static_library('example_objects', sources,
 examples = {}
 foreach name, needs : example_needs
   examples += {name: executable(name,
-    objects: objects.extract_objects(name + '.cpp'), dependencies: [compiled_dep] + needs)}
+    objects: objects.extract_objects(elsewhere.get(name, name + '.cpp')),
+    dependencies: [compiled_dep] + needs)}
 endforeach

@@ -47,6 +47,13 @@ def missing_from_reference() -> Iterator[str]:
             yield f"reference.md: it does not name {name}, of {header.relative_to(ROOT)}"
 
 
+def missing_from_index() -> Iterator[str]:
+    index = ROOT / "docs/README.md"
+    for page in sorted(ROOT.glob("docs/*.md")):
+        if page != index and f"({page.name})" not in index.read_text():
+            yield f"README.md: the index lacks {page.name}"
+
+
 def missing_limit_tests() -> Iterator[str]:
     tests = "".join(source.read_text() for source in ROOT.glob("test/**/*.cpp"))
     for name in re.findall(r"`(\w+)` \|$", (ROOT / "docs/limits.md").read_text(), re.MULTILINE):
@@ -57,7 +64,7 @@ def missing_limit_tests() -> Iterator[str]:
 def main() -> int:
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     problems = [f"{page.name}: {problem}" for page in pages for problem in problems_in(page)]
-    problems += [*missing_limit_tests(), *missing_from_reference()]
+    problems += [*missing_limit_tests(), *missing_from_reference(), *missing_from_index()]
     print("\n".join(problems) or f"{len(pages)} pages are in order")
     return 1 if problems else 0
 

@@ -1,6 +1,7 @@
 """Runs one example and checks what it prints. Usage: PROGRAM"""
 
 import email.utils
+import http.client
 import http.server
 import os
 import re
@@ -38,7 +39,8 @@ OUTPUTS = {
                          "other prices\njam=6; rye=2; oil removed; \n",
     "every_policy": "# user 1, fresh\n# guest, fallback\n# user 1, cache\n# the breaker is open\n"
                     "# circuit_open\n# guest, fallback\n",
-    "gateway": "# request 1: the page a.example/1\n# request 2: rate_limited\n"
+    "gateway_test": "No errors detected",
+    "tenants": "# request 1: the page a.example/1\n# request 2: rate_limited\n"
                "# request 3: the page a.example/2\n# request 4: the page b.example/1\n",
     "replicas": "0 of 100 calls failed\n" * 2,
     "actors": "count: 2\ncount: 32\n",
@@ -84,7 +86,7 @@ class Example(unittest.TestCase):
         return f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
 
     def output(self, *arguments, exit_code=0, **env):
-        done = run(PROGRAM, *arguments, env={**os.environ, **env}, timeout=120)
+        done = run(PROGRAM, *arguments, env={**os.environ, "no_proxy": "127.0.0.1", **env}, timeout=120)
         self.assertEqual(done.returncode, exit_code, done.stdout)
         return done.stdout
 
@@ -126,7 +128,7 @@ class EveryPolicy(Example):
         self.assertEqual((done.returncode, done.stdout), (0, ""))
 
 
-class Gateway(Example):
+class Tenants(Example):
     def test_promtool_accepts_the_gauges(self):
         metrics = self.output()
         self.assertIn('holdfast_breaker_state{pipeline="web",state="closed",partition="a.example"} 1', metrics)
@@ -139,6 +141,58 @@ class Gateway(Example):
         manual = (ROOT / "docs/observing.md").read_text()
         for name in re.findall(r"holdfast_(\w+)", (ROOT / "docs/alerts.yml").read_text()):
             self.assertIn(name.removesuffix("_count") + "`", manual)
+
+
+class Tutorial(Example):
+    def test_it_prints_what_the_tutorial_shows(self):
+        printed = self.output()
+        shown = re.findall(r"\n\n```\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+        self.assertEqual(len(shown), 3)
+        for lines in [*shown, "the circuit is open", "holdfast_breaker_state"]:
+            self.assertIn(lines, printed)
+
+
+class Gateway(Example):
+    def test_the_tour_shows_hits_a_kept_404_and_a_limit(self):
+        printed = self.output()
+        self.assertEqual(re.findall(r"^(?:GET|POST) \S+ (\d+)", printed, re.MULTILINE),
+                         ["200", "200", "404", "404", "200", "200", "429", "200"])
+        self.assertIn("request 2: hit", printed)
+        self.assertNotIn("request 4: attempt", printed)
+
+    def test_cmake_accepts_its_project(self):
+        scratch = self.enterContext(tempfile.TemporaryDirectory())
+        done = run("cmake", "-S", ROOT / "docs/examples/gateway", "-B", scratch, "-Dholdfast_grpc_flags=-lm")
+        self.assertEqual(done.returncode, 0, done.stdout)
+
+    def test_it_follows_its_settings_and_ends_cleanly(self):
+        def use(replica):
+            file.with_suffix(".new").write_text(
+                f"[web]\nbalance.replicas = ['{replica}']\nrate_limit.calls = 1000\ncache.ttl = '1h'\n")
+            file.with_suffix(".new").replace(file)
+
+        def status_of(path):
+            connection.request("GET", path)
+            with connection.getresponse() as answer:
+                answer.read()
+                return answer.status
+
+        file = Path(self.enterContext(tempfile.TemporaryDirectory())) / "gateway.toml"
+        use(self.serve())
+        gateway = self.enterContext(subprocess.Popen([PROGRAM, file, "0"], text=True,
+                                                     stdout=subprocess.DEVNULL, stderr=subprocess.PIPE))
+        self.addCleanup(gateway.kill)
+        connection = http.client.HTTPConnection(gateway.stderr.readline().split()[-1], timeout=60)
+        self.addCleanup(connection.close)
+        self.assertEqual([status_of(path) for path in ["/once/503", "/404", "/404"]], [200, 404, 404])
+        self.assertEqual(len(self.arrivals["/404"]), 1)
+
+        use(self.serve())
+        while not self.arrivals:
+            self.assertEqual(status_of(f"/200?{time.time()}"), 200)
+            time.sleep(0.1)
+        gateway.terminate()  # With a connection still open.
+        self.assertEqual(gateway.wait(60), 0)
 
 
 class CheckSettings(Example):

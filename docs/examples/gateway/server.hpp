@@ -1,0 +1,94 @@
+// A small HTTP server on loopback, for one thread. Holdfast has no server: this one is Boost.Beast.
+#pragma once
+
+#include <holdfast/http_client.hpp>
+
+#include <boost/asio/detached.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http.hpp>
+
+#include <set>
+
+namespace web {
+
+namespace asio = boost::asio;
+namespace wire = boost::beast::http;
+
+class server {
+ public:
+  /// If it throws, the connection is reset.
+  using handler = std::function<holdfast::task<holdfast::http::response>(holdfast::http::request)>;
+
+  server(asio::io_context& io, unsigned short port, handler answer)
+      : acceptor_(io, {asio::ip::address_v4::loopback(), port}), answer_(std::move(answer)) {
+    asio::co_spawn(io, accept(), asio::detached);
+  }
+
+  std::string address() const {
+    return "127.0.0.1:" + std::to_string(acceptor_.local_endpoint().port());
+  }
+
+  /// Takes no more requests. Those that it has are answered, and then it gives the loop no work.
+  void close() {
+    acceptor_.close();
+    for (socket* each : idle_) each->cancel();
+  }
+
+ private:
+  using socket = asio::ip::tcp::socket;
+
+  /// These are about one connection, and are not passed on.
+  static holdfast::http::headers end_to_end(holdfast::http::headers all) {
+    for (const char* name : {"Connection", "Keep-Alive", "Transfer-Encoding", "TE", "Upgrade",
+                             "Host", "Expect", "Accept-Encoding", "Proxy-Authorization"}) {
+      all.erase(name);
+    }
+    return all;
+  }
+
+  asio::awaitable<void> accept() {
+    while (acceptor_.is_open()) {
+      boost::system::error_code error;
+      socket peer =
+          co_await acceptor_.async_accept(asio::redirect_error(asio::use_awaitable, error));
+      if (!error) asio::co_spawn(acceptor_.get_executor(), serve(std::move(peer)), asio::detached);
+      if (error && acceptor_.is_open())
+        co_await holdfast::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+
+  asio::awaitable<void> serve(socket peer) {
+    boost::beast::flat_buffer buffer;
+    for (bool goes_on = true; goes_on && acceptor_.is_open();) {
+      wire::request<wire::string_body> in;
+      boost::system::error_code error;
+      idle_.insert(&peer);
+      co_await wire::async_read(peer, buffer, in, asio::redirect_error(asio::use_awaitable, error));
+      idle_.erase(&peer);
+      if (error) co_return;
+
+      holdfast::http::request asked{in.method_string(), in.target(), {}, std::move(in.body())};
+      for (const auto& field : in) asked.headers.add(field.name_string(), field.value());
+      asked.headers = end_to_end(std::move(asked.headers));
+      peer.set_option(asio::socket_base::linger(true, 0));  // Closing now would send a reset.
+      holdfast::http::response answer = co_await answer_(std::move(asked));
+      peer.set_option(asio::socket_base::linger(false, 0));
+
+      wire::response<wire::string_body> out({}, in.version(), std::move(answer.body));
+      out.result(static_cast<unsigned>(answer.status));
+      for (const auto& [name, value] : end_to_end(answer.headers)) out.insert(name, value);
+      goes_on = in.keep_alive() && answer.headers["Connection"] != "close";
+      out.keep_alive(goes_on);
+      if (in.method() != wire::verb::head) out.prepare_payload();
+      co_await wire::async_write(peer, out, asio::use_awaitable);
+    }
+  }
+
+  asio::ip::tcp::acceptor acceptor_;
+  handler answer_;
+  std::set<socket*> idle_;
+};
+
+}  // namespace web
