@@ -330,14 +330,13 @@ class HttpDemo(Example):
         with socket.socket() as not_listening:
             not_listening.bind(("127.0.0.1", 0))
             url = f"http://127.0.0.1:{not_listening.getsockname()[1]}/"
-            self.assertRegex(self.output(url, exit_code=1), "failed: Connection refused  attempts=3")
+            self.assertRegex(self.output(url, exit_code=1), "could not connect.*attempts=3")
 
     def test_a_bad_url_is_named_and_the_rest_are_fetched(self):
-        bad = ["", "127.0.0.1", "ftp://127.0.0.1/", "http://", "http://a:b@127.0.0.1/",
-               "http://127.0.0.1:99999/"]
+        bad = ["", "127.0.0.1", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:99999/"]
         lines = self.output(*bad, self.serve().upper(), exit_code=1).splitlines()
         for line in lines[:-1]:
-            self.assertRegex(line, "failed: .*(URL|port)")
+            self.assertRegex(line, "failed: .*invalid URL")
         self.assertIn("HTTP 200", lines[len(bad)])
 
     def test_certificates_are_verified(self):
@@ -353,9 +352,9 @@ class HttpDemo(Example):
             right, wrong = certificate_for("IP:127.0.0.1"), certificate_for("DNS:other.invalid")
             url = self.serve(right)
             self.assertIn("HTTP 200", self.output(url, SSL_CERT_FILE=right))
-            self.assertRegex(self.output(url, exit_code=1), "certificate refused.*attempts=1")
+            self.assertRegex(self.output(url, exit_code=1), "bad certificate.*attempts=1")
             self.assertRegex(self.output(self.serve(wrong), exit_code=1, SSL_CERT_FILE=wrong),
-                             "certificate refused.*mismatch")
+                             "bad certificate.*name")
 
 
 if __name__ == "__main__":

@@ -30,8 +30,8 @@ inline int tour(const gateway::logger& log) {
                                 .url = url,
                                 .headers = {{"X-Tenant", "acme"}}};
       const http::response answer = co_await proxy.handle(asked);
-      log(asked.method + ' ' + url + ": " + std::to_string(answer.status) + '\n' +
-          (asked.url == "/metrics" ? answer.body : ""));
+      log(asked.method + ' ' + url + ": " + std::to_string(answer.status));
+      if (asked.url == "/metrics") log(answer.body);
     }
     for (server& each : replicas) each.close();
   };
