@@ -1,10 +1,10 @@
 // The gateway on virtual time, with no sockets.
 #include "gateway.hpp"
 
-#define BOOST_TEST_MODULE gateway
+#define BOOST_TEST_MAIN
 #include <boost/test/unit_test.hpp>
 
-namespace web {
+using namespace web;
 
 struct gateway_rig {
   http::response send(const std::string& method, const std::string& url, const char* who = "acme") {
@@ -53,5 +53,3 @@ BOOST_FIXTURE_TEST_CASE(a_post_is_sent_once_and_each_line_names_its_request, gat
   BOOST_TEST(log.size() > 2U);
   for (const std::string& line : log) BOOST_TEST(line.starts_with("request 1: "), line);
 }
-
-}  // namespace web
