@@ -81,7 +81,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_process_that_is_killed_midway_leaves_schema_1
                         " FROM holdfast_events a, holdfast_events b, holdfast_events c,"
                         " holdfast_events d; END"
                       : "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
-                        " PERFORM pg_sleep(1); RETURN NULL; END $$; CREATE TRIGGER stall AFTER"
+                        " PERFORM pg_sleep(4); RETURN NULL; END $$; CREATE TRIGGER stall AFTER"
                         " UPDATE ON holdfast_schema EXECUTE FUNCTION stall()");
   child_process doomed = example_at(ORDERS, this->place, "report");
   if constexpr (is_sqlite) {
