@@ -3,6 +3,7 @@
 
 #include <holdfast/base/config.hpp>
 
+#include <concepts>
 #include <string>
 #include <system_error>
 
@@ -32,6 +33,17 @@ enum class errc {
 };
 
 namespace detail {
+
+/// Never destroyed: work left behind may still fail while the process exits.
+template <std::derived_from<std::error_category> Category>
+const std::error_category& lasting_category() noexcept {
+  static const union immortal {
+    Category category;
+    constexpr immortal() : category() {}
+    ~immortal() {}
+  } instance;
+  return instance.category;
+}
 
 class error_category final : public std::error_category {
  public:
@@ -77,13 +89,7 @@ class error_category final : public std::error_category {
 }  // namespace detail
 
 inline std::error_code make_error_code(errc code) noexcept {
-  // Never destroyed: work left behind may still fail while the process exits.
-  static const union immortal {
-    detail::error_category category;
-    constexpr immortal() : category() {}
-    ~immortal() {}
-  } instance;
-  return {static_cast<int>(code), instance.category};
+  return {static_cast<int>(code), detail::lasting_category<detail::error_category>()};
 }
 
 }  // namespace holdfast

@@ -32,17 +32,6 @@ struct server_delay {
 
 namespace detail {
 
-/// Never destroyed: work left behind may still fail while the process exits.
-template <std::derived_from<std::error_category> Category>
-const std::error_category& lasting_category() noexcept {
-  static const union immortal {
-    Category category;
-    constexpr immortal() : category() {}
-    ~immortal() {}
-  } instance;
-  return instance.category;
-}
-
 class failure_kind_category final : public std::error_category {
  public:
   const char* name() const noexcept override { return "holdfast.failure_kind"; }

@@ -2,6 +2,7 @@
 //
 // A key's timers are set and removed only under the lock on its head. A claim takes no such lock,
 // and changes only `claimable`. Both lock rows in the order of key and name, so none deadlock.
+// `adopt` keeps no order, so the database may fail it, and the family then asks again.
 #pragma once
 
 #include <holdfast/kit/journal_timers.hpp>
