@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CORE = ["base", "core", "sync", "kit", "runtime", "pipeline", "batch", "stream", "actor", "testing"]
 LAYERS = [*CORE, "policies", "stores", "assembled", "doors"]
-ASSEMBLED = ["act.hpp", "holdfast.hpp", "opentelemetry.hpp", "prometheus_metrics.hpp", "prometheus_metrics.ipp",
+ASSEMBLED = ["act", "act.hpp", "holdfast.hpp", "opentelemetry.hpp", "prometheus_metrics.hpp", "prometheus_metrics.ipp",
              "settings", "settings.hpp", "src.hpp", "http", "http_client.hpp", "grpc", "grpc.hpp"]
 WITHOUT_ASIO = [*CORE[:CORE.index("runtime")], "policies"]
 

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <holdfast/adaptive_limit/limit_gate.hpp>
-#include <holdfast/kit/guarded.hpp>
-#include <holdfast/kit/partitions.hpp>
+#include <holdfast/kit/partitioned_state.hpp>
 #include <holdfast/kit/permit_gate.hpp>
 
 namespace holdfast {
@@ -33,68 +32,39 @@ class adaptive_limit {
 
   adaptive_limit() : adaptive_limit(options{}) {}
   explicit adaptive_limit(const options& given)
-      : shared_(std::make_shared<shared>(checked(given))) {}
+      : shared_(std::make_shared<shared>(given, rules_in(given))) {}
 
   /// It keeps what it has learnt, within the new bounds.
-  void update(options given) const {
-    const one_update together;
-    given = checked(given);
-    shared_->gates.update(given);
-    shared_->rules.set(shared::rules_in(given));
-    for (const auto& gate : shared_->gates.all()) gate->set_rules(shared_->rules.get());
-    shared_->given = std::move(given);
-  }
-
-  void check_update(const options& given) const { shared_->gates.check_update(given); }
-  options current_options() const {
-    const one_update still;
-    return shared_->given;
-  }
+  void update(const options& given) const { shared_->update(given, rules_in(given)); }
+  void check_update(const options& given) const { shared_->states().check_update(given); }
+  options current_options() const { return shared_->options().latest(); }
 
   // Once there are partitions, the whole is only for those beyond `max_partitions`.
   void read_gauges(const gauge_reader& read) const {
-    shared_->gates.for_each([&](const detail::limit_gate& gate,
-                                std::optional<std::string_view> name) {
-      const auto tell = [&](std::string_view metric, std::string_view help, std::size_t value) {
-        read({metric, help, static_cast<double>(value), {}, {}, name});
-      };
-      const bool counts = name || !shared_->gates.is_split();
-      tell("adaptive_limit_size", "The permits that it has found.", counts ? gate.pool.size() : 0);
-      tell("adaptive_limit_permits_in_use", "Permits that are out.", gate.pool.in_use());
-      tell("adaptive_limit_queue_length", "Calls that wait for a permit.", gate.pool.waiting());
+    shared_->states().for_each([&](const gate& each, std::optional<std::string_view> name) {
+      const std::size_t size = name || !shared_->states().is_split() ? each.pool.size() : 0;
+      read(partition_gauge(name, "adaptive_limit_size", "The permits that it has found.", size));
+      read(partition_gauge(name, "adaptive_limit_permits_in_use", "Permits that are out.", each.pool.in_use()));
+      read(partition_gauge(name, "adaptive_limit_queue_length", "Calls that wait for a permit.", each.pool.waiting()));
     });
   }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
-    return with_permit(ctx, shared_->gates.of(ctx), shared_, next);
+    return with_permit(ctx, shared_->states().of(ctx), shared_, next);
   }
 
   /// How many calls may run at once now.
   int limit(std::string_view partition = {}) const {
-    const auto gate = shared_->gates.find(partition);
-    return gate ? static_cast<int>(gate->pool.size()) : shared_->rules.get().initial;
+    const auto found = shared_->states().find(partition);
+    return found ? static_cast<int>(found->pool.size()) : shared_->latest_rules().initial;
   }
 
  private:
-  struct shared {
-    explicit shared(const options& chosen)
-        : given(chosen), rules(rules_in(chosen)), gates(given, [this](const std::string& name) {
-            return std::make_shared<detail::limit_gate>(rules.get(), name);
-          }) {}
+  using gate = detail::limit_gate;
+  using shared = partitioned_state<options, gate>;
 
-    static detail::limit_gate::rules rules_in(const options& of) noexcept {
-      return {std::clamp(of.initial_limit, of.min_limit, of.max_limit),
-              {of.min_limit, of.max_limit},
-              static_cast<std::size_t>(of.max_queued)};
-    }
-
-    options given;  // Guarded by `one_update`.
-    detail::guarded<detail::limit_gate::rules> rules;
-    partitions<detail::limit_gate> gates;
-  };
-
-  static options checked(const options& given) {
+  static gate::rules rules_in(const options& given) {
     const std::string of = "adaptive_limit_options.";
     require_positive(of + "initial_limit", given.initial_limit);
     require_positive(of + "min_limit", given.min_limit);
@@ -103,7 +73,9 @@ class adaptive_limit {
     }
     require_not_negative(of + "max_queued", given.max_queued);
     require_partitioning(of, given);
-    return given;
+    return {std::clamp(given.initial_limit, given.min_limit, given.max_limit),
+            {given.min_limit, given.max_limit},
+            static_cast<std::size_t>(given.max_queued)};
   }
 
   std::shared_ptr<shared> shared_;

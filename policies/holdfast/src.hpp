@@ -18,6 +18,7 @@
 #include <holdfast/base/failure.ipp>
 #include <holdfast/base/require.ipp>
 #include <holdfast/circuit_breaker/circuit.ipp>
+#include <holdfast/circuit_breaker/circuit_board.ipp>
 #include <holdfast/core/context.ipp>
 #include <holdfast/core/generation.ipp>
 #include <holdfast/core/sleep.ipp>
@@ -40,6 +41,7 @@
 #include <holdfast/prometheus_metrics/gauge_table.ipp>
 #include <holdfast/prometheus_metrics/metric_series.ipp>
 #include <holdfast/rate_limit/token_line.ipp>
+#include <holdfast/rate_limit/token_source.ipp>
 #include <holdfast/runtime/async_host.ipp>
 #include <holdfast/runtime/awaitable_mark.ipp>
 #include <holdfast/runtime/awaitable_work.ipp>

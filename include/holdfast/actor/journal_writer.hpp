@@ -81,12 +81,12 @@ class journal_writer {
   }
 
   template <class Context, class Handler, class Message>
-  task<void> obey_command(const Context& ctx, Handler& handler, Message& message) {
-    if (is_behind_) co_await recover(ctx);
+  task<void> obey_command(const Context& ctx, Handler& handler, Message& message, const stored_timer* fired = nullptr) {
+    if (is_behind_ && fired == nullptr) co_await recover(ctx);
     const auto decide = [&] { return call_handler(ctx, handler, message, state()); };
     auto decided = co_await awaited_outcome_of(decide);
     const decision chosen = decision_in(std::move(decided));
-    co_await carry_out(ctx, chosen, nullptr);
+    co_await carry_out(ctx, chosen, fired);
   }
 
   template <class Context, class Handler>
@@ -101,10 +101,7 @@ class journal_writer {
 
     reminders_.doubt(ctx, name);  // In place of a reminder that recovery has set for right now.
     timer_due message{timer.name, timer.data, timer.due};
-    const auto decide = [&] { return call_handler(ctx, handler, message, state()); };
-    auto decided = co_await awaited_outcome_of(decide);
-    const decision chosen = decision_in(std::move(decided));
-    co_await carry_out(ctx, chosen, &timer);
+    co_await obey_command(ctx, handler, message, &timer);
   }
 
   task<void> carry_out(const actor_context<>& ctx, const decision& chosen,

@@ -20,6 +20,14 @@ struct gauge {
 
 using gauge_reader = std::function<void(const gauge&)>;
 
+/// One with no label, of a partition or, with no name, of the whole.
+template <class Number>
+  requires std::is_arithmetic_v<Number>
+gauge partition_gauge(std::optional<std::string_view> partition, std::string_view name,
+                      std::string_view help, Number value) noexcept {
+  return {.name = name, .help = help, .value = static_cast<double>(value), .partition = partition};
+}
+
 /// Any thread may call `read_gauges`, at any time.
 template <class Source>
 concept gauge_source =

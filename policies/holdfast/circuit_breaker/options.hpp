@@ -42,7 +42,8 @@ BOOST_DESCRIBE_STRUCT(circuit_breaker_options, (),
 
 namespace detail {
 
-inline circuit_breaker_options checked_breaker(circuit_breaker_options given) {
+/// Throws for a bad option.
+inline circuit::rules rules_in(const circuit_breaker_options& given) {
   const std::string of = "circuit_breaker_options.";
   require_between(of + "failure_ratio", given.failure_ratio, 0, 1);
   require_positive(of + "min_calls", given.min_calls);
@@ -56,18 +57,14 @@ inline circuit_breaker_options checked_breaker(circuit_breaker_options given) {
   if (given.should_count && given.count_if) {
     refuse(of + "count_if", "empty beside should_count", "set");
   }
-  return given;
-}
-
-inline circuit::rules rules_in(const circuit_breaker_options& of) noexcept {
-  return {of.failure_ratio,
-          static_cast<std::uint64_t>(of.min_calls),
-          of.window,
-          of.open_for,
-          of.slow_call_threshold,
-          of.slow_call_ratio,
-          of.probes,
-          std::max(of.open_for, of.max_open_for)};
+  return {given.failure_ratio,
+          static_cast<std::uint64_t>(given.min_calls),
+          given.window,
+          given.open_for,
+          given.slow_call_threshold,
+          given.slow_call_ratio,
+          given.probes,
+          std::max(given.open_for, given.max_open_for)};
 }
 
 }  // namespace detail

@@ -2,10 +2,9 @@
 // another server, so each brings its own settings and leaves none behind.
 #pragma once
 
+#include <holdfast/sql/postgres_inserts.hpp>
+#include <holdfast/sql/postgres_limits.hpp>
 #include <holdfast/sql/postgres_link.hpp>
-#include <holdfast/sql/postgres_text.hpp>
-
-#include <map>
 
 namespace holdfast::detail {
 
@@ -35,9 +34,9 @@ class postgres_connection final : public sql_connection {
   // A wrong server is left in mid-transaction, so that a pooler drops its connection to it too.
   postgres_connection(const std::string& address, postgres_role role, time_span timeout,
                       postgres_writer& writer)
-      : link_(address, timeout), role_(role), timeout_(timeout), writer_(writer) {
-    require_role(link_.run_script("BEGIN; " + settings(0), timeout_).at(1));
-    link_.run_script("ROLLBACK", timeout_);
+      : link_(address, timeout), role_(role), limits_{timeout}, writer_(writer) {
+    require_role(link_.run_script("BEGIN; " + limits_.settings(0), limits_.timeout).at(1));
+    link_.run_script("ROLLBACK", limits_.timeout);
   }
 
   std::size_t execute(const std::string& sql, std::initializer_list<sql_value> values = {},
@@ -67,19 +66,14 @@ class postgres_connection final : public sql_connection {
     select_page(sql, "key, number, time, ", by_index, values, max_bytes, read);
   }
 
-  // Small rows go as one statement for each table, and in one round trip with the commit.
+  // Small rows go in one round trip with the commit.
   void insert(const std::string& sql, std::initializer_list<sql_value> values) override {
     if (size_of(values) > small_statement / 2) {
       write(sql, values, {});
       return;
     }
-    const std::size_t row_at = sql.rfind('(');
-    const std::string row =
-        postgres_text::with_values(std::string_view(sql).substr(row_at), values);
-    std::string& statement = put_off_[sql];
-    statement.append(statement.empty() ? sql.substr(0, row_at) : ", ").append(row);
-    bytes_put_off_ += row.size();
-    if (bytes_put_off_ > small_statement) send_inserts();
+    put_off_.add(sql, values);
+    if (put_off_.bytes() > small_statement) send_inserts();
   }
 
   void prepare_to_rewrite(const std::string& table) override {
@@ -120,7 +114,7 @@ class postgres_connection final : public sql_connection {
   bool is_alive() noexcept override { return link_.is_alive(); }
 
  private:
-  static constexpr std::size_t small_statement = std::size_t{32} << 10U;
+  static constexpr std::size_t small_statement = postgres_limits::small_statement;
   static constexpr std::size_t small_page = std::size_t{256} << 10U;
 
   static std::size_t number_in(std::string_view text) {
@@ -131,29 +125,6 @@ class postgres_connection final : public sql_connection {
     std::size_t bytes = 0;
     for (const sql_value& value : values) bytes += bytes_in(value).size();
     return bytes;
-  }
-
-  // A second more for each 4 MiB, or a large record would fail every time.
-  time_span time_for(std::size_t bytes) const {
-    if (bytes <= small_statement || timeout_ >= std::chrono::hours(24)) return timeout_;
-    return std::chrono::nanoseconds(timeout_) + std::chrono::milliseconds(bytes >> 12U);
-  }
-
-  static std::string local(const std::string& name, std::chrono::nanoseconds limit) {
-    using namespace std::chrono;
-    const auto rounded = ceil<milliseconds>(std::min<nanoseconds>(limit, hours(24)));
-    return "set_config('" + name + "', '" + std::to_string(rounded.count()) + "', true)";
-  }
-
-  // The limits release the locks of a client that has frozen or given up. The one for a lock ends
-  // before the client's own, so that the server can say what the matter is. With stale statistics
-  // the planner would gather and sort all of a key's events for each page.
-  std::string settings(std::size_t bytes) const {
-    return "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::bool, " +
-           local("statement_timeout", time_for(bytes)) + ", " +
-           local("idle_in_transaction_session_timeout", time_for(bytes)) + ", " +
-           local("lock_timeout", std::chrono::nanoseconds(timeout_) - timeout_ / 10) +
-           ", set_config('enable_bitmapscan', 'off', true)";
   }
 
   void require_role(const postgres_link::answer& to_settings) const {
@@ -178,7 +149,7 @@ class postgres_connection final : public sql_connection {
         " WHEN current_setting('synchronous_commit') <> 'remote_apply'"
         " THEN set_config('synchronous_commit', 'on', true) END; ";
     std::vector<postgres_link::answer> answers =
-        link_.run_script(dialect.begin + ("; " + settings(0)) + durably + first, timeout_);
+        link_.run_script(dialect.begin + ("; " + limits_.settings(0)) + durably + first, limits_.timeout);
     require_role(answers.at(1));
     return std::move(answers.back());
   }
@@ -187,33 +158,31 @@ class postgres_connection final : public sql_connection {
     if (is_begin_put_off_) send_begin();
     written_ += bytes;
     if (bytes <= std::max(allowed_, small_statement)) return;
-    link_.run_script(settings(bytes), time_for(allowed_));
+    link_.run_script(limits_.settings(bytes), limits_.time_for(allowed_));
     allowed_ = bytes;
   }
 
   std::size_t write(const std::string& sql, std::initializer_list<sql_value> values,
                     const sql_row_reader& read) {
-    if (!put_off_.empty()) send_inserts();
+    if (put_off_.bytes() != 0) send_inserts();
     const std::size_t bytes = size_of(values);
     if (is_begin_put_off_ && !read && bytes <= small_statement / 2) {
       return number_in(PQcmdTuples(send_begin(postgres_text::with_values(sql, values)).get()));
     }
     allow_for(bytes);
     const postgres_link::answer done =
-        link_.run(sql, values, bytes > small_statement, time_for(allowed_));
+        link_.run(sql, values, bytes > small_statement, limits_.time_for(allowed_));
     postgres_link::read_rows(done, read);
     return number_in(PQcmdTuples(done.get()));
   }
 
   std::string take_inserts() {
     if (is_begin_put_off_) send_begin();
-    written_ += std::exchange(bytes_put_off_, 0);
-    std::string script;
-    for (const auto& each : std::exchange(put_off_, {})) script.append(each.second).append("; ");
-    return script;
+    written_ += put_off_.bytes();
+    return put_off_.take_script();
   }
 
-  void send_inserts() { link_.run_script(take_inserts(), time_for(allowed_)); }
+  void send_inserts() { link_.run_script(take_inserts(), limits_.time_for(allowed_)); }
 
   // A commit waits for a synchronous standby past every timeout, and past its client's leaving. It
   // keeps its locks meanwhile, so this lock stops the journal's next one from joining it. To cancel
@@ -221,7 +190,7 @@ class postgres_connection final : public sql_connection {
   void commit() {
     const std::string script =
         take_inserts() + "SELECT pg_advisory_xact_lock(" + std::to_string(writer_.id) + "); COMMIT";
-    link_.run_script(script, time_for(written_));
+    link_.run_script(script, limits_.time_for(written_));
     if (!link_.warning().empty()) {  // If someone else cancels that wait, it reports success.
       throw postgres_error("the commit is not confirmed: " + link_.warning());
     }
@@ -233,9 +202,9 @@ class postgres_connection final : public sql_connection {
   postgres_link::answer select(const std::string& sql, std::initializer_list<sql_value> values,
                                std::size_t bytes, const char* more_settings = "") {
     std::vector<postgres_link::answer> answers = link_.run_script(
-        settings(bytes) + more_settings + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
+        limits_.settings(bytes) + more_settings + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
             postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
-        time_for(bytes));
+        limits_.time_for(bytes));
     require_role(answers.at(0));
     return std::move(answers.back());
   }
@@ -259,12 +228,11 @@ class postgres_connection final : public sql_connection {
 
   postgres_link link_;
   const postgres_role role_;
-  const time_span timeout_;
+  const postgres_limits limits_;
   postgres_writer& writer_;
   std::size_t allowed_ = 0;  // The size of statement that this transaction's limits suit.
   std::size_t written_ = 0;  // By this transaction.
-  std::map<std::string, std::string> put_off_;  // For each INSERT, a statement of all its rows.
-  std::size_t bytes_put_off_ = 0;
+  postgres_inserts put_off_;
   bool is_begin_put_off_ = false;
 };
 

@@ -1,0 +1,44 @@
+// The tokens of one partition of a rate limit: the fleet's, or else this process's own.
+#pragma once
+
+#include <holdfast/rate_limit/options.hpp>
+#include <holdfast/rate_limit/reserved_tokens.hpp>
+#include <holdfast/rate_limit/token_bucket.hpp>
+
+namespace holdfast::detail {
+
+class token_source {
+ public:
+  using rules = token_pace;
+
+  token_source(const rules& pace, const std::string& /*name*/)
+      : bucket_(pace.interval, pace.capacity), reserved_(pace.interval) {}
+
+  void set_rules(const rules& pace, time_point now) {
+    bucket_.set_pace(pace.interval, pace.capacity, now);
+    reserved_.set_interval(pace.interval);
+  }
+
+  bool is_at_rest(time_point now) const noexcept { return bucket_.is_at_rest(now); }
+  double own_tokens(time_point now) { return bucket_.tokens(now); }
+  std::int64_t waiting() const noexcept { return bucket_.waiting() + reserved_.waiting(); }
+  bool try_take_own(time_point now) noexcept { return bucket_.try_take(now); }
+
+  /// Waits for a token, and gives the line that it came through. `partition` names it to the fleet.
+  HOLDFAST_DECL task<result<token_line*>> take(context& ctx, const rate_limit_options& given,
+                                               std::string partition);
+
+  /// How long a success with a fleet's token has taken.
+  void note_success(time_span took) noexcept { last_took_ = took; }
+
+ private:
+  token_bucket bucket_;
+  reserved_tokens reserved_;
+  std::atomic<time_span> last_took_{};
+};
+
+}  // namespace holdfast::detail
+
+#ifndef HOLDFAST_COMPILED
+#include <holdfast/rate_limit/token_source.ipp>
+#endif

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <holdfast/rate_limit/token_source.hpp>
+
+namespace holdfast::detail {
+
+/// A token that comes at the deadline is of no use.
+inline time_span patience_of(const context& ctx, time_span max_wait, time_span margin = {}) noexcept {
+  const time_span left = ctx.remaining();
+  const time_span useful = left - std::min<time_span>(margin, left / 2) - std::chrono::nanoseconds(1);
+  return std::clamp(useful, {}, max_wait);
+}
+
+/// Nothing if the fleet fails.
+inline task<std::optional<token_grant>> ask_fleet(context& ctx, const rate_limit_options& given,
+                                                  std::string_view partition, time_span max_wait) {
+  const time_span interval = given.per / given.calls;
+  const token_request request{partition, interval, interval * given.calls, max_wait};
+  try {
+    co_return co_await given.fleet->reserve(request);
+  } catch (...) {
+    report_store_failure(ctx);
+  }
+  co_return std::nullopt;
+}
+
+task<result<token_line*>> token_source::take(context& ctx, const rate_limit_options& given,
+                                             std::string partition) {
+  reserved_tokens::claim claim = given.fleet ? reserved_.claim_spare(ctx.now()) : nullptr;
+  if (given.fleet && !claim) {
+    // This process may have no other caller for a token that comes too late for this one.
+    const time_span max_wait = patience_of(ctx, given.max_wait, 2 * last_took_.load());
+    const std::optional<token_grant> grant = co_await ask_fleet(ctx, given, partition, max_wait);
+    if (grant && !grant->is_granted) co_return failure(errc::rate_limited, grant->wait);
+    if (grant) claim = reserved_.add(later(ctx.now(), grant->wait));
+    if (ctx.stop_requested()) co_return ctx.stop_failure();
+    if (!grant && given.calls_without_fleet == 0)
+      co_return failure(errc::rate_limited, given.per / given.calls);
+  }
+  token_line& line = claim ? reserved_ : static_cast<token_line&>(bucket_);
+  const result<void> token = co_await line.take(ctx, patience_of(ctx, given.max_wait), given.max_wait);
+  if (!token) co_return token.error();
+  co_return &line;
+}
+
+}  // namespace holdfast::detail
