@@ -44,8 +44,10 @@ class adaptive_limit {
     shared_->states().for_each([&](const gate& each, std::optional<std::string_view> name) {
       const std::size_t size = name || !shared_->states().is_split() ? each.pool.size() : 0;
       read(partition_gauge(name, "adaptive_limit_size", "The permits that it has found.", size));
-      read(partition_gauge(name, "adaptive_limit_permits_in_use", "Permits that are out.", each.pool.in_use()));
-      read(partition_gauge(name, "adaptive_limit_queue_length", "Calls that wait for a permit.", each.pool.waiting()));
+      read(partition_gauge(name, "adaptive_limit_permits_in_use", "Permits that are out.",
+                           each.pool.in_use()));
+      read(partition_gauge(name, "adaptive_limit_queue_length", "Calls that wait for a permit.",
+                           each.pool.waiting()));
     });
   }
 

@@ -44,8 +44,7 @@ class balance {
       result<value_t<Next>> outcome = co_await next(inside);
       visit.end(outcome ? verdict::success : judge(ctx, outcome.error(), has_arrived));
 
-      // A refusal by a breaker or a limit of that replica's own need not be the call's.
-      if (outcome || !is_rejection(outcome.error()) || !shared_->replicas.has_untried(ctx))
+      if (outcome || !may_be_local(outcome.error()) || !shared_->replicas.has_untried(ctx))
         co_return outcome;
       if (has_arrived || picks == max_picks) co_return outcome.error().with_alternative();
     }
@@ -63,6 +62,12 @@ class balance {
     live<options> given;
     detail::replica_set replicas;
   };
+
+  /// A replica's own breaker, limit or request for a delay need not hold up the call.
+  static bool may_be_local(const failure& error) noexcept {
+    const server_delay* const asked = detail::delay_asked_in(error);
+    return is_rejection(error) || (asked != nullptr && asked->is_for_one_replica);
+  }
 
   verdict judge(const context& ctx, const failure& error, bool has_arrived) const noexcept {
     if (error.code() == errc::circuit_open) return verdict::failure;

@@ -36,10 +36,13 @@ class bulkhead {
   options current_options() const { return shared_->options().latest(); }
 
   void read_gauges(const gauge_reader& read) const {
-    read(partition_gauge({}, "bulkhead_limit", "The permits of each partition.", shared_->latest_rules().permits));
+    read(partition_gauge({}, "bulkhead_limit", "The permits of each partition.",
+                         shared_->latest_rules().permits));
     shared_->states().for_each([&](const gate& each, std::optional<std::string_view> name) {
-      read(partition_gauge(name, "bulkhead_permits_in_use", "Permits that are out.", each.pool.in_use()));
-      read(partition_gauge(name, "bulkhead_queue_length", "Calls that wait for a permit.", each.pool.waiting()));
+      read(partition_gauge(name, "bulkhead_permits_in_use", "Permits that are out.",
+                           each.pool.in_use()));
+      read(partition_gauge(name, "bulkhead_queue_length", "Calls that wait for a permit.",
+                           each.pool.waiting()));
     });
   }
 
@@ -67,7 +70,8 @@ class bulkhead {
     require_positive("bulkhead_options.max_concurrent", given.max_concurrent);
     require_not_negative("bulkhead_options.max_queued", given.max_queued);
     require_partitioning("bulkhead_options.", given);
-    return {static_cast<std::size_t>(given.max_concurrent), static_cast<std::size_t>(given.max_queued)};
+    return {static_cast<std::size_t>(given.max_concurrent),
+            static_cast<std::size_t>(given.max_queued)};
   }
 
   std::shared_ptr<shared> shared_;

@@ -38,7 +38,7 @@ class hedge {
     const options& given = options_.of(ctx);
     if (!best || (!*best && given.hedge_on_failure)) {
       const detail::hedging hedges(given, *recent_);
-bool had_losers = false;
+      bool had_losers = false;
       result<value_t<Next>> first =
           co_await race.supervise(hedges.first_success(ctx, next, race, best, had_losers));
       if (had_losers && ctx.stop_requested()) ctx.keep_late_value();  // The losers were late.

@@ -36,11 +36,14 @@ class rate_limit {
 
   // Once there are partitions, the whole is only for those beyond `max_partitions`.
   void read_gauges(const gauge_reader& read) const {
-    shared_->states().for_each([&, time = now()](tokens& each, std::optional<std::string_view> name) {
-      const bool is_unused = !name && shared_->states().is_split() && each.is_at_rest(time);
-      read(partition_gauge(name, "rate_limit_tokens", "Tokens in this process's bucket.", is_unused ? 0 : each.own_tokens(time)));
-      read(partition_gauge(name, "rate_limit_queue_length", "Calls that wait for a token.", each.waiting()));
-    });
+    shared_->states().for_each(
+        [&, time = now()](tokens& each, std::optional<std::string_view> name) {
+          const bool is_unused = !name && shared_->states().is_split() && each.is_at_rest(time);
+          read(partition_gauge(name, "rate_limit_tokens", "Tokens in this process's bucket.",
+                               is_unused ? 0 : each.own_tokens(time)));
+          read(partition_gauge(name, "rate_limit_queue_length", "Calls that wait for a token.",
+                               each.waiting()));
+        });
   }
 
   template <class Next>

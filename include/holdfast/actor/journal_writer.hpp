@@ -81,7 +81,8 @@ class journal_writer {
   }
 
   template <class Context, class Handler, class Message>
-  task<void> obey_command(const Context& ctx, Handler& handler, Message& message, const stored_timer* fired = nullptr) {
+  task<void> obey_command(const Context& ctx, Handler& handler, Message& message,
+                          const stored_timer* fired = nullptr) {
     if (is_behind_ && fired == nullptr) co_await recover(ctx);
     const auto decide = [&] { return call_handler(ctx, handler, message, state()); };
     auto decided = co_await awaited_outcome_of(decide);

@@ -49,7 +49,8 @@ class failure {
   /// The same failure, with a copy of `behind` as its cause.
   HOLDFAST_DECL failure with_cause(const failure& behind) const;
 
-  /// Whether this refusal holds for one replica alone, and the call has another left to try.
+  /// Whether this refusal or delay holds for one replica alone, and the call has another left to
+  /// try.
   bool has_alternative() const noexcept { return has_alternative_; }
 
   failure with_alternative() const noexcept {

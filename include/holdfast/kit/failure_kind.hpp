@@ -28,6 +28,7 @@ namespace holdfast {
 /// the next attempt. With `forever` it wants none.
 struct server_delay {
   std::optional<time_span> retry_after{};
+  bool is_for_one_replica = false;  ///< So an attempt on another need not wait for it.
 };
 
 namespace detail {
@@ -75,10 +76,18 @@ inline bool blames_upstream(const failure& error) noexcept {
          !is_rejection(error) && error.code() != errc::reentrant && error.code() != errc::cancelled;
 }
 
+namespace detail {
+
+inline const server_delay* delay_asked_in(const failure& error) noexcept {
+  return failure_kind_of(error) == failure_kind::transient ? error.as<server_delay>() : nullptr;
+}
+
+}  // namespace detail
+
+/// Nothing if the next attempt can go to another replica than the one that the delay is for.
 inline std::optional<time_span> server_delay_of(const failure& error) noexcept {
-  const auto* asked =
-      failure_kind_of(error) == failure_kind::transient ? error.as<server_delay>() : nullptr;
-  return asked != nullptr ? asked->retry_after : std::nullopt;
+  const server_delay* const asked = detail::delay_asked_in(error);
+  return asked != nullptr && !error.has_alternative() ? asked->retry_after : std::nullopt;
 }
 
 }  // namespace holdfast

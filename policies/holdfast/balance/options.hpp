@@ -25,6 +25,9 @@ struct balance_options {
   /// A failure that shows a working replica. If it is empty, `errc::not_found` and
   /// `failure_kind::answer` do.
   std::function<bool(const failure&)> is_healthy{};
+
+  /// What is wrong with an address, or nothing. A list with such an address is refused.
+  std::function<std::optional<std::string>(const std::string& address)> check_address{};
   detail::twin_witness witness{};
 };
 BOOST_DESCRIBE_STRUCT(balance_options, (),
@@ -47,6 +50,8 @@ inline balance_options checked_balance(balance_options given) {
   std::set<std::string_view> seen;
   for (const std::string& address : given.replicas) {
     if (address.empty()) refuse(of + "replicas", "addresses", "a list with an empty one");
+    if (const auto wrong = given.check_address ? given.check_address(address) : std::nullopt)
+      refuse(of + "replicas", "addresses", "a list with " + *wrong);
     if (!seen.insert(address).second)
       refuse(of + "replicas", "distinct", "a list with " + address + " twice");
   }

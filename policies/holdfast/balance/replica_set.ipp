@@ -82,7 +82,8 @@ void replica_set::read_gauges(const gauge_reader& read) const {
       read({"balance_replicas", "Replicas that are in this state.", each == state ? 1.0 : 0.0,
             "state", each, address});
     }
-    read(partition_gauge(address, "balance_in_flight", "Attempts that replicas are serving.", in_flight));
+    read(partition_gauge(address, "balance_in_flight", "Attempts that replicas are serving.",
+                         in_flight));
   }
 }
 

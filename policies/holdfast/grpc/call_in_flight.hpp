@@ -114,7 +114,7 @@ class grpc_call_in_flight : pinned {
     const auto& trailers = state_->context.GetServerTrailingMetadata();
     if (const auto found = trailers.find("grpc-retry-pushback-ms"); found != trailers.end())
       delay.retry_after = pushback_in({found->second.data(), found->second.size()});
-    return fail(grpc_error{status, delay, status.error_code()});
+    return fail(grpc_error{status, delay, grpc_category::code_for(status)});
   }
 
  private:

@@ -10,8 +10,18 @@ namespace holdfast::detail {
 
 class grpc_category final : public std::error_category {
  public:
-  /// Beside the codes of gRPC: that of a call which could not be made.
+  // Beside the codes of gRPC.
   static constexpr int never_made = -1;
+  static constexpr int too_large = -2;
+
+  /// gRPC gives its own limits on sizes the status of an overload. Only its words tell them apart.
+  static int code_for(const ::grpc::Status& status) {
+    const std::string words = status.error_message();
+    const bool is_for_size = words.find("message larger than max") != std::string::npos ||
+                             words.find("metadata size exceeds") != std::string::npos;
+    if (status.error_code() == ::grpc::RESOURCE_EXHAUSTED && is_for_size) return too_large;
+    return status.error_code();
+  }
 
   const char* name() const noexcept override { return "grpc"; }
 
@@ -34,13 +44,15 @@ class grpc_category final : public std::error_category {
                                       "DATA_LOSS",
                                       "UNAUTHENTICATED"};
     if (code >= 0 && code < std::ssize(names)) return names[static_cast<std::size_t>(code)];
+    if (code == too_large) return "too large";
     return code == never_made ? "invalid call" : "status " + std::to_string(code);
   }
 
   // Our own cancellations never come as a status, so CANCELLED is the server's or a proxy's.
   std::error_condition default_error_condition(int code) const noexcept override {
     switch (code) {
-      case never_made: return failure_kind::callers_fault;
+      case never_made:
+      case too_large: return failure_kind::callers_fault;
       case ::grpc::UNAVAILABLE:
       case ::grpc::RESOURCE_EXHAUSTED:
       case ::grpc::DEADLINE_EXCEEDED:

@@ -28,7 +28,8 @@ inline result<hop> first_hop(const exchange& call, const context& ctx) {
 
 inline result<response> judged(response answer, const hop& last, const environment& env) {
   if (answer.status < 400) return answer;
-  const server_delay delay{retry_after_in(answer, env)};
+  // A 503 speaks of its server, and a 429 of the caller wherever that goes.
+  const server_delay delay{retry_after_in(answer, env), answer.status == 503};
   described_error why = describe(status_code(answer.status), last.shown(), {});
   return fail(status_error{std::move(answer), delay, std::move(why)});
 }
@@ -40,6 +41,7 @@ inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_
   const client_options& given = call->net->options;
   call->was_attempted[round].store(true, std::memory_order_relaxed);
   result<hop> next = first_hop(*call, ctx);
+  if (!next && call->once && !call->refusal) call->once->refund();
   if (!next) co_return next.error();
 
   cache_terms terms(*call, info, ctx.env());
@@ -51,8 +53,9 @@ inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_
       co_return answer;
     }
     if (given.max_redirects == 0 || !hop::is_redirect(*answer)) {
-      std::string variant = terms.on_answer(*answer);
-      annotate(*answer, redirects != 0 ? next->where.without_user() : "", std::move(variant));
+      response_notes notes = terms.on_answer(*answer);
+      if (redirects != 0) notes.redirected_to = next->where.without_user();
+      annotate(*answer, std::move(notes));
       co_return judged(std::move(*answer), *next, ctx.env());
     }
     if (redirects == given.max_redirects) {

@@ -9,22 +9,35 @@ namespace holdfast::http::detail {
 /// Those of `Cache-Control`. Of several ages the least counts, and one that is no number is zero.
 struct directives {
   explicit directives(const headers& fields) {
-    for (const std::string_view item : fields.items("Cache-Control")) {
-      const std::size_t equals = std::min(item.find('='), item.size());
-      const auto is = [&](const char* name) {
-        return same_name(trimmed(item.substr(0, equals)), name);
-      };
-      no_store = no_store || is("no-store");
-      no_cache = no_cache || is("no-cache");
-      is_private = is_private || is("private");
-      is_public = is_public || is("public");
-      must_revalidate = must_revalidate || is("must-revalidate") || is("proxy-revalidate");
-      if (!is("max-age") && !is("s-maxage")) continue;
-      const time_span age =
-          seconds_in(trimmed(item.substr(equals), "= \t\"")).value_or(time_span());
-      max_age = std::min(age, max_age.value_or(forever));
+    const std::vector<std::string_view> items = fields.items("Cache-Control");
+    no_cache = items.empty() && same_name(fields["Pragma"], "no-cache");
+    for (std::string_view rest : items) {
+      // Some servers write semicolons, and their `no-store` must not be lost for that.
+      for (std::size_t end = 0; end != std::string_view::npos; rest.remove_prefix(end + 1)) {
+        end = rest.find(';');
+        add(rest.substr(0, end));
+      }
     }
   }
+
+  void add(std::string_view item) {
+    const std::size_t equals = std::min(item.find('='), item.size());
+    const auto is = [&](const char* name) {
+      return same_name(trimmed(item.substr(0, equals)), name);
+    };
+    no_store = no_store || is("no-store");
+    no_cache = no_cache || is("no-cache");
+    is_private = is_private || is("private");
+    is_public = is_public || is("public");
+    must_revalidate =
+        must_revalidate || is("must-revalidate") || is("proxy-revalidate") || is("s-maxage");
+    if (!is("max-age") && !is("s-maxage")) return;
+    const time_span age = seconds_in(trimmed(item.substr(equals), "= \t\"")).value_or(time_span());
+    max_age = std::min(age, max_age.value_or(forever));
+  }
+
+  /// Whether each use needs a request to the server.
+  bool is_never_fresh() const noexcept { return no_cache || max_age == time_span(); }
 
   bool no_store = false;
   bool no_cache = false;
@@ -42,8 +55,7 @@ inline bool is_shareable(const request& asked) {
     if (asked.headers.contains(name)) return false;
   }
   const directives said(asked.headers);
-  return !said.no_store && !said.no_cache && said.max_age != time_span() &&
-         !same_name(asked.headers["Pragma"], "no-cache");
+  return !said.no_store && !said.is_never_fresh();
 }
 
 /// Whether it is for nobody but the request that it answers. A `private` one may go to requests

@@ -27,8 +27,8 @@ class cache_terms {
     was_redirected_ = true;
   }
 
-  /// Gives its variant.
-  std::string on_answer(response& answer) {
+  /// Gives what the cache must know of it later.
+  response_notes on_answer(response& answer) {
     if (!call_.is_shared) return {};
     if (answer.status == 304 && stored_ != nullptr) answer = renewed(*stored_, std::move(answer));
     weigh(answer);
@@ -36,7 +36,8 @@ class cache_terms {
     info_.tag(tag_for(call_.where));
     if (!is_personal_ && !was_redirected_ && answer.status == 200 && condition_for(answer))
       info_.keep_as_previous();
-    return is_personal_ ? "*" : variant_for(answer, call_.asked.headers);
+    return {
+        {}, is_personal_ ? "*" : variant_for(answer, call_.asked.headers), made_at(answer, env_)};
   }
 
  private:

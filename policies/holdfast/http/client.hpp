@@ -19,10 +19,15 @@ class basic_client : pipeline<Policies...> {
     requires(!std::derived_from<Args, basic_client> && ...)
   explicit(sizeof...(Args) == 1) basic_client(const Args&... args)
       : base(std::apply(
-            [](const auto&... all) { return base(detail::partitioned<is_balanced>(all)...); },
+            [](const auto&... all) { return base(detail::completed<is_balanced>(all)...); },
             std::tuple_cat(detail::unless_client_options(args)...,
                            detail::missing_options<Policies, Args...>()...))),
-        network_(std::make_shared<detail::network>(detail::client_options_among(args...))) {}
+        network_(std::make_shared<detail::network>(detail::given_among<client_options>(args...),
+                                                   detail::given_among<environment>(args...))) {
+    constexpr bool is_twice = (0 + ... + int{std::same_as<Args, client_options>}) > 1;
+    static_cast<void>(
+        mistake::report<mistake::when<is_twice, mistake::argument_repeated<client_options>>>);
+  }
 
   // With no move operations, a handle that was moved from still works.
   basic_client(const basic_client&) = default;
@@ -34,13 +39,18 @@ class basic_client : pipeline<Policies...> {
   using base::get;
   using base::read_gauges;
   using base::store;
-  using base::update;
+
+  /// As a pipeline's.
+  template <class... Options>
+  void update(const Options&... options) const {
+    base::update(detail::with_checks(options)...);
+  }
 
   /// As a pipeline's. It shares the connections too.
   template <class... Args>
   basic_client with(const Args&... args) const {
     basic_client changed = *this;
-    static_cast<base&>(changed) = base::with(detail::partitioned<is_balanced>(args)...);
+    static_cast<base&>(changed) = base::with(detail::completed<is_balanced>(args)...);
     return changed;
   }
 
@@ -158,6 +168,11 @@ class client
   template <class... Args>
   client with(const Args&... args) const {
     return basic_client::with(detail::with_budget(args)...);
+  }
+
+  template <class... Options>
+  void update(const Options&... options) const {
+    basic_client::update(detail::with_budget(options, get<retry<>>().current_options().budget)...);
   }
 };
 

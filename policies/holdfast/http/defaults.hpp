@@ -17,8 +17,10 @@ concept has_role = std::same_as<typename Policy::role, Role>;
 
 /// Any argument but `retry_options` stays as it is.
 template <class Argument>
-Argument with_budget(Argument given) {
+Argument with_budget(Argument given,
+                     [[maybe_unused]] const std::shared_ptr<retry_budget>& in_force = {}) {
   if constexpr (std::same_as<Argument, retry_options>) {
+    if (!given.budget) given.budget = in_force;
     if (!given.budget)
       given.budget = std::make_shared<retry_budget>(retry_budget_options{.max_tokens = 100});
   }
@@ -65,15 +67,28 @@ inline std::string replica_or_origin(const call_info& call) {
   return chosen != nullptr ? chosen->address : origin_of(call.key());
 }
 
-/// So that one server's trouble keeps no request from the others.
+inline std::optional<std::string> fault_of_replica(const std::string& address) {
+  return url::of_replica(address) ? std::nullopt : std::optional(url::unusable_replica(address));
+}
+
+/// Any argument but `balance_options` stays as it is.
+template <class Argument>
+Argument with_checks(Argument given) {
+  if constexpr (std::same_as<Argument, balance_options>) {
+    if (!given.check_address) given.check_address = fault_of_replica;
+  }
+  return given;
+}
+
+/// Those checks, and partitions, so that one server's trouble keeps no request from the others.
 template <bool is_balanced, class Argument>
-Argument partitioned(Argument given) {
+Argument completed(Argument given) {
   if constexpr (holdfast::detail::among<Argument, circuit_breaker_options, bulkhead_options>) {
     if (given.partition || given.partition_by) return given;
     if (is_balanced) given.partition_by = replica_or_origin;
     if (!is_balanced) given.partition = origin_of;
   }
-  return given;
+  return with_checks(std::move(given));
 }
 
 template <class Argument>
@@ -85,12 +100,15 @@ auto unless_client_options(const Argument& given) {
   }
 }
 
-template <class... Args>
-client_options client_options_among(const Args&... args) {
-  constexpr int count = (0 + ... + int{std::same_as<Args, client_options>});
-  static_assert(count <= 1, "holdfast: http::client_options is given twice: remove one");
-  if constexpr (count == 1) return std::get<const client_options&>(std::tie(args...));
-  return {};
+/// The argument of that type, or else the default.
+template <std::default_initializable Wanted, class... Args>
+Wanted given_among(const Args&... args) {
+  Wanted found;
+  [[maybe_unused]] const auto take = [&]<class Argument>(const Argument& argument) {
+    if constexpr (std::same_as<Argument, Wanted>) found = argument;
+  };
+  (take(args), ...);
+  return found;
 }
 
 }  // namespace holdfast::http::detail

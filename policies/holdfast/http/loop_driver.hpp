@@ -1,15 +1,11 @@
 // Drives transfers on an io_context, which waits for libcurl's sockets and timer.
 #pragma once
 
-#include <holdfast/http/transfer.hpp>
+#include <holdfast/http/handshake_line.hpp>
+#include <holdfast/http/socket_watch.hpp>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/intrusive/list.hpp>
-
-#include <unordered_map>
 
 namespace holdfast::http::detail {
 
@@ -26,9 +22,11 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
 
   void add(transfer& work) {
     const std::lock_guard lock(mutex_);
-    if (!multi_ || curl_multi_add_handle(multi_.get(), work.easy()) != CURLM_OK)
-      return work.end(CURLE_FAILED_INIT);
-    running_.push_back(work);
+    if (!multi_) return work.end(CURLE_FAILED_INIT);
+    const bool is_alone = is_idle();
+    work.is_secure() ? handshakes_.join(work) : start(work);
+    if (is_alone) return act(CURL_SOCKET_TIMEOUT, 0);
+
     // Those of one turn of the loop start together, so that the server is woken once for them.
     if (std::exchange(is_start_due_, true)) return;
     asio::post(*loop_, [self = shared_from_this()] {
@@ -57,63 +55,47 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
   }
 
  private:
-  using descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
+  struct socket_handler {
+    void operator()(const socket_watch::ticket& ready) const {
+      const std::lock_guard lock(self->mutex_);
+      if (self->sockets_.end_wait(ready))
+        self->act(ready.socket, ready.way == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+      self->sockets_.renew(ready, *this);
+    }
 
-  /// libcurl owns the descriptor.
-  struct watched_socket {
-    watched_socket(asio::io_context& loop, std::uint64_t number) : waiter(loop), serial(number) {}
-    ~watched_socket() { waiter.release(); }
-
-    descriptor waiter;
-    const std::uint64_t serial;  // Tells it from a later socket with the same descriptor.
-    int wanted = 0;              // CURL_POLL_IN, CURL_POLL_OUT or both.
-    int awaited = 0;
+    std::shared_ptr<loop_driver> self;
   };
 
   static int on_interest(CURL*, curl_socket_t socket, int wanted, void* target, void*) noexcept {
     loop_driver& self = *static_cast<loop_driver*>(target);
     try {
-      if (wanted == CURL_POLL_REMOVE) {
-        self.sockets_.erase(socket);
-        return 0;
-      }
-      const auto [place, is_new] = self.sockets_.try_emplace(socket, *self.loop_, ++self.serials_);
-      if (is_new) place->second.waiter.assign(socket);
-      place->second.wanted = wanted;
-      self.watch(socket, place->second);
+      self.sockets_.want(*self.loop_, socket, wanted, socket_handler{self.weak_from_this().lock()});
       return 0;
     } catch (const std::exception&) {
       return -1;
     }
   }
 
-  void watch(curl_socket_t socket, watched_socket& state) {
-    for (const int way : {CURL_POLL_IN, CURL_POLL_OUT}) {
-      if ((state.wanted & ~state.awaited & way) == 0) continue;
-      state.awaited |= way;
-      state.waiter.async_wait(
-          way == CURL_POLL_IN ? descriptor::wait_read : descriptor::wait_write,
-          [self = shared_from_this(), socket, serial = state.serial,
-           way](const boost::system::error_code&) { self->on_ready(socket, serial, way); });
-    }
+  bool is_idle() const noexcept {
+    return running_.empty() && handshakes_.empty() && sockets_.empty();
   }
 
-  void on_ready(curl_socket_t socket, std::uint64_t serial, int way) {
-    const auto find = [&] {
-      const auto found = sockets_.find(socket);
-      return found != sockets_.end() && found->second.serial == serial ? &found->second : nullptr;
-    };
-    const std::lock_guard lock(mutex_);
-    watched_socket* state = find();
-    if (state == nullptr) return;
-    state->awaited &= ~way;
-    if ((state->wanted & way) != 0)
-      act(socket, way == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
-    state = find();
-    if (state != nullptr) watch(socket, *state);
+  void start(transfer& work) {
+    if (curl_multi_add_handle(multi_.get(), work.easy()) != CURLM_OK)
+      return work.end(CURLE_FAILED_INIT);
+    running_.push_back(work);
   }
 
   void act(curl_socket_t socket, int events) {
+    if (!running_.empty() || !sockets_.empty()) drive(socket, events);
+    if (socket == CURL_SOCKET_TIMEOUT) {
+      handshakes_.admit([this](transfer& work) { start(work); },
+                        [this] { drive(CURL_SOCKET_TIMEOUT, 0); });
+    }
+    set_timer(next_timeout());
+  }
+
+  void drive(curl_socket_t socket, int events) {
     int count = 0;
     if (curl_multi_socket_action(multi_.get(), socket, events, &count) != CURLM_OK) abort_all();
     while (const CURLMsg* const news = curl_multi_info_read(multi_.get(), &count)) {
@@ -122,19 +104,19 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
       detach(work);
       work.end(code);
     }
-    set_timer(next_timeout());
   }
 
   time_point next_timeout() const noexcept {
     long wait = -1;
     if (!running_.empty() || !sockets_.empty()) curl_multi_timeout(multi_.get(), &wait);
-    return wait < 0 ? time_point::max()
-                    : time_point::clock::now() + std::chrono::milliseconds(wait);
+    const time_point round = is_start_due_ ? time_point::max() : handshakes_.next_round();
+    if (wait < 0) return round;
+    return std::min(round, time_point::clock::now() + std::chrono::milliseconds(wait));
   }
 
   // A timer that is too early does no harm, and moving it costs a system call.
   void set_timer(time_point due) {
-    if (running_.empty() && sockets_.empty() && armed_for_ != time_point::max()) {
+    if (is_idle() && armed_for_ != time_point::max()) {
       armed_for_ = time_point::max();
       timer_->cancel();
     }
@@ -149,11 +131,12 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
   }
 
   void detach(transfer& work) noexcept {
-    running_.erase(running_.iterator_to(work));
+    work.unlink();
     curl_multi_remove_handle(multi_.get(), work.easy());
   }
 
   void abort_all() noexcept {
+    while (!handshakes_.empty()) running_.push_back(handshakes_.take());
     while (!running_.empty()) {
       transfer& work = running_.front();
       detach(work);
@@ -165,10 +148,10 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
   std::atomic<asio::io_context*> loop_;
   std::optional<asio::steady_timer> timer_;
   time_point armed_for_ = time_point::max();
-  std::unordered_map<curl_socket_t, watched_socket> sockets_;
-  std::uint64_t serials_ = 0;
+  socket_watch sockets_;
   bool is_start_due_ = false;
-  boost::intrusive::list<transfer> running_;
+  handshake_line handshakes_;
+  transfer_list running_;
   multi_handle multi_ = make_multi(1024);
 };
 
@@ -180,12 +163,14 @@ class loop_drivers final : public asio::execution_context::service {
 
   explicit loop_drivers(asio::execution_context& owner) : service(owner) {}
 
+  /// It is closed when the last copy of the result goes.
   static std::shared_ptr<loop_driver> make(asio::io_context& loop) {
     auto made = std::make_shared<loop_driver>(loop);
     auto& self = asio::use_service<loop_drivers>(static_cast<asio::execution_context&>(loop));
     const std::lock_guard lock(self.mutex_);
     std::erase_if(self.all_, [](const auto& each) { return each->loop() == nullptr; });
-    return self.all_.emplace_back(std::move(made));
+    self.all_.push_back(made);
+    return {made.get(), [made](loop_driver*) { made->close(); }};
   }
 
  private:

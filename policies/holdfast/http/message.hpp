@@ -19,6 +19,7 @@ namespace detail {
 struct response_notes {
   std::string redirected_to;
   std::string variant;
+  std::optional<std::int64_t> made_at;  ///< For a cache: when its age was zero, in ms since 1970.
 };
 
 }  // namespace detail
@@ -46,11 +47,9 @@ struct response {
 
 namespace detail {
 
-inline void annotate(response& answer, std::string redirected_to, std::string variant) {
-  answer.notes.reset();
-  if (redirected_to.empty() && variant.empty()) return;
-  answer.notes = std::make_shared<const response_notes>(
-      response_notes{std::move(redirected_to), std::move(variant)});
+inline void annotate(response& answer, response_notes notes) {
+  const bool has_any = !notes.redirected_to.empty() || !notes.variant.empty() || notes.made_at;
+  answer.notes = has_any ? std::make_shared<const response_notes>(std::move(notes)) : nullptr;
 }
 
 }  // namespace detail
@@ -66,8 +65,8 @@ inline bool is_idempotent(const request& asked) noexcept {
 
 }  // namespace holdfast::http
 
-/// Each part is its size, a colon and its bytes: the status, URL, variant and body, and then each
-/// field's name and value.
+/// Each part is its size, a colon and its bytes: the status, URL, variant and body, each field's
+/// name and value, and then `made_at` if it has that.
 template <>
 struct holdfast::codec<holdfast::http::response> {
   static constexpr std::string_view name = "http.response/1";
@@ -79,6 +78,7 @@ struct holdfast::codec<holdfast::http::response> {
     };
     put(std::to_string(answer.status), answer.redirected_to(), answer.variant(), answer.body);
     for (const auto& [field, value] : answer.headers) put(field, value);
+    if (answer.notes && answer.notes->made_at) put(std::to_string(*answer.notes->made_at));
     return bytes;
   }
 
@@ -91,12 +91,14 @@ struct holdfast::codec<holdfast::http::response> {
       parts.emplace_back(bytes.substr(colon + 1, *size));
       bytes.remove_prefix(colon + 1 + *size);
     }
-    const bool is_whole = parts.size() >= 4 && parts.size() % 2 == 0;
-    const std::optional<int> status = is_whole ? codec<int>::decode(parts[0]) : std::nullopt;
+    const std::optional<int> status =
+        parts.size() >= 4 ? codec<int>::decode(parts[0]) : std::nullopt;
     if (!status) return {};
     http::response answer{*status, {}, std::move(parts[3])};
-    http::detail::annotate(answer, parts[1], parts[2]);
-    for (std::size_t at = 4; at < parts.size(); at += 2)
+    const auto made_at = codec<std::int64_t>::decode(parts.size() % 2 != 0 ? parts.back() : "");
+    if (!made_at && parts.size() % 2 != 0) return {};
+    http::detail::annotate(answer, {parts[1], parts[2], made_at});
+    for (std::size_t at = 4; at + 1 < parts.size(); at += 2)
       answer.headers.add(parts[at], parts[at + 1]);
     return answer;
   }

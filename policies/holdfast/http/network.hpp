@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/http/loop_driver.hpp>
+#include <holdfast/http/silence_watch.hpp>
 #include <holdfast/http/thread_driver.hpp>
 #include <holdfast/kit/virtual_time_hold.hpp>
 #include <holdfast/runtime/io_loop.hpp>
@@ -27,6 +28,11 @@ class spares {
     if (idle_.size() < most) idle_.push_back(std::move(used));
   }
 
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    idle_.clear();
+  }
+
  private:
   std::mutex mutex_;
   std::vector<std::unique_ptr<T>> idle_;
@@ -35,12 +41,9 @@ class spares {
 /// Thread-safe. Each call keeps it alive, so nothing is in flight when it goes.
 class network : holdfast::detail::pinned {
  public:
-  explicit network(const client_options& given) : options(checked(given)) {
+  network(const client_options& given, environment on)
+      : options(checked(given)), env(std::move(on)) {
     [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  }
-
-  ~network() {
-    for (const auto& each : on_loops_) each->close();
   }
 
   /// With `may_block` the task has its thread to itself.
@@ -50,6 +53,7 @@ class network : holdfast::detail::pinned {
   }
 
   const client_options options;
+  const environment env;  ///< The client's.
 
  private:
   /// However the task leaves, libcurl lets go of what it has borrowed from it.
@@ -75,6 +79,11 @@ class network : holdfast::detail::pinned {
       running.driver->add(*work);
       co_await work->wait();
     }
+    if (next.where.is_secure()) {
+      if (work->was_answered()) silence_.note_answer(next.where);
+      if (work->met_silence() && silence_.note_silence(next.where, time_point::clock::now()))
+        renew_connections();
+    }
     result<response> outcome = work->take_outcome(ctx);
     // A handle remembers a password, and what a failure has left half done.
     if (outcome && !next.where.has_user()) transfers_.give_back(std::move(work));
@@ -89,6 +98,14 @@ class network : holdfast::detail::pinned {
     co_return outcome;
   }
 
+  // libcurl cannot retire one connection. The transfers in flight keep theirs until they end.
+  void renew_connections() {
+    on_threads_.clear();
+    std::vector<std::shared_ptr<loop_driver>> retired;
+    const std::lock_guard lock(mutex_);
+    retired.swap(on_loops_);
+  }
+
   std::shared_ptr<loop_driver> driver_on(asio::io_context& loop) {
     const std::lock_guard lock(mutex_);
     for (const auto& each : on_loops_) {
@@ -98,6 +115,7 @@ class network : holdfast::detail::pinned {
     return on_loops_.emplace_back(loop_drivers::make(loop));
   }
 
+  silence_watch silence_;
   spares<transfer, 256> transfers_;
   spares<thread_driver, 64> on_threads_;
   std::mutex mutex_;

@@ -20,6 +20,9 @@ class response_reader : holdfast::detail::pinned {
   /// Which bound it has refused the response for, if any.
   const std::string& excess() const noexcept { return excess_; }
 
+  bool has_heard() const noexcept { return header_size_ != 0; }
+  bool is_in_head() const noexcept { return is_in_head_; }
+
   /// To libcurl, a connection that is closed amid the headers may be a success.
   bool has_whole_head() const noexcept { return !is_in_head_ && status() >= 200; }
 

@@ -25,13 +25,15 @@ Value option_of(const pipeline<Policies...>& api, Value otherwise, Read read) {
 
 /// The answer in `outcome`, if it was another request's and does not suit this one. Else null.
 inline const response* unsuitable(const result<response>& outcome, const exchange& call,
-                                  std::size_t round) {
+                                  std::size_t round, const environment& env) {
   const bool is_fresh = outcome.source() == source::fresh;
   if (is_fresh && call.was_attempted[round]) return nullptr;
   const response* const answer = outcome ? &*outcome : outcome.error().as<response>();
   if (answer == nullptr || outcome.source() == source::fallback) return nullptr;
-  const bool suits = call.selects(*answer) && !(is_fresh && directives(answer->headers).no_cache);
-  return suits ? nullptr : answer;
+  const bool is_current =
+      is_fresh ? !directives(answer->headers).is_never_fresh()
+               : age_of(*answer, env) <= directives(call.asked.headers).max_age.value_or(forever);
+  return is_current && call.selects(*answer) ? nullptr : answer;
 }
 
 /// Removes every answer from that URL. A store with no tags loses only the plain GET's.
@@ -53,7 +55,8 @@ template <class... Policies>
 task<result<response>> send_shared(pipeline<Policies...> api, std::shared_ptr<exchange> call,
                                    call_options options) {
   const context& ctx = co_await current_context();
-  const time_point began = ctx.now();
+  const environment& env = call->net->env.simulation() != nullptr ? call->net->env : ctx.env();
+  const time_point began = env.now();
   const time_span within = options.within;
   const bool may_outlive =
       call->is_shared && option_of<roles::cache>(api, false, &cache_options::refresh_in_background);
@@ -71,8 +74,12 @@ task<result<response>> send_shared(pipeline<Policies...> api, std::shared_ptr<ex
         static_cast<void>(co_await shielded(forget(api, call->where)));
     }
     const bool is_alone = options.values.get<unshared>() != nullptr;
-    const response* const other = is_alone ? nullptr : unsuitable(outcome, *call, round);
-    if (other == nullptr) co_return outcome;
+    const response* const other = is_alone ? nullptr : unsuitable(outcome, *call, round, env);
+    if (other == nullptr) {
+      if (outcome && (outcome.source() == source::cache || outcome.source() == source::stale))
+        outcome->headers.set("Age", std::to_string(age_of(*outcome, env).count()));
+      co_return outcome;
+    }
 
     if (round == 0 && other->variant() != "*" && !call->selects(*other)) {
       key.append(" ").append(variant_for(*other, call->asked.headers));
@@ -81,7 +88,7 @@ task<result<response>> send_shared(pipeline<Policies...> api, std::shared_ptr<ex
     }
     const time_span whole = std::min(
         within, option_of<roles::total_timeout>(api, forever, &total_timeout_options::after));
-    if (whole != forever) options.within = whole - (ctx.now() - began);
+    if (whole != forever) options.within = whole - (env.now() - began);
   }
 }
 

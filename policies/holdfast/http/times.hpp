@@ -32,10 +32,32 @@ inline std::optional<time_span> time_until(std::string_view date, const response
   return std::max(time_span(left), time_span());
 }
 
+/// Some servers send a fraction, which is rounded up, or the same number twice.
 inline std::optional<time_span> retry_after_in(const response& answer, const environment& env) {
   const std::string_view text = trimmed(answer.headers["Retry-After"]);
-  const std::optional<time_span> seconds = seconds_in(text);
-  return seconds || text.empty() ? seconds : time_until(text, answer, env);
+  const std::size_t end = std::min(text.find_first_of(".,"), text.size());
+  const std::optional<time_span> whole = seconds_in(text.substr(0, end));
+  if (!whole) return text.empty() ? std::nullopt : time_until(text, answer, env);
+  const std::string_view rest = text.substr(end);
+  const bool has_more = rest.starts_with('.') && rest.find_first_not_of(".0") != rest.npos;
+  return later(time_point(*whole), std::chrono::seconds(has_more ? 1 : 0)).time_since_epoch();
+}
+
+inline std::int64_t in_milliseconds(std::chrono::nanoseconds span) noexcept {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(span).count();
+}
+
+/// For `response_notes`. Only `Age` counts, since the server's clock need not agree with ours.
+inline std::int64_t made_at(const response& answer, const environment& env) {
+  const time_span age = seconds_in(answer.headers["Age"]).value_or(time_span());
+  return in_milliseconds(env.since_1970()) - in_milliseconds(age);
+}
+
+/// Of one that a cache has kept.
+inline std::chrono::seconds age_of(const response& stored, const environment& env) noexcept {
+  const std::int64_t now = in_milliseconds(env.since_1970());
+  const std::int64_t made = stored.notes ? stored.notes->made_at.value_or(now) : now;
+  return std::chrono::seconds((now - std::clamp(made, now - in_milliseconds(forever), now)) / 1000);
 }
 
 }  // namespace holdfast::http::detail

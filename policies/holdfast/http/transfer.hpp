@@ -6,14 +6,12 @@
 #include <holdfast/http/url_parts.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
-#include <boost/intrusive/list_hook.hpp>
-
-#include <netinet/in.h>
-#include <netinet/tcp.h>
+#include <boost/intrusive/list.hpp>
 
 namespace holdfast::http::detail {
 
-class transfer : public boost::intrusive::list_base_hook<> {
+class transfer : public boost::intrusive::list_base_hook<
+                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
  public:
   explicit transfer(const client_options& given) : reader_(easy_.get(), given.max_body_size) {
     if (!easy_) throw std::bad_alloc();
@@ -21,7 +19,6 @@ class transfer : public boost::intrusive::list_base_hook<> {
     set(CURLOPT_ERRORBUFFER, why_.data());
     set(CURLOPT_PREREQFUNCTION, &before_sending);
     set(CURLOPT_PREREQDATA, this);
-    set(CURLOPT_SOCKOPTFUNCTION, &on_socket);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // Or removing it would wait for a look-up that hangs.
     set(CURLOPT_TCP_KEEPALIVE, 1L);
@@ -60,8 +57,8 @@ class transfer : public boost::intrusive::list_base_hook<> {
     const std::string_view method = next.method;
     const bool has_body = method != "HEAD" && (!next.body.empty() || method == "POST" ||
                                                method == "PUT" || method == "PATCH");
+    set(CURLOPT_CURLU, parts_.of(next.where));  // First, since a newer libcurl then clears the URL.
     set(CURLOPT_URL, next.where.text().c_str());
-    set(CURLOPT_CURLU, parts_.of(next.where));
     set(CURLOPT_PIPEWAIT, long{next.where.is_secure()});  // So that a burst shares one connection.
     set(CURLOPT_HTTPGET, 1L);
     if (method == "HEAD") set(CURLOPT_NOBODY, 1L);
@@ -82,6 +79,13 @@ class transfer : public boost::intrusive::list_base_hook<> {
     set(CURLOPT_HTTPHEADER, lines_.get());
   }
 
+  bool is_secure() const noexcept { return hop_->where.is_secure(); }
+  bool was_sent() const noexcept { return sends_ != 0; }
+  bool was_answered() const noexcept { return reader_.has_heard(); }
+
+  /// Whether it was given up with nothing heard of its answer.
+  bool met_silence() const noexcept { return !code_ && was_sent() && !was_answered(); }
+
   /// For whatever drives it, on any thread.
   void end(CURLcode code) {
     const std::lock_guard lock(changed_);
@@ -99,10 +103,18 @@ class transfer : public boost::intrusive::list_base_hook<> {
     if (code_ == CURLE_OK && reader_.has_whole_head()) return reader_.take();
     if (!code_ && sends_ != 0) return ctx.stop_failure();
     if (!reader_.excess().empty()) return failed(errc::too_large, hop_->shown(), reader_.excess());
+    if (code_ == line_too_long && reader_.is_in_head())
+      return failed(errc::too_large, hop_->shown(), "one of its headers is beyond 100 KiB");
     return failed(cause(), hop_->shown(), explanation());
   }
 
  private:
+#if CURL_AT_LEAST_VERSION(8, 6, 0)
+  static constexpr CURLcode line_too_long = CURLE_TOO_LARGE;
+#else
+  static constexpr CURLcode line_too_long = CURLE_OUT_OF_MEMORY;
+#endif
+
   template <class Value>
   void set(CURLoption option, Value value) const noexcept {
     curl_easy_setopt(easy(), option, value);
@@ -112,16 +124,6 @@ class transfer : public boost::intrusive::list_base_hook<> {
     curl_slist* const first = curl_slist_append(lines_.get(), line.c_str());
     if (first == nullptr) throw std::bad_alloc();
     if (!lines_) lines_.reset(first);
-  }
-
-  // An HTTP/2 connection outlives the requests that time out on it. Were its server's machine gone,
-  // new ones would go on using it for the quarter of an hour that TCP takes to give up.
-  static int on_socket(void*, [[maybe_unused]] curl_socket_t socket, curlsocktype) noexcept {
-#ifdef TCP_USER_TIMEOUT
-    const unsigned unacknowledged_ms = 30'000;
-    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &unacknowledged_ms, sizeof unacknowledged_ms);
-#endif
-    return CURL_SOCKOPT_OK;
   }
 
   // libcurl comes here again when a reused connection has died, and it wants to send once more.
@@ -163,6 +165,7 @@ class transfer : public boost::intrusive::list_base_hook<> {
   std::optional<CURLcode> code_;
 };
 
+using transfer_list = boost::intrusive::list<transfer, boost::intrusive::constant_time_size<false>>;
 using multi_handle = std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)>;
 
 /// By default libcurl keeps few idle connections, so each burst would have to make its own.
@@ -170,6 +173,11 @@ inline multi_handle make_multi(long idle_connections) {
   multi_handle multi(curl_multi_init(), curl_multi_cleanup);
   if (!multi) throw std::bad_alloc();
   curl_multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, idle_connections);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+  // Its look-ups share a pool of threads. One that hangs must hold up no other, nor the clean-up.
+  curl_multi_setopt(multi.get(), CURLMOPT_RESOLVE_THREADS_MAX, 1024L);
+  curl_multi_setopt(multi.get(), CURLMOPT_QUICK_EXIT, 1L);
+#endif
   return multi;
 }
 

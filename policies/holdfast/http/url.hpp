@@ -45,14 +45,25 @@ class url {
 
   /// The same path and query on a replica, whose address is a host and a port, or a URL.
   result<url> on(std::string_view address) const {
-    address = trimmed(address);
-    const bool is_url = address.find("://") != std::string_view::npos;
-    result<url> base = parse(joined(is_url ? "" : scheme(), address));
-    if (!base || base->has_secrets())
-      return refusal("a replica must be HOST:PORT, or a URL with no user or query");
+    result<url> base = of_replica(address, scheme());
+    if (!base)
+      return failed(errc::connect_failed, {}, "the replica has " + unusable_replica(address));
     std::string_view prefix = base->target();
     if (prefix.ends_with('/')) prefix.remove_suffix(1);
     return url(joined(base->scheme(), user(), base->host(), prefix, target()));
+  }
+
+  static result<url> of_replica(std::string_view address, std::string_view scheme = "http://") {
+    address = trimmed(address);
+    const bool is_url = address.find("://") != std::string_view::npos;
+    result<url> base = parse(joined(is_url ? "" : scheme, address));
+    return base && base->has_secrets() ? refusal("it has a user or a query") : std::move(base);
+  }
+
+  static std::string unusable_replica(std::string_view address) {
+    const bool is_safe = address.find_first_of("@?") == std::string_view::npos;
+    return joined(is_safe ? joined("'", address, "'") : "an address",
+                  ", which is neither HOST:PORT nor a URL with no user or query");
   }
 
   const std::string& text() const noexcept { return text_; }

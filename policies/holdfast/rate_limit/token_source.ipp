@@ -5,9 +5,11 @@
 namespace holdfast::detail {
 
 /// A token that comes at the deadline is of no use.
-inline time_span patience_of(const context& ctx, time_span max_wait, time_span margin = {}) noexcept {
+inline time_span patience_of(const context& ctx, time_span max_wait,
+                             time_span margin = {}) noexcept {
   const time_span left = ctx.remaining();
-  const time_span useful = left - std::min<time_span>(margin, left / 2) - std::chrono::nanoseconds(1);
+  const time_span useful =
+      left - std::min<time_span>(margin, left / 2) - std::chrono::nanoseconds(1);
   return std::clamp(useful, {}, max_wait);
 }
 
@@ -38,7 +40,8 @@ task<result<token_line*>> token_source::take(context& ctx, const rate_limit_opti
       co_return failure(errc::rate_limited, given.per / given.calls);
   }
   token_line& line = claim ? reserved_ : static_cast<token_line&>(bucket_);
-  const result<void> token = co_await line.take(ctx, patience_of(ctx, given.max_wait), given.max_wait);
+  const result<void> token =
+      co_await line.take(ctx, patience_of(ctx, given.max_wait), given.max_wait);
   if (!token) co_return token.error();
   co_return &line;
 }

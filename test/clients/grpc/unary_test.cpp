@@ -178,4 +178,16 @@ BOOST_AUTO_TEST_CASE(an_operation_can_choose_its_stub_by_the_replica) {
   for (int n = 0; n < 10; ++n) BOOST_TEST(api.run(get_price).ok());
 }
 
+BOOST_AUTO_TEST_CASE(what_is_too_large_is_sent_once_and_not_held_against_the_server) {
+  const call_options wordy{.values = {rpc::metadata{{{"words", std::string(100'000, 'a')}}}}};
+  const result<Price> by_metadata = ask(patient(), wordy);
+  query.set_item(std::string(5'000'000, 'a'));
+  const result<Price> by_message = ask(patient());
+  for (const result<Price>& price : {by_metadata, by_message}) {
+    BOOST_TEST(price.attempts() == 1, price.error().message());
+    BOOST_TEST(!rpc::should_count(price.error()));
+    BOOST_TEST(price.error().as<grpc::Status>()->error_code() == grpc::RESOURCE_EXHAUSTED);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

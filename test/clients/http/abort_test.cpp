@@ -19,14 +19,18 @@ std::ptrdiff_t thread_count() {
 }  // namespace
 
 // Stands in for the system's, so that a look-up can hang and no name is ever sent anywhere.
+// The other tests of this binary use it too, for their servers on loopback.
 extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo* hints,
                            addrinfo** found) {
+  // A newer libcurl asks for each family of addresses by itself.
+  if (hints != nullptr && hints->ai_family == AF_INET6) return EAI_NONAME;
   if (name != nullptr && std::string_view(name) == "hung.test") {
     ++hung_lookups;
     wait_until([] { return may_lookups_end.load(); });
     --hung_lookups;
   }
-  if (name == nullptr || std::string_view(name) != "known.test") return EAI_NONAME;
+  const std::string_view asked = name != nullptr ? name : "";
+  if (asked != "known.test" && asked != "127.0.0.1") return EAI_NONAME;
   const auto real = reinterpret_cast<decltype(&getaddrinfo)>(dlsym(RTLD_NEXT, "getaddrinfo"));
   return real("127.0.0.1", service, hints, found);
 }

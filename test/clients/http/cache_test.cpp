@@ -47,16 +47,26 @@ BOOST_AUTO_TEST_CASE(an_answer_is_kept_for_as_long_as_it_says_up_to_the_ttl) {
   BOOST_TEST(under("max-age=60, s-maxage=5") == 5);
   BOOST_TEST(under("max-age=99999999999999999999") == 100);
   BOOST_TEST(under("other=\"a, no-store\", max-age=7") == 7);
-  for (const char* none :
-       {"max-age=0", "max-age=soon", "max-age=9, no-store", "no-cache", "private"})
+  for (const char* none : {"max-age=0", "max-age=soon", "max-age=9, no-store", "no-cache",
+                           "private", "public; no-store", "public;max-age=0"})
     BOOST_TEST(under(none) == 0, none);
   BOOST_TEST(lifetime({{"Cache-Control", "max-age=10"}, {"Age", "4"}}) == 6);
   BOOST_TEST(lifetime({{"Date", "Sun, 06 Nov 1994 08:49:30 GMT"},
                        {"Expires", "Sun, 06 Nov 1994 08:49:37 GMT"}}) == 7);
   BOOST_TEST(lifetime({{"Expires", "0"}}) == 0);
+  BOOST_TEST(lifetime({{"Pragma", "no-cache"}}) == 0);
   BOOST_TEST(lifetime({{"Set-Cookie", "session=1"}}) == 0);
   BOOST_TEST(lifetime({{"Vary", "*"}}) == 0);
   BOOST_TEST(lifetime({}, 202) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_hit_tells_its_age_and_a_request_can_bound_that) {
+  answer_with({{"Cache-Control", "max-age=60"}, {"Age", "4"}});
+  BOOST_TEST(get() == "1");
+  clock.advance(10'500ms);
+  BOOST_TEST(web.get(url)->headers["Age"] == "14");
+  BOOST_TEST(get({{"Cache-Control", "max-age=14"}}) == "1");
+  BOOST_TEST(get({{"Cache-Control", "max-age=13"}}) == "2");
 }
 
 BOOST_AUTO_TEST_CASE(only_a_plain_get_or_head_is_kept_or_shared) {
@@ -76,6 +86,7 @@ BOOST_AUTO_TEST_CASE(those_who_join_get_no_answer_that_was_for_one_request) {
   const http::request plain{.url = url};
   for (const http::headers& fields : std::vector<http::headers>{{{"Cache-Control", "no-store"}},
                                                                 {{"Cache-Control", "no-cache"}},
+                                                                {{"Cache-Control", "max-age=0"}},
                                                                 {{"Set-Cookie", "a=1"}}}) {
     answers = 0;
     answer_with(fields);
@@ -166,6 +177,7 @@ BOOST_AUTO_TEST_CASE(a_stale_answer_stands_in_for_an_outage_unless_it_forbids_th
   BOOST_TEST(after("max-age=5", 503) == 200);
   BOOST_TEST(after("max-age=5, must-revalidate", 503) == 503);
   BOOST_TEST(after("no-cache", 503) == 503);
+  BOOST_TEST(after("s-maxage=5", 503) == 503);
   BOOST_TEST(after("max-age=5", 404) == 404);
   answer_with({}, 503);
   BOOST_TEST(status_of(web.get(url)) == 503);
@@ -226,8 +238,12 @@ BOOST_AUTO_TEST_CASE(a_response_survives_an_async_store_and_damaged_bytes_are_a_
   const http::response whole = *web.get(url);
   const std::string bytes = to_stored_bytes(whole);
   BOOST_CHECK(from_stored_bytes<http::response>(bytes) == whole);
-  for (std::size_t size = 0; size < bytes.size(); ++size)
-    BOOST_CHECK(from_stored_bytes<http::response>(bytes.substr(0, size)) != whole);
+  BOOST_TEST(to_stored_bytes(*from_stored_bytes<http::response>(bytes)) == bytes);
+  const std::size_t without_its_time = bytes.size() - std::string("1:0").size();
+  for (std::size_t size = 0; size < bytes.size(); ++size) {
+    const bool is_same = from_stored_bytes<http::response>(bytes.substr(0, size)) == whole;
+    BOOST_TEST(is_same == (size == without_its_time), size);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

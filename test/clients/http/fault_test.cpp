@@ -68,7 +68,8 @@ BOOST_AUTO_TEST_CASE(what_is_too_large_is_refused_once) {
   std::string fields;
   for (int n = 0; n < 280; ++n) fields += "A: " + std::string(1000, 'a') + "\r\n";
   const script_line promised{"HTTP/1.1 200 OK\r\nContent-Length: 67108865\r\n\r\nx"};
-  for (const script_line& line : {promised, answer(200, "", fields)}) {
+  const std::string one_field = "A: " + std::string(150'000, 'a') + "\r\n";
+  for (const script_line& line : {promised, answer(200, "", fields), answer(200, "", one_field)}) {
     const scripted_server server({line});
     BOOST_TEST(failed_with(patient().get(server.url()), http::errc::too_large));
     BOOST_TEST(server.count() == 1U);
@@ -156,7 +157,7 @@ BOOST_FIXTURE_TEST_CASE(retry_after_is_seconds_or_a_date_in_any_of_three_forms, 
     return sent_at.size() == 2 ? sent_at[1] - sent_at[0] : -1;
   };
   BOOST_TEST(wait_for("Thu, 01 Jan 1970 00:00:05 GMT", "") == 5000);
-  BOOST_TEST(wait_for("7") == 7000);
+  for (const char* seven : {"7", "7.0", "6.2", "7, 7"}) BOOST_TEST(wait_for(seven) == 7000, seven);
   BOOST_TEST(wait_for("Sun, 06 Nov 1994 08:49:37 GMT") == 7000);
   BOOST_TEST(wait_for("Sunday, 06-Nov-94 08:49:37 GMT") == 7000);
   BOOST_TEST(wait_for("Sun Nov  6 08:49:37 1994") == 7000);
@@ -201,6 +202,7 @@ BOOST_FIXTURE_TEST_CASE(each_origin_has_a_breaker_and_a_bulkhead, virtual_rig) {
 BOOST_FIXTURE_TEST_CASE(the_budget_ends_retries_in_an_outage, virtual_rig) {
   const http::client web{faked(), retry_options{.attempts = 5},
                          circuit_breaker_options{.min_calls = 10'000}, clock.env()};
+  web.update(retry_options{.attempts = 6});
   answer_with({}, 503);
   for (int n = 0; n < 200; ++n) BOOST_TEST(!web.get("http://a.test/"));
   BOOST_TEST(seen.size() < 250U);

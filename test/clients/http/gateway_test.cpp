@@ -1,6 +1,4 @@
-#ifdef TESTS_HAVE_SETTINGS
 #include <holdfast/settings.hpp>
-#endif
 
 #include <fstream>
 
@@ -55,9 +53,6 @@ BOOST_AUTO_TEST_CASE(a_replica_takes_the_place_of_the_urls_origin) {
   for (const char* url : {"http://a.test:81/u?x", "http://b.test:82/u?x", "https://c.test/v2/u?x"})
     BOOST_TEST(sent_to(url) > 0, url);
   BOOST_TEST(web.get<circuit_breaker>().partitions().size() == 3U);
-
-  web.update(balance_options{.replicas = {"ann:secret@a.test"}});
-  BOOST_TEST(says(web.get("/u"), "a replica must be"));
 
   const http::client unbalanced{faked(), clock.env()};
   BOOST_TEST(unbalanced.get("http://d.test/", {.values = {replica{"a.test"}}}).ok());
@@ -128,7 +123,6 @@ BOOST_AUTO_TEST_CASE(steady_traffic_outlasts_a_bad_replica_and_a_greedy_tenant) 
   BOOST_TEST(sent_to("http://a.test") > in_the_outage + 100);
 }
 
-#ifdef TESTS_HAVE_SETTINGS
 BOOST_AUTO_TEST_CASE(settings_lie_over_the_defaults_and_reload) {
   const scratch_folder folder;
   const std::string file = folder.path + "/web.toml";
@@ -151,6 +145,38 @@ BOOST_AUTO_TEST_CASE(settings_lie_over_the_defaults_and_reload) {
   BOOST_TEST(web.send({"POST", "/a"}).attempts() == 1);
   BOOST_TEST(sent_to("http://d.test/a") == 5);
 }
-#endif
+
+BOOST_AUTO_TEST_CASE(an_address_that_is_none_is_refused_or_else_passed_over) {
+  const gateway_client web = gateway();
+  const balance_options mistyped{.replicas = {"a.test:80800", "b.test"}};
+  const balance_options secret{.replicas = {"ann:secret@a.test"}};
+  BOOST_TEST(refuses([&] { web.update(mistyped); }, "'a.test:80800'"));
+  BOOST_TEST(refuses([&] { web.update(secret); }, "with an address, which is neither HOST:PORT"));
+  const settings config = settings::parse("web.balance.replicas = ['ftp://a.test']");
+  BOOST_TEST(refuses([&] { gateway(config["web"]); }, "'ftp://a.test'"));
+
+  web.get<balance>().update(mistyped);
+  answer_with({});
+  for (int n = 0; n < 20; ++n) BOOST_TEST(web.send({"POST", "/orders"}).ok());
+}
+
+BOOST_AUTO_TEST_CASE(one_replicas_503_delays_no_attempt_on_another_but_a_429_does) {
+  const gateway_client web = gateway(retry_options{.attempts = 4, .delay = 0ms});
+  int status = 503;
+  int refusals = 0;
+  serve = [&](const http::request&) {
+    return http::response{refusals-- > 0 ? status : 200, {{"Retry-After", "3"}}};
+  };
+  const auto wait_after = [&](int count) {
+    refusals = count;
+    const double before = in_ms(clock.elapsed());
+    BOOST_TEST(web.send({"PUT", "/a"}).ok());
+    return in_ms(clock.elapsed()) - before;
+  };
+  BOOST_TEST(wait_after(2) == 0);
+  BOOST_TEST(wait_after(3) == 3000);
+  status = 429;
+  BOOST_TEST(wait_after(1) == 3000);
+}
 
 BOOST_AUTO_TEST_SUITE_END()

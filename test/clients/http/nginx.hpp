@@ -43,6 +43,7 @@ class nginx {
   }
 
   void kill() { process_.reset(); }
+  unsigned short tls_port() const { return tls_port_; }
 
   std::string url(const std::string& path) const {
     return "http://127.0.0.1:" + std::to_string(port_) + path;

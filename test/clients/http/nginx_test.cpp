@@ -5,6 +5,7 @@
 
 #include "http_rig.hpp"
 #include "nginx.hpp"
+#include "relay.hpp"
 
 namespace {
 
@@ -79,6 +80,39 @@ BOOST_AUTO_TEST_CASE(tls_gives_http_2_and_a_burst_shares_one_connection) {
   std::set<std::string> connections;
   for (const sender& each : burst) connections.insert(each.got.value()->body);
   BOOST_TEST(connections.size() == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_burst_beyond_one_connection_opens_few_more) {
+  asio::io_context io;
+  std::deque<sender> burst(400);
+  for (sender& each : burst)
+    send_on(io.get_executor(), secure, {.url = server.tls_url("/connection")}, each);
+  io.poll_one();
+  burst.back().stop.request_stop();
+  io.run();
+  BOOST_TEST(failed_with(burst.back().got.value(), errc::cancelled));
+  burst.pop_back();
+  std::set<std::string> connections;
+  for (const sender& each : burst) connections.insert(each.got.value()->body);
+  BOOST_TEST(connections.size() < 100U);
+}
+
+BOOST_AUTO_TEST_CASE(a_connection_that_has_fallen_silent_is_given_up) {
+  relay proxy(server.tls_port());
+  const http::request asked{.url = "https://127.0.0.1:" + std::to_string(proxy.port()) + "/orders"};
+  const http::client other = patient({.ca_file = server.certificate});
+  asio::io_context io;
+  const auto successes = [&](const call_options& options) {
+    sender awaited;
+    send_on(io.get_executor(), secure, asked, awaited, options);
+    io.restart();
+    io.run();
+    return int{awaited.got.value().ok()} + int{other.send(asked, options).ok()};
+  };
+  BOOST_TEST(successes({}) == 2);
+  proxy.lose_connections();
+  BOOST_TEST(successes({.within = 200ms}) == 0);
+  wait_until([&] { return successes({.within = 500ms}) == 2; });
 }
 
 BOOST_AUTO_TEST_CASE(connections_are_reused_and_made_anew_after_a_restart) {
