@@ -29,6 +29,7 @@ class gateway {
                   observe_options{observer(log)},
                   cache_options{.failure_ttl = keep_not_found},
                   rate_limit_options{.partition_by = tenant_of},
+                  circuit_breaker_options{.partition_by = tenant_and_replica},
                   http::client_options{.max_redirects = 0,
                                        .proxy = "",
                                        .credential_headers = {"X-Tenant"},
@@ -38,7 +39,8 @@ class gateway {
   }
 
   task<http::response> handle(http::request asked) {
-    if (asked.url == "/metrics") co_return http::response{.body = metrics_.render()};
+    if (asked.url == "/metrics") co_return metrics();
+    if (!asked.url.starts_with('/')) co_return http::response{.status = 400};
     if (!asked.headers.contains("X-Request-Id")) {
       asked.headers.set("X-Request-Id", std::to_string(++requests_));
     }
@@ -54,18 +56,28 @@ class gateway {
  private:
   static std::string tenant_of(const call_info& call) { return call.get<tenant>()->name; }
 
+  // So that what fails for one tenant, such as its quota upstream, shuts out no other.
+  static std::string tenant_and_replica(const call_info& call) {
+    return call.get<replica>()->address + ' ' + tenant_of(call);
+  }
+
   static time_span keep_not_found(const failure& error) {
     return error.code() == http::status_code(404) ? 10s : 0s;
   }
 
   static http::response reply_to(const failure& error) {
     if (const auto* answer = error.as<http::response>()) return *answer;
-    if (error.code() == errc::rate_limited) {
+    if (is_rejection(error)) {
       const auto wait = std::chrono::ceil<std::chrono::seconds>(error.retry_after());
-      return {.status = 429, .headers = {{"Retry-After", std::to_string(wait.count())}}};
+      return {.status = error.code() == errc::rate_limited ? 429 : 503,
+              .headers = {{"Retry-After", std::to_string(wait.count())}}};
     }
     if (error.code() == failure_kind::callers_fault) return {.status = 400};
     return {.status = error.code() == std::errc::timed_out ? 504 : 502};
+  }
+
+  http::response metrics() const {
+    return {.headers = {{"Content-Type", "text/plain; version=0.0.4"}}, .body = metrics_.render()};
   }
 
   event_observer observer(const logger& log) {

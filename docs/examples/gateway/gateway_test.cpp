@@ -17,6 +17,7 @@ struct gateway_rig {
     if (asked.url.starts_with("http://hangs") || asked.url.ends_with("/slow")) {
       co_await sleep_for(1h);
     }
+    if (asked.url.ends_with("/quota")) co_return http::response{.status = 429};
     http::response answer{.status = asked.url.ends_with("/none") ? 404 : 200};
     answer.headers.add("Cache-Control", "max-age=30");
     co_return answer;
@@ -52,4 +53,22 @@ BOOST_FIXTURE_TEST_CASE(a_post_is_sent_once_and_each_line_names_its_request, gat
   BOOST_TEST((send("POST", "/slow").status == 504 && seen == 1));
   BOOST_TEST(log.size() > 2U);
   for (const std::string& line : log) BOOST_TEST(line.starts_with("request 1: "), line);
+}
+
+BOOST_FIXTURE_TEST_CASE(one_tenants_failures_shut_out_no_other, gateway_rig) {
+  gateway open{settings::parse("[web]\ncache.ttl = '1h'\nrate_limit.calls = 1000\n"
+                               "balance.replicas = ['a', 'b', 'c']"),
+               [](const std::string&) {}, clock.env(),
+               [this](const http::request& asked) { return replica(asked); }};
+  const auto status = [&](const std::string& url, const char* who) {
+    const http::request asked{"GET", url, {{"X-Tenant", who}}};
+    return sync_wait(with_environment(clock.env(), open.handle(asked))).status;
+  };
+  int refusals = 0;
+  for (int n = 0; n < 400; ++n, clock.advance(25ms)) {
+    refusals += status("/quota", "acme") == 503 ? 1 : 0;
+    if (n % 4 == 0) BOOST_TEST(status('/' + std::to_string(n), "zenith") == 200);
+  }
+  BOOST_TEST(refusals > 100);
+  BOOST_TEST(status("https://elsewhere/", "zenith") == 400);
 }

@@ -26,9 +26,15 @@ int main(int argc, char** argv) try {
   boost::asio::io_context io;
   server front(io, *port, std::bind_front(&gateway::handle, &proxy));
   boost::asio::signal_set signals(io, SIGINT, SIGTERM);
-  signals.async_wait([&](auto...) { front.close(); });
+  signals.async_wait([&](auto...) { io.stop(); });
   std::cerr << "listening on " << front.address() << '\n';
   io.run();
+
+  signals.clear();  // A second signal ends the process at once.
+  front.close();
+  io.restart();
+  io.run_for(30s);  // Returns as soon as the requests in progress are answered.
+  return 0;
 } catch (const std::exception& error) {
   std::cerr << "gateway: " << error.what() << '\n';
   return 1;

@@ -40,7 +40,9 @@ class server {
   using socket = asio::ip::tcp::socket;
 
   /// These are about one connection, and are not passed on.
-  static holdfast::http::headers end_to_end(holdfast::http::headers all) {
+  static holdfast::http::headers end_to_end(const holdfast::http::headers& given) {
+    holdfast::http::headers all = given;
+    for (const std::string_view name : given.items("Connection")) all.erase(name);
     for (const char* name : {"Connection", "Keep-Alive", "Transfer-Encoding", "TE", "Upgrade",
                              "Host", "Expect", "Accept-Encoding", "Proxy-Authorization"}) {
       all.erase(name);
@@ -71,7 +73,7 @@ class server {
 
       holdfast::http::request asked{in.method_string(), in.target(), {}, std::move(in.body())};
       for (const auto& field : in) asked.headers.add(field.name_string(), field.value());
-      asked.headers = end_to_end(std::move(asked.headers));
+      asked.headers = end_to_end(asked.headers);
       peer.set_option(asio::socket_base::linger(true, 0));  // Closing now would send a reset.
       holdfast::http::response answer = co_await answer_(std::move(asked));
       peer.set_option(asio::socket_base::linger(false, 0));
