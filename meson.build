@@ -102,6 +102,8 @@ if meson.get_compiler('cpp').get_id() == 'gcc'
   add_project_arguments('--param=ggc-min-heapsize=1500000', language: 'cpp')
   # A precompiled header loses the pragma in base/config.hpp.
   add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+  # Without optimisation, std::move and its kin would be one function in twenty.
+  add_project_arguments('-ffold-simple-inlines', language: 'cpp')
 endif
 python = find_program('python3')
 
@@ -118,16 +120,11 @@ core_only = get_option('core_tests_only')
 has_tests = true
 if core_only
   boost_test = declare_dependency(compile_args: '-DTESTS_COMPILE_BOOST_TEST')
-  examples = {}
+  example_needs = {}
 else
   boost_test = dependency('boost', modules: ['unit_test_framework'], required: get_option('tests'))
-  boost_url = dependency('boost', modules: ['url'], required: get_option('tests'))
   boost_json = dependency('boost', modules: ['json'], required: get_option('tests'))
-  curl = dependency('libcurl', version: '>=7.68', required: get_option('tests'))
-  openssl = dependency('openssl', required: get_option('tests'))
-  foreach needed : [boost_test, boost_url, boost_json, curl, openssl]
-    has_tests = has_tests and needed.found()
-  endforeach
+  has_tests = boost_test.found() and boost_json.found()
   if has_tests
     subdir('docs/examples')
   endif

@@ -13,10 +13,11 @@ from tempfile import TemporaryDirectory
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
 from each_header import header_checks
-from project import ROOT, compiler_for, compilers, in_one_unit, run
+from project import ROOT, compiler_for, compilers, headers_of, in_one_unit, run
 
 LIBRARY = ["include", "policies", "stores"]
 OPENTELEMETRY = ROOT / "build-conda/opentelemetry/include"  # Debian has none.
+BUILT_TWICE = r"fast_simulation|_tests\.cpp|_programs\.cpp"  # Other units have their sources.
 
 
 def files(pattern: str, folders: list[str]) -> list[Path]:
@@ -33,26 +34,21 @@ def can_share_a_unit(source: Path) -> bool:
 
 def tidied_units(build: Path) -> dict[str, list[str]]:
     """Those of the build, with each folder of small programs in one: Boost costs more than they do."""
-    units = {name: command for name, command in compilers(build).items() if "fast_simulation" not in name}
+    units = {name: command for name, command in compilers(build).items() if not re.search(BUILT_TWICE, name)}
     sources = {(build / name).resolve(): name for name in units}
     for folder, like in [("docs/examples", "ledger.cpp"), ("bench", "bench/main.cpp")]:
         members = [path for path in files("*.cpp", [folder]) if path in sources and can_share_a_unit(path)]
         for path in members:
             del units[sources[path]]
         units[one_unit(build / f"{Path(folder).name}.cpp", members)] = compiler_for(build, like)
-    outside = one_unit(build / "outside_the_build.cpp", files("*.cpp", ["test/compile_fail", "test/consumer"]))
+    others = [*files("*.cpp", ["test/compile_fail", "test/consumer"]), ROOT / "test/support/redis_node.cpp"]
+    outside = one_unit(build / "outside_the_build.cpp", others)
     return {**units, outside: compiler_for(build, "bench/main.cpp")}
 
 
 def one_unit(unit: Path, sources: list[Path]) -> str:
-    def located(name: str, source: Path) -> str:
-        beside = (source.parent / name.strip('"')).resolve()
-        return f'"{beside}"' if beside.is_file() else name
-
-    headers = dict.fromkeys(located(name, source) for source in sources
-                            for name in re.findall(r"^#include (\S+)", source.read_text(), re.MULTILINE))
-    unit.write_text("".join(f"#include {name}\n" for name in headers)
-                    + '#pragma GCC diagnostic ignored "-Wreturn-type"  // For `main`.\n' + in_one_unit(sources))
+    unit.write_text(headers_of(sources) + '#pragma GCC diagnostic ignored "-Wreturn-type"  // For `main`.\n'
+                    + in_one_unit(sources))
     return str(unit)
 
 
@@ -75,7 +71,7 @@ def main() -> int:
         units[str(ROOT / "test/policies/tracing_test.cpp")] = [*with_every_part, "-DHOLDFAST_COMPILED"]
     else:
         headers.remove(ROOT / "policies/holdfast/opentelemetry.hpp")
-    if any(name.endswith("grpc_tests.cpp") for name in units):
+    if any(name.endswith("grpc_unit.cpp") for name in units):
         run("ninja", "-C", build, "test/clients/shop.pb.h").check_returncode()
     else:
         headers = [each for each in headers if "grpc" not in str(each.relative_to(ROOT))]
@@ -85,7 +81,7 @@ def main() -> int:
          *files("*.?pp", [*LIBRARY, "test", "bench", "docs", ".packaging"])],
         ["shellcheck", ROOT / "dev", ROOT / ".ci/run"],
         ["mypy", "--strict", "--cache-dir", os.devnull, ROOT / "test/scripts/project.py",
-         ROOT / "test/scripts/fuzz.py", ROOT / "test/scripts/plant_bugs.py",
+         ROOT / "test/scripts/fuzz.py", ROOT / "test/scripts/plant_bugs.py", ROOT / "test/scripts/join_programs.py",
          ROOT / ".ci/lint.py", ROOT / ".ci/each_header.py",
          ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
         [sys.executable, ROOT / ".ci/layers.py"],

@@ -76,9 +76,7 @@ binaries = {
     'sync/waiting': 'waiting',
   },
 }
-sources = {'exits_with_work_left': 'support/exits_with_work_left.cpp'}
 needs = {}
-programs = {}
 
 if 'redis' in part_deps
   binaries += {'redis': {
@@ -94,7 +92,6 @@ if 'redis' in part_deps
     'stores/redis/tls': 'redis_tls',
     'stores/redis/value': 'redis_values',
   }}
-  sources += {'redis_node': 'support/redis_node.cpp'}
   needs += {'redis': declare_dependency(
     dependencies: part_deps['redis'],
     compile_args: '-DREDIS_NODE="@0@"'.format(meson.current_build_dir() / 'redis_node'),
@@ -117,7 +114,23 @@ if 'opentelemetry' in part_deps
   endif
 endif
 
-if 'ledger' in examples
+if 'http' in part_deps and 'settings' in part_deps and not core_only
+  binaries += {'http': {
+    'clients/http/abort': 'http_aborts',
+    'clients/http/cache': 'http_caching',
+    'clients/http/example': 'gateway_example',
+    'clients/http/fault': 'http_faults',
+    'clients/http/gateway': 'http_gateways',
+    'clients/http/input': 'http_input',
+    'clients/http/nginx': 'http_on_nginx',
+    'clients/http/redirect': 'http_redirects',
+  }}
+  needs += {'http': declare_dependency(
+    dependencies: [part_deps['http'], part_deps['settings'], dependency('dl')],
+  )}
+endif
+
+if 'ledger' in example_needs
   binaries += {'journal': {
     'stores/sql/database': 'journal_databases',
     'stores/sql/deployment': 'journal_deployments',
@@ -127,38 +140,85 @@ if 'ledger' in examples
     'stores/sql/orders': 'order_processes',
     'testing/journal_contract': 'journal_contract',
   }}
-  programs += {'journal': [examples['ledger'], examples['orders']]}
   postgres_bin = run_command('pg_config', '--bindir', check: true).stdout().strip()
   needs += {'journal': declare_dependency(
     dependencies: [part_deps['sqlite'], part_deps['postgres']],
     compile_args: [
-      '-DLEDGER="@0@"'.format(examples['ledger'].full_path()),
-      '-DORDERS="@0@"'.format(examples['orders'].full_path()),
+      '-DLEDGER="@0@"'.format(meson.current_build_dir() / 'ledger'),
+      '-DORDERS="@0@"'.format(meson.current_build_dir() / 'orders'),
       '-DPOSTGRES_BIN="@0@"'.format(postgres_bin),
       '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'stores/sql'),
     ],
   )}
 endif
 
+# Most of the compiler's time goes on the templates that files share, so `meson test` joins the
+# binaries above into a few large translation units. `ninja test/NAME_tests` builds one by itself.
+units = {
+  'policies': ['unit', 'policy', 'adaptive', 'tracing'],
+  'sharing': ['threads', 'cache', 'batch', 'redis'],
+  'services': ['actor', 'journal', 'http'],
+}
+
+# The same for programs: the examples, and what tests start as other processes.
+program_sources = core_only ? {} : example_sources
+program_needs = example_needs
+if 'redis' in part_deps
+  program_sources += {'redis_node': files('support/redis_node.cpp')}
+  program_needs += {'redis_node': [needs['redis']]}
+endif
+with_servers = ['actors', 'custom_journal', 'ledger', 'orders', 'redis_fleet', 'redis_node']
+started_by = {'redis': ['redis_node'], 'journal': ['ledger', 'orders']}
+program_units = {}
+foreach name, source : program_sources
+  # These cannot stand in a namespace. clients/http/example_test.cpp runs the last.
+  if name not in ['custom_store', 'virtual_time_test', 'gateway_test']
+    unit = name in with_servers ? 'server_programs' : 'other_programs'
+    program_units += {unit: program_units.get(unit, []) + name}
+  endif
+endforeach
+
+script_env = {'PYTHONDONTWRITEBYTECODE': '1'}
+sources = {'exits_with_work_left': 'support/exits_with_work_left.cpp'}
+links = {}
+all_needs = [compiled_dep, boost_test]
+
+members = {}
 foreach name, suites : binaries
+  members += {name + '_tests': [name]}
+endforeach
+foreach unit, names : units
+  members += {unit + '_unit': names}
+endforeach
+foreach target, names : members
   lines = []
-  foreach file, suite : suites
-    lines += '#include "@0@_test.cpp"'.format(meson.current_source_dir() / file)
+  foreach name : names
+    foreach file, suite : binaries.get(name, {})
+      lines += '#include "@0@_test.cpp"'.format(meson.current_source_dir() / file)
+    endforeach
+    links += {target: links.get(target, []) + needs.get(name, [])}
   endforeach
-  sources += {name: configure_file(input: 'support/unit.cpp.in', output: name + '_tests.cpp',
+  sources += {target: configure_file(input: 'support/unit.cpp.in', output: target + '.cpp',
     configuration: {'lines': '\n'.join(lines)},
   )}
 endforeach
 
-all_needs = [compiled_dep, boost_test]
-foreach name, needed : needs
-  all_needs += needed
+foreach unit, names : program_units
+  arguments = []
+  foreach name : names
+    arguments += [name, program_sources[name]]
+    links += {unit: links.get(unit, []) + program_needs[name]}
+  endforeach
+  sources += {unit: custom_target(output: unit + '.cpp', env: script_env,
+    command: [python, files('scripts/join_programs.py'), '@OUTPUT@', arguments],
+  )}
 endforeach
 
 # One target compiles them all, since a precompiled header belongs to one.
 all_sources = []
 foreach name, source : sources
   all_sources += source
+  all_needs += links.get(name, [])
 endforeach
 objects = static_library('test_objects', all_sources,
   cpp_pch: 'support/pch/precompiled.hpp',
@@ -167,43 +227,51 @@ objects = static_library('test_objects', all_sources,
   build_by_default: false,
 )
 
-if 'redis' in part_deps
-  programs += {'redis': executable('redis_node',
-    objects: objects.extract_objects(sources['redis_node']),
-    dependencies: [compiled_dep, boost_test, needs['redis']],
+built = {}
+foreach name, source : sources
+  built += {name: executable(name,
+    objects: objects.extract_objects(source),
+    link_whole: name in members ? test_main : [],
+    dependencies: [compiled_dep, boost_test, links.get(name, [])],
+    build_by_default: false,
   )}
-endif
+endforeach
+
+programs = core_only ? {} : {
+  'custom_store': examples['custom_store'], 'virtual_time_test': examples['virtual_time_test'],
+}
+foreach unit, names : program_units
+  foreach name : names
+    programs += {name: custom_target(input: built[unit], output: name,
+      command: ['ln', '-sf', '@PLAINNAME@', '@OUTPUT@'],
+    )}
+  endforeach
+endforeach
 
 # qemu-user 7.2 aborts when the child of a threaded process starts a thread.
 left_out = meson.is_cross_build() ? ['--run_test=!processes/a_forked_child_*'] : []
 
-foreach name, suites : binaries
-  binary = executable(name + '_tests',
-    objects: objects.extract_objects(sources[name]),
-    link_whole: test_main,
-    dependencies: [compiled_dep, boost_test, needs.get(name, [])],
-  )
-  foreach file, suite : suites
-    test(suite, binary, args: ['--run_test=' + suite, suite == 'processes' ? left_out : []],
-      suite: name, timeout: 600, depends: programs.get(name, []),
-    )
+foreach unit, names : units
+  foreach name : names
+    foreach file, suite : binaries.get(name, {})
+      started = []
+      foreach program : started_by.get(name, [])
+        started += programs[program]
+      endforeach
+      test(suite, built[unit + '_unit'], suite: name, timeout: 600, depends: started,
+        args: ['--run_test=' + suite, suite == 'processes' ? left_out : []],
+      )
+    endforeach
   endforeach
 endforeach
+test('exits_with_work_left', built['exits_with_work_left'], suite: 'unit')
 
-test('exits_with_work_left',
-  executable('exits_with_work_left',
-    objects: objects.extract_objects(sources['exits_with_work_left']),
-    dependencies: [compiled_dep, boost_test],
-  ),
-  suite: 'unit',
-)
-
-script_env = {'PYTHONDONTWRITEBYTECODE': '1'}
-foreach name, example : examples
-  test(name, python,
-    args: [files('scripts/examples.py'), example],
-    env: script_env, suite: 'examples', timeout: 300,
-  )
+foreach name, program : programs
+  if name in example_needs
+    test(name, python, args: [files('scripts/examples.py'), program],
+      env: script_env, suite: 'examples', timeout: 300,
+    )
+  endif
 endforeach
 
 compiler = meson.get_compiler('cpp').cmd_array()

@@ -53,4 +53,5 @@ int main() {
 
   sync_wait(until_stopped(consumer)).value();
   std::cout << "count: " << *query(counter, [](reply<int> to) { return get{to}; }, 10s) << '\n';
+  return 0;
 }

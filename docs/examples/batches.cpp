@@ -43,4 +43,5 @@ int main() {
   race.rest.stop();
   for (const auto& [index, late] : race.rest.wait())
     std::cout << keys[index] << ": " << late.error() << '\n';
+  return 0;
 }

@@ -85,4 +85,5 @@ int main() {
   for (const char* page : {"home", "about", "home"}) {
     std::cout << page << ": " << query<int>(pages[page], std::identity(), 10s).value() << '\n';
   }
+  return 0;
 }

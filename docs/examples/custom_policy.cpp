@@ -72,4 +72,5 @@ int main() {
   const pipeline<pause_first> api{pause_options{.before = 1h}};
   api.update(pause_options{.before = 1ms});
   std::cout << api.describe() << *api.run([] { return "done\n"; });
+  return 0;
 }

@@ -61,4 +61,5 @@ int main() {
   show(get_user(api.with(observe_options{log_refusals}, timeout_options{.after = 50ms}), 3));
 
   std::cout << metrics.render();
+  return 0;
 }

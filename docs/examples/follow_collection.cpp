@@ -37,10 +37,10 @@ tcp::endpoint loopback(int port) {
 class server_process {
  public:
   server_process(int port, std::vector<std::string> words) {
-    words.insert(words.begin(), {"/proc/self/exe", "serve", std::to_string(port)});
+    words.insert(words.begin(), {"follow_collection", "serve", std::to_string(port)});
     std::vector<char*> argv(words.size() + 1);
     std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-    if (posix_spawn(&id_, argv[0], nullptr, nullptr, argv.data(), environ) != 0) {
+    if (posix_spawn(&id_, "/proc/self/exe", nullptr, nullptr, argv.data(), environ) != 0) {
       throw std::runtime_error("cannot start the server");
     }
   }
@@ -113,4 +113,5 @@ int main(int argc, char** argv) {
     if (thrown) std::rethrow_exception(thrown);
   });
   io.run();
+  return 0;
 }

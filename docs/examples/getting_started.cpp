@@ -64,4 +64,5 @@ int main() {
   options.backoff = linear_backoff{};
   r = act("user:7", [](const std::stop_token& stop) { return load_user(7, stop); }, options);
   print(r);
+  return 0;
 }

@@ -80,6 +80,7 @@ int main(int argc, char** argv) try {
   for (std::uint64_t made = 0; made < deposits.value_or(0); ++made) {
     print(query(account, [](reply<std::int64_t> to) { return deposit{1, to}; }, forever));
   }
+  return 0;
 } catch (const std::exception& error) {
   std::cerr << "ledger: " << error.what() << '\n';
   return 1;

@@ -36,4 +36,5 @@ int main() {
   std::cout << "stopped: " << stopped.error() << ", " << stopped.attempts() << " attempts\n";
 
   std::cout << "drained: " << std::boolalpha << drain(5s) << '\n';
+  return 0;
 }

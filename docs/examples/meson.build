@@ -37,10 +37,12 @@ endif
 
 # One target compiles them all, since a precompiled header belongs to one.
 elsewhere = {'gateway': 'gateway/main.cpp', 'gateway_test': 'gateway/gateway_test.cpp'}
+example_sources = {}
 sources = []
 all_needs = [compiled_dep]
 foreach name, needs : example_needs
-  sources += elsewhere.get(name, name + '.cpp')
+  example_sources += {name: files(elsewhere.get(name, name + '.cpp'))}
+  sources += example_sources[name]
   all_needs += needs
 endforeach
 objects = static_library('example_objects', sources,
@@ -49,6 +51,6 @@ objects = static_library('example_objects', sources,
 examples = {}
 foreach name, needs : example_needs
   examples += {name: executable(name,
-    objects: objects.extract_objects(elsewhere.get(name, name + '.cpp')),
+    objects: objects.extract_objects(example_sources[name]),
     dependencies: [compiled_dep] + needs)}
 endforeach

@@ -151,6 +151,7 @@ int main(int argc, char** argv) try {
     const time_span span = seconds_in(words[3]);
     query(orders[id], [&](reply<void> done) { return place{span, done}; }, forever).value();
   }
+  return 0;
 } catch (const std::exception& error) {
   std::cerr << "orders: " << error.what() << '\n';
   return 1;

@@ -29,4 +29,5 @@ int main() {
   count_failures();
   api.update(balance_options{.replicas = {"b:80", "c:80", "d:80"}, .weights = {1, 1, 2}});
   count_failures();
+  return 0;
 }

@@ -49,4 +49,5 @@ int main() {
   serve(4, "acme", "b.example/1");
 
   std::cout << metrics.render();
+  return 0;
 }

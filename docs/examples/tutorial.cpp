@@ -87,4 +87,5 @@ int main() {
   });
   clock.run();
   std::cout << metrics.render();
+  return 0;
 }

@@ -2,7 +2,7 @@
 
 namespace {
 
-using step = std::function<std::string(std::string, const recorded<int>&)>;
+using fold_step = std::function<std::string(std::string, const recorded<int>&)>;
 using side_effect = std::function<task<void>(const recorded<int>&)>;
 
 std::string with_digit(std::string digits, const recorded<int>& each) {
@@ -21,7 +21,7 @@ struct read_model_rig : entity_rig {
   }
 
   /// Under a parent of its own, as if in another process.
-  projection_ref<std::string> digits(const step& fold = with_digit) {
+  projection_ref<std::string> digits(const fold_step& fold = with_digit) {
     return spawn_projection(spawn_counter(actors), events, {.name = "digits"}, feed, std::string(),
                             fold);
   }

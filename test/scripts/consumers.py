@@ -16,7 +16,9 @@ from project import ROOT, run
 
 COMPILER = sys.argv[1:sys.argv.index("--")]
 CONSUMER = ROOT / "test/consumer"
-HAS_GRPC = run("pkg-config", "--maximum-traverse-depth=1", "--exists", "grpc++").returncode == 0
+# To its full depth, pkg-config takes seconds for each question about gRPC.
+os.environ["PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH"] = "4"
+HAS_GRPC = run("pkg-config", "--exists", "grpc++").returncode == 0
 PARTS = ["http", "postgres", "redis", "settings", "sqlite", *(["grpc"] if HAS_GRPC else [])]
 FROM_PARTS = "hello\n0\nno server\nstatus 404\n"
 
@@ -28,8 +30,6 @@ class Consumer(unittest.TestCase):
         self.app = self.scratch / "app"
         shutil.copytree(CONSUMER, self.app)
         self.env = {**os.environ, "CXX": shlex.join(COMPILER)}
-        # To its full depth, pkg-config takes seconds for each question about gRPC.
-        self.env["PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH"] = "4"
 
     def succeeds(self, *command, cwd=None):
         done = run(*command, cwd=cwd or self.app, env=self.env)

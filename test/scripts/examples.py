@@ -19,7 +19,7 @@ from pathlib import Path
 
 from project import ROOT, run
 
-PROGRAM = Path(sys.argv[1]).resolve()
+PROGRAM = Path(sys.argv[1]).absolute()
 
 OUTPUTS = {
     "getting_started": "user 42: 2 attempts, fresh\nuser 42: 0 attempts, cache\n"
@@ -39,7 +39,6 @@ OUTPUTS = {
                          "other prices\njam=6; rye=2; oil removed; \n",
     "every_policy": "# user 1, fresh\n# guest, fallback\n# user 1, cache\n# the breaker is open\n"
                     "# circuit_open\n# guest, fallback\n",
-    "gateway_test": "No errors detected",
     "tenants": "# request 1: the page a.example/1\n# request 2: rate_limited\n"
                "# request 3: the page a.example/2\n# request 4: the page b.example/1\n",
     "replicas": "0 of 100 calls failed\n" * 2,
@@ -65,6 +64,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if len(words) > 1:
             date = email.utils.formatdate(time.time() + 2, usegmt=True)
             self.send_header("Retry-After", date if words[1] == "date" else words[1])
+        self.send_header("Content-Length", "4")
         self.end_headers()
         self.wfile.write(b"body")
 

@@ -1,6 +1,7 @@
 """What the project's scripts share: its root, and the commands that a Meson build uses."""
 
 import json
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -24,7 +25,7 @@ def compilers(build: Path) -> dict[str, list[str]]:
     def without_files(command: list[str]) -> list[str]:
         words = command[:command.index("-MD")]
         dropped = ("ccache", "-fdiagnostics-color", "-fcolor-diagnostics", "--param", "-fpch", "-include",
-                   "-Wno-subobject-linkage")
+                   "-Wno-subobject-linkage", "-ffold-simple-inlines")
         return [word for word in words if not word.startswith(dropped) and "precompiled" not in word]
 
     entries = json.loads((build / "compile_commands.json").read_text())
@@ -39,3 +40,14 @@ def compiler_for(build: Path, source: str) -> list[str]:
 def in_one_unit(sources: list[Path]) -> str:
     """Source that includes each program in a namespace of its own. Their headers must come first."""
     return "".join(f'namespace file_{place} {{\n#include "{source}"\n}}\n' for place, source in enumerate(sources))
+
+
+def headers_of(sources: list[Path]) -> str:
+    """Source that includes all that those programs do."""
+    def located(name: str, source: Path) -> str:
+        beside = (source.parent / name.strip('"')).resolve()
+        return f'"{beside}"' if beside.is_file() else name
+
+    names = dict.fromkeys(located(name, source) for source in sources
+                          for name in re.findall(r"^#include (\S+)", source.read_text(), re.MULTILINE))
+    return "".join(f"#include {name}\n" for name in names)

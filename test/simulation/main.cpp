@@ -22,7 +22,7 @@ verdict run_once(std::uint64_t seed, bool is_verbose) {
                                  simulate_actors,   simulate_actors,   simulate_cache,
                                  simulate_cache,    simulate_entities};
   const long before = live_allocations;
-  std::optional<world> sim(std::in_place, seed, is_verbose);
+  auto sim = std::make_unique<world>(seed, is_verbose);
   constexpr std::uint64_t recovery_every = 21;  // It makes a hundred times as many calls.
   seed % recovery_every == 0 ? simulate_recovery(*sim)
                              : scenarios.at(seed % scenarios.size())(*sim);

@@ -59,4 +59,5 @@ int main(int, char** argv) {
     if (command == "clear") api.clear().value();
     std::cout << "done\n";
   }
+  return 0;
 }
