@@ -148,8 +148,8 @@ class postgres_connection final : public sql_connection {
         ", set_config('client_min_messages', 'warning', true), CASE"
         " WHEN current_setting('synchronous_commit') <> 'remote_apply'"
         " THEN set_config('synchronous_commit', 'on', true) END; ";
-    std::vector<postgres_link::answer> answers =
-        link_.run_script(dialect.begin + ("; " + limits_.settings(0)) + durably + first, limits_.timeout);
+    std::vector<postgres_link::answer> answers = link_.run_script(
+        dialect.begin + ("; " + limits_.settings(0)) + durably + first, limits_.timeout);
     require_role(answers.at(1));
     return std::move(answers.back());
   }
@@ -201,10 +201,11 @@ class postgres_connection final : public sql_connection {
   // A script is one transaction and one round trip. It answers in binary only through a cursor.
   postgres_link::answer select(const std::string& sql, std::initializer_list<sql_value> values,
                                std::size_t bytes, const char* more_settings = "") {
-    std::vector<postgres_link::answer> answers = link_.run_script(
-        limits_.settings(bytes) + more_settings + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
-            postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
-        limits_.time_for(bytes));
+    std::vector<postgres_link::answer> answers =
+        link_.run_script(limits_.settings(bytes) + more_settings +
+                             "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
+                             postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
+                         limits_.time_for(bytes));
     require_role(answers.at(0));
     return std::move(answers.back());
   }

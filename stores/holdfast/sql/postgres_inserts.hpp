@@ -12,7 +12,8 @@ class postgres_inserts {
   /// `sql` is an INSERT that ends with one row of parameters.
   void add(const std::string& sql, std::initializer_list<sql_value> values) {
     const std::size_t row_at = sql.rfind('(');
-    const std::string row = postgres_text::with_values(std::string_view(sql).substr(row_at), values);
+    const std::string row =
+        postgres_text::with_values(std::string_view(sql).substr(row_at), values);
     std::string& statement = by_sql_[sql];
     statement.append(statement.empty() ? sql.substr(0, row_at) : ", ").append(row);
     bytes_ += row.size();
