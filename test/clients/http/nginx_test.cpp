@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(a_burst_beyond_one_connection_opens_few_more) {
   burst.pop_back();
   std::set<std::string> connections;
   for (const sender& each : burst) connections.insert(each.got.value()->body);
-  BOOST_TEST(connections.size() < 100U);
+  BOOST_TEST(connections.size() < 250U);  // Unpaced, libcurl 7.88 opens 301.
 }
 
 BOOST_AUTO_TEST_CASE(a_connection_that_has_fallen_silent_is_given_up) {
