@@ -10,5 +10,9 @@ foreach name, optimization : {'simulation': get_option('optimization'), 'fast_si
   )
   if name == 'simulation'
     test(name, program, args: '5000', suite: 'simulation', timeout: 600)
+    # In these an overload ends while adaptive_limit is trying a cut, which must not go on later.
+    foreach seed : ['23919', '158718', '210252']
+      test('seed_' + seed, program, args: ['1', seed], suite: 'simulation')
+    endforeach
   endif
 endforeach

@@ -34,6 +34,7 @@ class limit_search {
   std::optional<double> usual_success() const noexcept { return usual_success_; }
 
   bool is_cutting() const noexcept { return before_cut_.has_value(); }
+  void give_up_cut() noexcept { before_cut_.reset(); }
 
  private:
   HOLDFAST_DECL double without_answers(double limit, const latency_reading& now, double least);

@@ -22,7 +22,8 @@ double limit_search::next(double limit, const latency_reading& now, double least
     before_cut_.reset();
     return std::exchange(calm_limit_, 0);
   }
-  if (before_cut_) return after_cut(now, least);
+  // A load that no longer reaches the limit shows no need for a lower one.
+  if (before_cut_) return std::max(after_cut(now, least), now.is_at_limit ? 0 : limit);
   // Failures that come with a step up show an upstream that refuses what is too much.
   if (was_growing_ && !now.runs_out && now.waste > 1 + 4 * calm_waste_) {
     was_growing_ = false;

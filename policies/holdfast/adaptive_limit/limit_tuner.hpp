@@ -58,6 +58,8 @@ class limit_tuner : pinned {
   call_sample sample_{false, 0.02};
   std::uint64_t number_ = 1;
   int passed_over_ = 0;  // Calls that have begun since the sample last grew.
+  int below_limit_ = 0;  // Those that it has had room for, but that began too far below the limit.
+  bool was_sparse_ = false;
 };
 
 }  // namespace holdfast::detail

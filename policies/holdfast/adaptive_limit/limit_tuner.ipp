@@ -20,7 +20,9 @@ limit_tuner::ticket limit_tuner::begin(time_point now, std::size_t in_flight) {
     passed_over_ = 0;
     return {number_, now};
   }
+  if (!sample_.is_full()) ++below_limit_;
   if (sample_.is_done(now)) conclude(now);
+
   // The load has gone, or some of the timed calls hang while the others come and go.
   if (++passed_over_ > 8 * (size_ + sample_.size()))
     sample_.size() >= 4 ? conclude(now) : start_sample(false);
@@ -48,7 +50,14 @@ void limit_tuner::note_full() {
 void limit_tuner::conclude(time_point now) {
   std::optional<latency_reading> reading = sample_.read(now);
   if (reading && was_full_ && !reading->is_at_limit) reading->peak = 0;  // It shows no room.
-  if (reading) resize(search_.next(limit_, *reading, bounds_.least));
+
+  // The first sample that the load has left unfilled is mostly of the overload that is over.
+  const bool is_sparse = below_limit_ > 2 * (size_ + sample_.size());
+  if (!std::exchange(was_sparse_, is_sparse) && is_sparse) {
+    search_.give_up_cut();
+  } else if (reading) {
+    resize(search_.next(limit_, *reading, bounds_.least));
+  }
   const bool has_room = !was_full_ && sample_.peak() < 0.5 * size_;
   const int timed = sample_.size();
   start_sample(was_full_ || search_.is_cutting());
@@ -58,7 +67,7 @@ void limit_tuner::conclude(time_point now) {
 void limit_tuner::start_sample(bool is_at_limit) {
   sample_ = {is_at_limit, sample_.spread()};
   ++number_;
-  passed_over_ = 0;
+  passed_over_ = below_limit_ = 0;
   to_skip_ = 0;
   was_full_ = false;
 }
