@@ -141,10 +141,12 @@ BOOST_AUTO_TEST_CASE(async_forms_give_the_same) {
 
 BOOST_AUTO_TEST_CASE(a_destructor_on_the_only_thread_or_strand_still_joins_coroutines) {
   const auto body = []() -> asio::awaitable<int> {
+    std::atomic<int> begun = 0;
     int cleaned_up = 0;
     const int_awaitable op = [&]() -> asio::awaitable<int> {
       co_await asio::this_coro::throw_if_cancelled(false);
       asio::steady_timer timer(co_await asio::this_coro::executor, 1h);
+      ++begun;
       co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
       co_await pause_for(5ms);
       co_return ++cleaned_up;
@@ -152,6 +154,7 @@ BOOST_AUTO_TEST_CASE(a_destructor_on_the_only_thread_or_strand_still_joins_corou
     const std::vector ops{op, op};
     {
       const auto race = co_await async_race_deadline(ops, 50ms);
+      while (begun != 2) co_await pause_for(1ms);
       const auto executor = co_await asio::this_coro::executor;
       for (int posted = 0; posted < 50; ++posted) asio::post(executor, [] {});
     }

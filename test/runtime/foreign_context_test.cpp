@@ -47,10 +47,12 @@ class own_context : public asio::execution_context {
 };
 
 struct foreign_rig {
+  std::atomic<int> begun = 0;
   std::atomic<int> cleaned_up = 0;
   const std::function<asio::awaitable<int>()> slow_to_stop = [this]() -> asio::awaitable<int> {
     co_await asio::this_coro::throw_if_cancelled(false);
     asio::steady_timer timer(co_await asio::this_coro::executor, 1h);
+    ++begun;
     co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
     co_await pause_for(5ms);
     co_return ++cleaned_up;
@@ -77,6 +79,7 @@ BOOST_AUTO_TEST_CASE(a_pending_batch_may_be_dropped_on_its_only_thread) {
   const auto body = [&]() -> asio::awaitable<int> {
     {
       const auto race = co_await async_race_deadline(ops, 100ms);
+      while (begun != 2) co_await pause_for(1ms);
     }
     co_return cleaned_up;
   };
@@ -86,6 +89,7 @@ BOOST_AUTO_TEST_CASE(a_pending_batch_may_be_dropped_on_its_only_thread) {
 BOOST_AUTO_TEST_CASE(a_pending_batch_may_be_dropped_elsewhere_whether_it_runs_or_not) {
   for (const bool stops : {false, true}) {
     const auto race = run_there(async_race_deadline(ops, 100ms));
+    wait_until([&] { return begun == cleaned_up + 2; });
     if (stops) gui.stop();
   }
   BOOST_TEST(cleaned_up == 4);
@@ -97,7 +101,7 @@ BOOST_AUTO_TEST_CASE(an_actor_system_may_be_destroyed_on_its_only_thread) {
       actor_system actors(co_await asio::this_coro::executor);
       const auto handle = [&](int, int) -> task<int> { co_return co_await slow_to_stop(); };
       dispatch(spawn<int>(actors, 0, handle), 1);
-      co_await pause_for(100ms);
+      while (begun != 1) co_await pause_for(1ms);
     }
     co_return cleaned_up;
   };
