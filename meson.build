@@ -44,13 +44,18 @@ foreach name, library : {
   'postgres': ['libpq', '>=10'],
   'settings': ['tomlplusplus', '>=3.3'],
   'opentelemetry': ['opentelemetry_api', '>=1.13'],
-  'http': ['libcurl', '>=7.87'],
 }
   found = dependency(library[0], version: library[1], required: get_option(name))
   if found.found()
     parts += {name: {'needs': [found], 'flags': []}}
   endif
 endforeach
+
+curl = dependency('libcurl', version: '>=7.87', required: get_option('http'))
+zlib = dependency('zlib', required: get_option('http'))
+if curl.found() and zlib.found()
+  parts += {'http': {'needs': [curl, zlib, dependency('dl')], 'flags': []}}
+endif
 
 grpc = dependency('grpc++', version: '>=1.51', method: 'pkg-config', required: get_option('grpc'))
 protobuf = dependency('protobuf', method: 'pkg-config', required: get_option('grpc'))

@@ -56,9 +56,9 @@ if(holdfast_otel_FOUND)
   holdfast_add_part(opentelemetry holdfast::holdfast PkgConfig::holdfast_otel)
 endif()
 
-pkg_check_modules(holdfast_curl QUIET IMPORTED_TARGET GLOBAL libcurl>=7.87)
+pkg_check_modules(holdfast_curl QUIET IMPORTED_TARGET GLOBAL libcurl>=7.87 zlib)
 if(holdfast_curl_FOUND)
-  holdfast_add_part(http holdfast::holdfast PkgConfig::holdfast_curl)
+  holdfast_add_part(http holdfast::holdfast PkgConfig::holdfast_curl ${CMAKE_DL_LIBS})
 endif()
 
 # pkg-config takes seconds for each question about gRPC, and pkg_check_modules would ask a dozen.

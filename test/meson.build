@@ -117,7 +117,9 @@ endif
 if 'http' in part_deps and 'settings' in part_deps and not core_only
   binaries += {'http': {
     'clients/http/abort': 'http_aborts',
+    'clients/http/body': 'http_bodies',
     'clients/http/cache': 'http_caching',
+    'clients/http/connection': 'http_connections',
     'clients/http/example': 'gateway_example',
     'clients/http/fault': 'http_faults',
     'clients/http/gateway': 'http_gateways',
@@ -125,9 +127,12 @@ if 'http' in part_deps and 'settings' in part_deps and not core_only
     'clients/http/nginx': 'http_on_nginx',
     'clients/http/redirect': 'http_redirects',
   }}
-  needs += {'http': declare_dependency(
-    dependencies: [part_deps['http'], part_deps['settings'], dependency('dl')],
-  )}
+  # Apart, since ThreadSanitizer lets no forked child start a thread.
+  binaries += {'http_fork': {'clients/http/process': 'http_processes'}}
+  needs += {
+    'http': declare_dependency(dependencies: [part_deps['http'], part_deps['settings']]),
+    'http_fork': part_deps['http'],
+  }
 endif
 
 if 'ledger' in example_needs
@@ -157,7 +162,7 @@ endif
 units = {
   'policies': ['unit', 'policy', 'adaptive', 'tracing'],
   'sharing': ['threads', 'cache', 'batch', 'redis'],
-  'services': ['actor', 'journal', 'http'],
+  'services': ['actor', 'journal', 'http', 'http_fork'],
 }
 
 # The same for programs: the examples, and what tests start as other processes.

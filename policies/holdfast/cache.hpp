@@ -26,8 +26,10 @@ class cache {
     using T = value_t<Next>;
     if (ctx.get_own<unshared>()) co_return co_await next(ctx);
     const detail::cache_answers<Store, T> answers{values_, ctx};
+    const bool is_forced = ctx.get_own<force_refresh>() != nullptr;
     auto old = co_await values_.template find<stored_t<T>>(ctx);
-    std::optional<result<T>> known = answers.at_first_look(old);
+    if (is_forced) old.reset();
+    std::optional<result<T>> known = is_forced ? std::nullopt : answers.at_first_look(old);
     const bool is_current = old && !values_.is_expired(*old, ctx.env());
     known || is_current ? ctx.emit(hit_event{}) : ctx.emit(miss_event{});
     if (known) co_return std::move(*known);

@@ -47,6 +47,8 @@ class child_process {
     std::fclose(from_);
   }
 
+  pid_t id() const { return id_; }
+
   void signal(int number) const {
     if (id_ > 0) ::kill(id_, number);
   }

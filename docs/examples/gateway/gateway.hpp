@@ -30,10 +30,7 @@ class gateway {
                   cache_options{.failure_ttl = keep_not_found},
                   rate_limit_options{.partition_by = tenant_of},
                   circuit_breaker_options{.partition_by = tenant_and_replica},
-                  http::client_options{.max_redirects = 0,
-                                       .proxy = "",
-                                       .credential_headers = {"X-Tenant"},
-                                       .transport = network},
+                  http::client_options{.max_redirects = 0, .proxy = "", .transport = network},
                   env} {
     metrics_.track("web", upstream_);
   }

@@ -73,18 +73,27 @@ class call_values {
   std::vector<held> rest_;
 };
 
+/// A value that the calls which an operation makes do not inherit, such as a credential. Its type
+/// declares `static constexpr bool is_inherited = false`.
+template <class T>
+concept uninherited_value = !T::is_inherited;
+
 namespace detail {
 
 /// Some of a call's values, which hide those further out.
 struct value_link {
-  const call_values* values;
+  const call_values* values;  ///< Null where a nested call begins.
   const value_link* outer;
 };
 
 template <class T>
 const T* find_value(const value_link* link) noexcept {
   for (; link != nullptr; link = link->outer) {
-    if (const T* const found = link->values->get<T>()) return found;
+    if (link->values == nullptr) {
+      if constexpr (uninherited_value<T>) break;
+    } else if (const T* const found = link->values->get<T>()) {
+      return found;
+    }
   }
   return nullptr;
 }

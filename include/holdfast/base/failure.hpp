@@ -59,6 +59,18 @@ class failure {
     return changed;
   }
 
+  /// Whether it comes from a third party to which the upstream has sent the call on, as by a
+  /// redirect, or is a timeout with such a cause. It says nothing of the upstream itself.
+  bool is_indirect() const noexcept {
+    return is_indirect_ || (cause() != nullptr && cause()->is_indirect_);
+  }
+
+  failure as_indirect() const noexcept {
+    failure changed = *this;
+    changed.is_indirect_ = true;
+    return changed;
+  }
+
   /// One line for a log.
   HOLDFAST_DECL std::string message() const;
 
@@ -105,6 +117,7 @@ class failure {
   errc code_ = errc::operation_failed;
   bool was_rejected_ = false;
   bool has_alternative_ = false;
+  bool is_indirect_ = false;
   time_span retry_after_;
   std::shared_ptr<const details> details_;
 };

@@ -17,12 +17,25 @@ namespace detail {
 template <class T>
 concept is_call_options = std::same_as<std::remove_cvref_t<T>, call_options>;
 
+/// Marks the values that `inside` has so far as those of an outer call.
+class call_boundary : pinned {
+ public:
+  HOLDFAST_HOT explicit call_boundary(context& inside) noexcept
+      : link_{nullptr, inner::values(inside)} {
+    if (link_.outer != nullptr) inner::around(inside).values = &link_;
+  }
+
+ private:
+  const value_link link_;
+};
+
 /// The context of a call under `options`, which must outlive it.
 class options_scope : pinned {
  public:
   options_scope(context& outer, const call_options& options)
       : inside_(outer.child({std::max(options.within, time_span()), errc::total_timeout})),
-        values_{&options.values, inner::around(outer).values},
+        boundary_(inside_),
+        values_{&options.values, inner::values(inside_)},
         link_(options.stop, callback::to<&context::request_stop>(inside_)) {
     surroundings& around = inner::around(inside_);
     if (!options.values.empty()) around.values = &values_;
@@ -37,6 +50,7 @@ class options_scope : pinned {
 
  private:
   context inside_;
+  const call_boundary boundary_;
   const value_link values_;
   const std::stop_callback<callback> link_;
 };
@@ -46,11 +60,13 @@ struct no_options {};
 
 class plain_scope {
  public:
-  HOLDFAST_HOT plain_scope(context& outer, no_options) noexcept : inside_(outer) {}
+  HOLDFAST_HOT plain_scope(context& outer, no_options) noexcept
+      : inside_(outer), boundary_(outer) {}
   HOLDFAST_HOT context& inside() const noexcept { return inside_; }
 
  private:
   context& inside_;
+  const call_boundary boundary_;
 };
 
 template <class Options>

@@ -12,6 +12,9 @@ namespace holdfast {
 /// The call is for its caller alone: `cache` and `dedupe` let it pass.
 struct unshared {};
 
+/// The call takes no stored value and joins no run. What it loads replaces the stored value.
+struct force_refresh {};
+
 /// The operation may take effect only once. An attempt spends this, and no other starts unless the
 /// operation refunds it: so `retry` gives up, and `hedge` lets the call pass. Copies share their
 /// state, so make one for each call.

@@ -15,12 +15,16 @@ inline values_ptr lent_values(const value_link* link) noexcept { return {values_
 inline values_ptr kept_values(values_ptr from) {
   if (!from || from.use_count() != 0) return from;
   struct copies {
-    call_values values;
-    value_link link{&values, nullptr};
+    call_values own;
+    call_values inherited;
+    value_link outer{&inherited, nullptr};
+    value_link boundary{nullptr, &outer};
+    value_link link{&own, &boundary};
   };
   const auto made = make_recycled<copies>();
+  call_values* into = &made->own;
   for (const value_link* each = from.get(); each != nullptr; each = each->outer) {
-    made->values.complete_with(*each->values);
+    each->values != nullptr ? into->complete_with(*each->values) : void(into = &made->inherited);
   }
   return {made, &made->link};
 }

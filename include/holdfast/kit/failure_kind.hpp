@@ -24,8 +24,8 @@ struct std::is_error_condition_enum<holdfast::failure_kind> : std::true_type {};
 
 namespace holdfast {
 
-/// A base of the object of a transient failure: the least delay that the upstream asks for before
-/// the next attempt. With `forever` it wants none.
+/// A base of the object of a failure that has a kind: the least delay that the upstream asks for
+/// before the next attempt. With `forever` it wants none.
 struct server_delay {
   std::optional<time_span> retry_after{};
   bool is_for_one_replica = false;  ///< So an attempt on another need not wait for it.
@@ -73,13 +73,14 @@ inline bool is_worth_retrying(const failure& error) noexcept {
 inline bool blames_upstream(const failure& error) noexcept {
   const std::optional<failure_kind> kind = failure_kind_of(error);
   return kind != failure_kind::answer && kind != failure_kind::callers_fault &&
-         !is_rejection(error) && error.code() != errc::reentrant && error.code() != errc::cancelled;
+         !is_rejection(error) && !error.is_indirect() && error.code() != errc::reentrant &&
+         error.code() != errc::cancelled;
 }
 
 namespace detail {
 
 inline const server_delay* delay_asked_in(const failure& error) noexcept {
-  return failure_kind_of(error) == failure_kind::transient ? error.as<server_delay>() : nullptr;
+  return failure_kind_of(error) ? error.as<server_delay>() : nullptr;
 }
 
 }  // namespace detail

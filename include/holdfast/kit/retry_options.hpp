@@ -63,7 +63,7 @@ inline std::optional<time_span> least_delay(const retry_options& options, const 
     const auto* const once = ctx.get_own<at_most_once>();
     if (!is_wanted || ctx.stop_requested() || (once != nullptr && once->is_spent()))
       return std::nullopt;
-    const bool is_affordable = !options.budget || options.budget->record_failure(error);
+    const bool is_affordable = !options.budget || options.budget->record_failure(ctx, error);
     if (attempt >= options.attempts) return std::nullopt;
     if (!is_affordable) {
       ctx.emit(over_budget_event{});

@@ -64,7 +64,7 @@ class run_table : pinned {
   enum class entry : unsigned char { leads, joins, reentrant };
 
   /// A seat that joins is woken with an outcome, as the new leader, or refused.
-  HOLDFAST_DECL entry enter(run_seat& seat);
+  HOLDFAST_DECL entry enter(run_seat& seat, bool may_join);
   HOLDFAST_DECL bool try_lead(run_seat& seat);
 
   /// Gives up whatever place the seat has: a joiner leaves alone, a leader hands over.

@@ -4,9 +4,9 @@
 
 namespace holdfast::detail {
 
-run_table::entry run_table::enter(run_seat& seat) {
+run_table::entry run_table::enter(run_seat& seat, bool may_join) {
   const std::lock_guard lock(mutex_);
-  run_seat* leader = find_leader(seat);
+  run_seat* leader = may_join ? find_leader(seat) : nullptr;
   if (leader != nullptr && leader->state == status::leading && leader->ctx.stop_requested()) {
     hand_over(*leader);
     leader = find_leader(seat);

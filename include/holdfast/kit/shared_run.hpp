@@ -25,12 +25,12 @@ class run_of : pinned {
   }
 
   /// The call's result if it joined a run, was stopped, or is reentrant. Nothing if it must lead.
-  /// `mark` is for the leader's `finish`.
+  /// A call with `force_refresh` always leads. `mark` is for the leader's `finish`.
   task<std::optional<result<T>>> join(std::uint64_t mark = 0) {
     using entry = run_table::entry;
     seat_.mark = mark;
     if (ctx_.stop_requested()) co_return ctx_.stop_failure();
-    const entry place = table_.enter(seat_);
+    const entry place = table_.enter(seat_, ctx_.get_own<force_refresh>() == nullptr);
     if (place == entry::reentrant) co_return failure(errc::reentrant);
     if (place == entry::joins) {
       ctx_.emit(join_event{});

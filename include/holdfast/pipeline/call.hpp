@@ -15,6 +15,11 @@ std::optional<result<T>> shortcut(Chain& policies, std::string_view key,
   }
 }
 
+inline bool allows_hit(const call_values* own) noexcept {
+  return own == nullptr ||
+         (own->get<unshared>() == nullptr && own->get<force_refresh>() == nullptr);
+}
+
 inline constexpr std::size_t whole_chain = std::numeric_limits<std::size_t>::max();
 
 /// A blocking call lends its chain, key, operation and options to this frame; a lazy one gives
@@ -33,8 +38,9 @@ task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}
   if constexpr (!std::is_pointer_v<ChainPointer>) {
     // A call that comes with no time left goes to the policies, so that observers see it fail.
     const bool is_late = !std::same_as<Options, no_options> && ctx.stop_requested();
-    std::optional<result<T>> known =
-        is_late || ctx.get_own<unshared>() ? std::nullopt : shortcut<T>(*policies, key, ctx.env());
+    std::optional<result<T>> known = is_late || !allows_hit(state.own_values)
+                                         ? std::nullopt
+                                         : shortcut<T>(*policies, key, ctx.env());
     if (known && in_place_budget::is_turn_due(ctx)) co_await in_place_budget::give_turn(ctx);
     if (known) co_return std::move(*known);
   }
@@ -75,7 +81,7 @@ HOLDFAST_HOT inline std::optional<result<T>> without_blocking(Chain& policies, s
                                                               const Extra& extra) {
   if (stop_in(extra).stop_requested()) return result<T>(failure(errc::cancelled));
   if constexpr (is_call_options<Extra>) {
-    if (extra.within.count() <= 0 || extra.values.template get<unshared>()) return std::nullopt;
+    if (extra.within.count() <= 0 || !allows_hit(&extra.values)) return std::nullopt;
   }
   return shortcut<T>(policies, key, policies.keys().env());
 }

@@ -40,6 +40,7 @@ task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, co
   const cache_answers<Store, T> answers{values, ctx};
   shared_run<T, roles::cache> run(ctx);
   store_state& state = answers.state();
+  const bool is_forced = ctx.get_own<force_refresh>() != nullptr;
   if (reason == load_for::miss) {
     auto joined = co_await run.join(state.tags.position());
     if (joined) co_return joined;
@@ -63,9 +64,9 @@ task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, co
     if (!is_my_turn && reason != load_for::miss) co_return std::nullopt;
     // Another run may have ended since the last look.
     auto found = co_await values.template find<stored_t<T>>(ctx, store_lookup::uncounted);
-    if (found && answers.needs_no_load(*found))
+    if (!is_forced && found && answers.needs_no_load(*found))
       co_return finish(answers.served(*found), tags_of(*found));
-    if (const auto kept = answers.kept_failure(found))
+    if (const auto kept = is_forced ? nullptr : answers.kept_failure(found))
       co_return finish(answers.from(source::cache, kept->error), kept->tags);
     if (is_my_turn && found) old.emplace(std::move(*found));
     if (!is_my_turn && !has_waited) ctx.emit(join_event{});
@@ -88,7 +89,7 @@ task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, co
   const bool is_answer = !outcome && failure_kind_of(outcome.error()) == failure_kind::answer;
   if (outcome && outcome.source() == source::fresh) {
     state.setbacks.forget(ctx.key());
-    const bool changes_store = old || terms.stays_as_previous ||
+    const bool changes_store = old || is_forced || terms.stays_as_previous ||
                                std::min(terms.ttl.value_or(forever), terms.max_ttl).count() > 0;
     if (changes_store && run.begin_write(sync_store<Store>))
       co_await values.write(ctx, *turn, *outcome, terms, start);

@@ -6,6 +6,8 @@
 #include <holdfast/kit/trace_context.hpp>
 #include <holdfast/sync/reply.hpp>
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 #include <grpcpp/client_context.h>
 #include <grpcpp/completion_queue.h>
 #include <thread>
@@ -14,6 +16,8 @@ namespace holdfast::rpc {
 
 /// A value of a call: the metadata to send, such as `authorization`. A name may be in either case.
 struct metadata {
+  static constexpr bool is_inherited = false;  ///< A nested call may be to another service.
+
   std::vector<std::pair<std::string, std::string>> entries{};
 };
 
@@ -45,9 +49,8 @@ struct grpc_thread {
 };
 
 /// False, and it adds nothing, for what gRPC would end the process over.
-inline bool add_grpc_metadata(::grpc::ClientContext& to, std::string name,
+inline bool add_grpc_metadata(::grpc::ClientContext& to, const std::string& name,
                               const std::string& value) {
-  for (char& c : name) c = c >= 'A' && c <= 'Z' ? char(c + ('a' - 'A')) : c;
   const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
   const bool is_legal =
       !name.empty() &&
@@ -79,9 +82,13 @@ class grpc_call_in_flight : pinned {
 
   /// Adds the metadata and the trace among the values of `ctx`, or gives what is wrong with them.
   std::optional<failure> take_values(const context& ctx) const {
+    std::optional<trace_context> trace = trace_context_of(ctx);
     if (const auto* const given = ctx.get<rpc::metadata>()) {
       for (const auto& [name, value] : given->entries) {
-        if (add_grpc_metadata(state_->context, name, value)) continue;
+        const std::string lower = boost::algorithm::to_lower_copy(name, std::locale::classic());
+        if (lower == "traceparent") trace.reset();
+        if (lower == "tracestate" && trace) trace->tracestate.clear();
+        if (add_grpc_metadata(state_->context, lower, value)) continue;
         const ::grpc::Status why(::grpc::INVALID_ARGUMENT,
                                  "the metadata '" + name +
                                      "' must have a name of letters, digits and -_. and, unless "
@@ -89,11 +96,9 @@ class grpc_call_in_flight : pinned {
         return fail(grpc_error{why, {}, grpc_category::never_made});
       }
     }
-    if (const std::optional<trace_context> trace = trace_context_of(ctx)) {
-      if (add_grpc_metadata(state_->context, "traceparent", trace->traceparent) &&
-          !trace->tracestate.empty())
-        add_grpc_metadata(state_->context, "tracestate", trace->tracestate);
-    }
+    if (trace && add_grpc_metadata(state_->context, "traceparent", trace->traceparent) &&
+        !trace->tracestate.empty())
+      add_grpc_metadata(state_->context, "tracestate", trace->tracestate);
     return std::nullopt;
   }
 
@@ -103,6 +108,32 @@ class grpc_call_in_flight : pinned {
     awaited_reply<bool> answer;
     begin(new grpc_step{state_, answer.sender()});
     co_return co_await answer.wait();
+  }
+
+  /// Where gRPC is to put the next message. gRPC reports one that it cannot parse just as it does
+  /// the end of a stream, and a missing one as a success. So it gets a placeholder, which parsing
+  /// clears.
+  Response* marked_response() const {
+    static_cast<void>(
+        state_->response.ParsePartialFromArray(placeholder.data(), placeholder.size()));
+    return &state_->response;
+  }
+
+  /// Whether a message has come since `marked_response`, even one that could not be parsed.
+  bool has_received() const {
+    const Response& held = state_->response;
+    return held.ByteSizeLong() != placeholder.size() ||
+           held.SerializePartialAsString() != placeholder;
+  }
+
+  /// For a reply that is no message of its type, with the status that other languages give.
+  static failure bad_reply(const std::string& why) {
+    return fail(grpc_error{{::grpc::INTERNAL, why}, {}, ::grpc::INTERNAL});
+  }
+
+  failure unparsed() const {
+    return bad_reply("the reply is no valid " + std::string(state_->response.GetTypeName()) +
+                     " (a string field must be UTF-8)");
   }
 
   /// Once the status has come: its failure, unless it is OK.
@@ -118,6 +149,9 @@ class grpc_call_in_flight : pinned {
   }
 
  private:
+  /// The highest field that a message can have, with eight bytes.
+  static constexpr std::string_view placeholder = "\xf9\xff\xff\xff\x0fholdfast";
+
   const std::shared_ptr<state> state_ = std::make_shared<state>();
   bool has_ended_ = false;
 };

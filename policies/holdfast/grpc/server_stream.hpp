@@ -36,10 +36,11 @@ class server_stream_opener {
 
   static stream<Response> open(server_stream_opener self, Request request) {
     call_type call(self.stub_);
-    const auto read = [&](void* tag) { call->reader->Read(&call->response, tag); };
+    const auto read = [&](void* tag) { call->reader->Read(call.marked_response(), tag); };
     result<bool> has_item = co_await self.begin(call, request);
     while (*has_item) {
       has_item = co_await call.step(read);
+      if (!*has_item && call.has_received()) call.unparsed().raise();
       if (*has_item) co_yield std::move(call->response);
     }
     co_await self.finish(call);

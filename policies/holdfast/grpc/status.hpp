@@ -17,8 +17,11 @@ class grpc_category final : public std::error_category {
   /// gRPC gives its own limits on sizes the status of an overload. Only its words tell them apart.
   static int code_for(const ::grpc::Status& status) {
     const std::string words = status.error_message();
-    const bool is_for_size = words.find("message larger than max") != std::string::npos ||
-                             words.find("metadata size exceeds") != std::string::npos;
+    // In the words of C++ and Go, Java, .NET, and all for metadata.
+    const bool is_for_size = std::ranges::any_of(
+        std::array{"larger than max", "message exceeds maximum size",
+                   "exceeds the maximum configured message size", "metadata size exceeds"},
+        [&](const char* part) { return words.find(part) != std::string::npos; });
     if (status.error_code() == ::grpc::RESOURCE_EXHAUSTED && is_for_size) return too_large;
     return status.error_code();
   }

@@ -35,10 +35,14 @@ task<result<Response>> call(std::type_identity_t<std::shared_ptr<Stub>> stub,
     made->context.set_deadline(gpr_time_from_millis(span.count() + 2, GPR_TIMESPAN));
   }
   made->reader = ((*stub).*method)(&made->context, request, detail::grpc_thread::shared_queue());
-  const auto finish = [&](void* tag) { made->reader->Finish(&made->response, &made->status, tag); };
+  const auto finish = [&](void* tag) {
+    made->reader->Finish(made.marked_response(), &made->status, tag);
+  };
   const result<bool> finished = co_await made.step(finish);
   if (!finished) co_return finished.error();
   if (const std::optional<failure> error = made.end()) co_return *error;
+  if (!*finished) co_return made.unparsed();
+  if (!made.has_received()) co_return made.bad_reply("the server sent OK and no reply");
   co_return std::move(made->response);
 }
 

@@ -3,6 +3,7 @@
 
 #include <holdfast/hedge/options.hpp>
 #include <holdfast/hedge/recent_latency.hpp>
+#include <holdfast/kit/failure_kind.hpp>
 #include <holdfast/sync/task_race.hpp>
 
 namespace holdfast::detail {
@@ -27,11 +28,20 @@ class hedging {
     time_point due = later(began, delay);
     bool has_failed = best.has_value();
     bool is_prompted = best && prompts_hedge(*best);
+    time_point not_before = pushback_until(ctx, best);
     while (!(best && *best) && (!race.empty() || is_prompted)) {
-      if (hedges == given_.max_hedges) due = time_point::max();
+      if (hedges == given_.max_hedges || not_before >= ctx.deadline()) {
+        if (race.empty()) break;
+        due = time_point::max();
+        is_prompted = false;
+      }
       std::optional<Outcome> ended;
-      if (!is_prompted) {
-        auto first_to_end = co_await race.next(due);
+      const bool is_held = not_before != time_point::min() && not_before > ctx.now();
+      if (is_held && race.empty()) {
+        co_await try_sleep_for(ctx.env().time_until(not_before));
+      } else if (is_held || !is_prompted) {
+        auto first_to_end =
+            co_await race.next(is_prompted ? not_before : std::max(due, not_before));
         if (first_to_end) ended.emplace(std::move(*first_to_end));
       }
       if (!ended && hedges < given_.max_hedges && may_hedge(ctx, is_prompted)) {
@@ -44,6 +54,7 @@ class hedging {
       }
       has_failed = has_failed || (ended && !*ended);
       is_prompted = ended && prompts_hedge(*ended);
+      not_before = std::max(not_before, pushback_until(ctx, ended));
       keep_better(best, std::move(ended));
     }
     // A first attempt that was cut short took at least this long, which is enough to know beyond
@@ -73,19 +84,29 @@ class hedging {
     }
   }
 
+  /// The server's own delay holds back the next hedge, and `forever` ends hedging.
+  template <class T>
+  static time_point pushback_until(const context& ctx, const std::optional<result<T>>& ended) {
+    const auto delay = ended && !*ended ? server_delay_of(ended->error()) : std::nullopt;
+    return delay ? later(ctx.now(), *delay) : time_point::min();
+  }
+
   bool may_hedge(const context& ctx, bool is_prompted) const {
     if (ctx.stop_requested()) return false;
     const bool is_rationed = !is_prompted && given_.quantile != 0 && recent_.delay();
-    if ((!is_rationed || recent_.try_spend()) && (!given_.budget || given_.budget->try_spend()))
+    if ((!is_rationed || recent_.try_spend()) && (!given_.budget || given_.budget->try_spend(ctx)))
       return true;
     ctx.emit(over_budget_event{});
     return false;
   }
 
-  /// The latest failure is the best, unless it only says that a hedge was refused.
+  /// The latest failure is the best, unless it only says that a hedge was refused, or would hide
+  /// from `retry` that the server wants no more attempts.
   template <class T>
   static void keep_better(std::optional<result<T>>& best, std::optional<result<T>>&& ended) {
-    if (ended && (!best || *ended || !is_rejection(ended->error())))
+    if (!ended) return;
+    const bool is_final = best && !*best && server_delay_of(best->error()) == forever;
+    if (!best || *ended || (!is_rejection(ended->error()) && !is_final))
       best.emplace(std::move(*ended));
   }
 

@@ -2,16 +2,21 @@
 #pragma once
 
 #include <holdfast/balance/options.hpp>
+#include <holdfast/core/sleep.hpp>
 #include <holdfast/http/cache_terms.hpp>
+#include <holdfast/http/redirect_trail.hpp>
 #include <holdfast/kit/trace_context.hpp>
 
 namespace holdfast::http::detail {
 
-inline result<hop> first_hop(const exchange& call, const context& ctx) {
+inline result<hop> first_hop(exchange& call, const context& ctx) {
   if (call.refusal) return *call.refusal;
   const request& asked = call.asked;
-  hop first{asked.method, call.where, asked.headers, asked.body, call.once.has_value()};
-  if (const replica* const chosen = call.shape.is_balanced ? ctx.get<replica>() : nullptr) {
+  hop first{asked.method,          call.where,
+            asked.headers,         asked.body,
+            call.once.has_value(), call.client->options.max_redirects != 0,
+            &call.unanswered};
+  if (const replica* const chosen = call.client->shape.is_balanced ? ctx.get<replica>() : nullptr) {
     result<url> there = call.where.on(chosen->address);
     if (!there) return there.error();
     first.where = std::move(*there);
@@ -26,49 +31,90 @@ inline result<hop> first_hop(const exchange& call, const context& ctx) {
   return first;
 }
 
-inline result<response> judged(response answer, const hop& last, const environment& env) {
-  if (answer.status < 400) return answer;
+inline failure status_failure(response answer, std::error_code code, const hop& last,
+                              const environment& env, std::string_view why = {}) {
   // A 503 speaks of its server, and a 429 of the caller wherever that goes.
   const server_delay delay{retry_after_in(answer, env), answer.status == 503};
-  described_error why = describe(status_code(answer.status), last.shown(), {});
-  return fail(status_error{std::move(answer), delay, std::move(why)});
+  described_error described = describe(status_code(answer.status), last.shown(), why);
+  described.own_code = code;
+  return fail(status_error{std::move(answer), delay, std::move(described)});
+}
+
+/// `error` as the attempt's failure. Its code must not say that nothing was sent if a change may
+/// have been made, and another origin's fault must not count against the one that was asked.
+inline failure attributed(failure error, const exchange& call, const hop& last) {
+  const bool may_have_acted =
+      !is_safe(call.asked.method) && (call.may_have_arrived || call.unanswered != 0);
+  if (may_have_acted && was_never_sent(error)) {
+    error = failed(errc::broken_transfer, call.where.shown(call.asked.method),
+                   "it had been sent before this: " + error.message());
+  }
+  return last.is_at_first_origin ? error : error.as_indirect();
+}
+
+/// Whether a 409 may only say that an earlier copy of the request is still being carried out.
+inline bool meets_own_copy(const response& answer, const exchange& call) {
+  return answer.status == 409 && call.unanswered != 0 &&
+         call.asked.headers.contains("Idempotency-Key") &&
+         !same_name(answer.headers["Idempotent-Replayed"], "true");
+}
+
+/// How long to wait before asking again after the 409 with that number, from 0. Nothing if the
+/// attempt should end.
+inline std::optional<time_span> pause_after_conflict(const response& answer, int number,
+                                                     const context& ctx) {
+  using std::chrono::milliseconds;
+  constexpr int most = 12;
+  const time_span own = milliseconds(std::min(100 << number, 1000));
+  const time_span pause = std::max(own, retry_after_in(answer, ctx.env()).value_or(own));
+  const bool has_time = pause < std::min<time_span>(ctx.remaining() / 2, std::chrono::seconds(30));
+  return number < most && has_time ? std::optional(pause) : std::nullopt;
 }
 
 /// `round` counts the request's calls through the pipeline, from 0.
 inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_t round,
                                       const call_info& info) {
   const context& ctx = co_await current_context();
-  const client_options& given = call->net->options;
   call->was_attempted[round].store(true, std::memory_order_relaxed);
   result<hop> next = first_hop(*call, ctx);
   if (!next && call->once && !call->refusal) call->once->refund();
   if (!next) co_return next.error();
 
-  cache_terms terms(*call, info, ctx.env());
-  terms.ask_for_changes(*next);
-  for (int redirects = 0;; ++redirects) {
-    result<response> answer = co_await call->net->fetch(*next, call->may_block);
-    if (!answer) {
-      if (call->once && redirects == 0 && was_never_sent(answer.error())) call->once->refund();
-      co_return answer;
+  cache_terms terms(*call, info, ctx.env(), *next);
+  redirect_trail trail(call->client->options);
+  for (int conflicts = 0;;) {
+    ++call->unanswered;
+    result<response> answer = co_await call->client->net.fetch(*next, call->may_block);
+    const bool is_unsent = !answer && was_never_sent(answer.error());
+    if (is_unsent || (answer && answer->status < 500)) --call->unanswered;
+    if (!is_unsent) call->may_have_arrived = true;
+    if (is_unsent && call->once && trail.empty()) call->once->refund();
+    terms.on_write(*next, answer);
+    if (!answer) co_return attributed(answer.error(), *call, *next);
+
+    if (terms.must_ask_again(*answer, *next)) continue;
+    if (meets_own_copy(*answer, *call)) {
+      const std::optional<time_span> pause = pause_after_conflict(*answer, conflicts++, ctx);
+      bool has_waited = false;
+      if (pause) has_waited = co_await try_sleep_for(*pause);
+      if (has_waited) continue;
+      co_return status_failure(std::move(*answer), holdfast::errc::not_ready, *next, ctx.env(),
+                               "an earlier attempt may still be running");
     }
-    if (given.max_redirects == 0 || !hop::is_redirect(*answer)) {
-      response_notes notes = terms.on_answer(*answer);
-      if (redirects != 0) notes.redirected_to = next->where.without_user();
-      annotate(*answer, std::move(notes));
-      co_return judged(std::move(*answer), *next, ctx.env());
+    result<std::optional<url>> target = trail.target_of(*answer, *next);
+    if (!target) co_return attributed(target.error(), *call, *next);
+    if (*target) {
+      terms.on_redirect(*answer, **target, *next);
+      next->redirect(answer->status, std::move(**target), call->client->options);
+      continue;
     }
-    if (redirects == given.max_redirects) {
-      co_return failed(errc::too_many_redirects, next->shown(),
-                       "max_redirects is " + std::to_string(redirects));
-    }
-    result<url> target = next->where.follow(answer->headers["Location"]);
-    if (!target) {
-      co_return fail(described_error{
-          errc::invalid_url, next->shown() + ": redirected to an " + target.error().message()});
-    }
-    terms.on_redirect(*answer, *next);
-    next->redirect(answer->status, std::move(*target), given);
+
+    response_notes notes = terms.on_answer(*answer);
+    if (!trail.empty()) notes.redirected_to = next->where.without_user();
+    annotate(*answer, std::move(notes));
+    if (answer->status < 400) co_return answer;
+    const std::error_code code = status_code(answer->status);
+    co_return attributed(status_failure(std::move(*answer), code, *next, ctx.env()), *call, *next);
   }
 }
 

@@ -1,6 +1,7 @@
 // What RFC 9111 lets a cache do with a request and its response.
 #pragma once
 
+#include <holdfast/http/header_rules.hpp>
 #include <holdfast/http/times.hpp>
 #include <holdfast/kit/cached_values.hpp>
 
@@ -31,9 +32,9 @@ struct directives {
     is_public = is_public || is("public");
     must_revalidate =
         must_revalidate || is("must-revalidate") || is("proxy-revalidate") || is("s-maxage");
-    if (!is("max-age") && !is("s-maxage")) return;
-    const time_span age = seconds_in(trimmed(item.substr(equals), "= \t\"")).value_or(time_span());
-    max_age = std::min(age, max_age.value_or(forever));
+    const time_span span = seconds_in(trimmed(item.substr(equals), "= \t\"")).value_or(time_span());
+    if (is("max-age") || is("s-maxage")) max_age = std::min(span, max_age.value_or(forever));
+    if (is("min-fresh")) min_fresh = span;
   }
 
   /// Whether each use needs a request to the server.
@@ -45,24 +46,32 @@ struct directives {
   bool is_public = false;
   bool must_revalidate = false;
   std::optional<time_span> max_age;
+  std::optional<time_span> min_fresh;
 };
 
-/// Whether it may be given the answer to another request, and give its own to others.
-inline bool is_shareable(const request& asked) {
-  if ((asked.method != "GET" && asked.method != "HEAD") || !asked.body.empty()) return false;
-  for (const char* name : {"Range", "If-Match", "If-None-Match", "If-Modified-Since",
-                           "If-Unmodified-Since", "If-Range"}) {
-    if (asked.headers.contains(name)) return false;
-  }
+enum class cache_use : unsigned char {
+  none,
+  outdates,   ///< It bypasses the cache, and a whole answer to it is newer than the stored one.
+  refreshes,  ///< It goes to the server, and its answer replaces the stored one.
+  reads,      ///< It may be given the answer to another request, and give its own to others.
+};
+
+inline cache_use cache_use_of(const request& asked) {
+  if ((asked.method != "GET" && asked.method != "HEAD") || !asked.body.empty() ||
+      asked.headers.contains("Range"))
+    return cache_use::none;
   const directives said(asked.headers);
-  return !said.no_store && !said.is_never_fresh();
+  if (said.no_store ||
+      std::ranges::any_of(asked.headers, is_condition, &headers::value_type::first))
+    return cache_use::outdates;
+  return said.is_never_fresh() ? cache_use::refreshes : cache_use::reads;
 }
 
 /// Whether it is for nobody but the request that it answers. A `private` one may go to requests
 /// with the same credentials, as no others have its key.
 inline bool is_personal(const response& answer, bool has_credentials) {
   const directives said(answer.headers);
-  return said.no_store || (said.is_private && !has_credentials) ||
+  return said.no_store || answer.status == 407 || (said.is_private && !has_credentials) ||
          (answer.headers.contains("Set-Cookie") && !said.is_public) ||
          std::ranges::count(answer.headers.items("Vary"), std::string_view("*")) != 0;
 }
@@ -75,7 +84,7 @@ inline time_span freshness_of(const response& answer, const environment& env) {
   if (const auto expires = answer.headers.get("Expires"); expires && !life)
     life = time_until(*expires, answer, env).value_or(time_span());
   if (life) {
-    const time_span age = seconds_in(answer.headers["Age"]).value_or(time_span());
+    const time_span age = stated_age(answer);
     return *life > age ? time_span(*life - age) : time_span();
   }
   // Which failures are kept is up to `failure_ttl`.
@@ -85,8 +94,19 @@ inline time_span freshness_of(const response& answer, const environment& env) {
   return is_lasting ? forever : time_span();
 }
 
-/// The field that asks whether it has changed. Nothing if it has no validator.
+/// Whether a stored answer is as young and as fresh as the request demands.
+inline bool is_recent_enough(const response& stored, const request& asked, const environment& env) {
+  const directives said(asked.headers);
+  const time_span age = age_of(stored, env);
+  if (age > said.max_age.value_or(forever)) return false;
+  if (!said.min_fresh) return true;
+  const time_span kept_for = std::max<time_span>(age - stated_age(stored), {});
+  return freshness_of(stored, env) - kept_for >= *said.min_fresh;
+}
+
+/// The field that asks whether it has changed. Nothing if it has no validator for the URL asked.
 inline std::optional<headers::value_type> condition_for(const response& stored) {
+  if (stored.status != 200 || !stored.redirected_to().empty()) return std::nullopt;
   if (const auto tag = stored.headers.get("ETag"))
     return headers::value_type("If-None-Match", *tag);
   if (const auto date = stored.headers.get("Last-Modified"))
@@ -94,12 +114,38 @@ inline std::optional<headers::value_type> condition_for(const response& stored) 
   return std::nullopt;
 }
 
+/// Whether a 304 is about the stored version (RFC 9111, 4.3.4). A server that compresses weakens
+/// the tag of the 200 alone, so that makes no difference.
+inline bool confirms(const response& not_modified, const response& stored) {
+  const auto strong = [](std::string_view tag) {
+    return tag.substr(tag.starts_with("W/") ? 2 : 0);
+  };
+  if (const auto tag = not_modified.headers.get("ETag"); tag && stored.headers.contains("ETag"))
+    return strong(*tag) == strong(stored.headers["ETag"]);
+  const auto date = not_modified.headers.get("Last-Modified");
+  if (!date) return !not_modified.headers.contains("ETag");
+  return !stored.headers.contains("Last-Modified") ||
+         date_in(*date) == date_in(stored.headers["Last-Modified"]);
+}
+
+/// Those that hold for one connection or one proxy, and so for no later user (RFC 9111, 3.1).
+inline void drop_connection_fields(headers& fields) {
+  const std::vector<std::string_view> items = fields.items("Connection");
+  const std::vector<std::string> named(items.begin(), items.end());
+  std::erase_if(fields, [&](const headers::value_type& field) {
+    return is_among(field.first, named) ||
+           is_among(field.first, std::array{"Connection", "Keep-Alive", "Proxy-Connection", "TE",
+                                            "Transfer-Encoding", "Upgrade", "Proxy-Authenticate",
+                                            "Proxy-Authentication-Info", "Proxy-Authorization"});
+  });
+}
+
 /// `stored`, with the newer fields of a 304.
 inline response renewed(response stored, response confirmation) {
-  confirmation.headers.erase("Content-Length");
-  confirmation.headers.erase("Content-Encoding");
-  stored.headers.erase("Age");
-  stored.headers.erase("Set-Cookie");
+  drop_connection_fields(confirmation.headers);
+  for (const char* name : {"Content-Length", "Content-Encoding", "Content-Range"})
+    confirmation.headers.erase(name);
+  for (const char* name : {"Age", "Date", "Set-Cookie"}) stored.headers.erase(name);
   for (const auto& field : confirmation.headers) stored.headers.erase(field.first);
   for (auto& field : confirmation.headers) stored.headers.push_back(std::move(field));
   return stored;

@@ -7,52 +7,121 @@ namespace holdfast::http::detail {
 
 class cache_terms {
  public:
-  cache_terms(const exchange& of, const call_info& info, const environment& env) noexcept
-      : call_(of), info_(info), env_(env) {}
-
-  /// Makes the request conditional, if the cache has an older answer to it.
-  void ask_for_changes(hop& first) {
-    const response* const stored = call_.is_shared ? info_.previous<response>() : nullptr;
-    auto condition = stored && call_.selects(*stored) ? condition_for(*stored) : std::nullopt;
+  /// It makes `first` conditional, if the cache has an older answer to it.
+  cache_terms(exchange& of, const call_info& info, const environment& env, hop& first)
+      : call_(of), info_(info), env_(env) {
+    if (!of.client->shape.shares_answers) return;
+    if (of.client->shape.is_balanced) on_replica_ = first.where;
+    if (!of.is_shared()) return;
+    if (of.client->changes) asked_at_ = of.client->changes->now(env);
+    adds_trace_ = first.fields.size() != of.asked.headers.size();
+    const response* const stored = info.previous<response>();
+    auto condition = stored && of.selects(*stored) ? condition_for(*stored) : std::nullopt;
     if (!condition) return;
     first.fields.push_back(std::move(*condition));
     stored_ = stored;
   }
 
-  void on_redirect(const response& redirect, hop& next) {
-    if (!call_.is_shared) return;
-    if (std::exchange(stored_, nullptr) != nullptr) next.fields.pop_back();
+  /// RFC 9111, 4.4. A request whose outcome is unknown may have changed its URL too.
+  void on_write(const hop& sent, const result<response>& outcome) const {
+    if (!call_.client->shape.shares_answers || is_safe(sent.method)) return;
+    const bool is_unknown = outcome ? outcome->status == 502 || outcome->status == 504
+                                    : !was_never_sent(outcome.error());
+    const bool is_done = outcome && outcome->status < 400;
+    if (is_unknown || is_done) call_.note_change(as_asked(sent.where));
+    if (!is_done) return;
+    for (const char* name : {"Location", "Content-Location"}) {
+      const std::string_view text = outcome->headers[name];
+      const result<url> named = text.empty() ? result<url>() : sent.where.follow(text);
+      if (named &&
+          (named->origin() == sent.where.origin() || named->origin() == call_.where.origin()))
+        call_.note_change(as_asked(*named));
+    }
+  }
+
+  /// True, and `next` asks for the whole, if it is a 304 about another version than the stored one.
+  bool must_ask_again(const response& answer, hop& next) {
+    if (answer.status != 304 || stored_ == nullptr || confirms(answer, *stored_)) return false;
+    drop_condition(next);
+    return true;
+  }
+
+  void on_redirect(const response& redirect, const url& target, hop& next) {
+    if (!call_.is_shared()) return;
+    drop_condition(next);
     weigh(redirect);
     is_personal_ = is_personal_ || redirect.headers.contains("Vary");
-    was_redirected_ = true;
+    targets_.push_back(as_asked(target));
   }
 
   /// Gives what the cache must know of it later.
   response_notes on_answer(response& answer) {
-    if (!call_.is_shared) return {};
-    if (answer.status == 304 && stored_ != nullptr) answer = renewed(*stored_, std::move(answer));
+    if (!call_.is_shared()) return {};
+    const bool is_renewed = answer.status == 304 && stored_ != nullptr;
+    if (is_renewed) answer = renewed(*stored_, std::move(answer));
     weigh(answer);
-    info_.keep_at_most(is_personal_ ? time_span() : freshness_);
+    if (is_personal_ || targets_.size() >= max_tags) {
+      info_.keep_at_most({});
+      info_.tag(tag_for(call_.where));
+      return {.variant = "*"};
+    }
+    drop_connection_fields(answer.headers);
+    const bool is_outdated =
+        has_changed(call_.where) ||
+        std::ranges::any_of(targets_, std::bind_front(&cache_terms::has_changed, this));
+    info_.keep_at_most(is_outdated ? time_span() : freshness_);
     info_.tag(tag_for(call_.where));
-    if (!is_personal_ && !was_redirected_ && answer.status == 200 && condition_for(answer))
-      info_.keep_as_previous();
-    return {
-        {}, is_personal_ ? "*" : variant_for(answer, call_.asked.headers), made_at(answer, env_)};
+    for (const url& each : targets_) info_.tag(tag_for(each));
+    if (targets_.empty() && condition_for(answer)) info_.keep_as_previous();
+    return {{}, variant_of(answer, is_renewed), made_at(answer, env_), asked_at_};
   }
 
  private:
   void weigh(const response& answer) {
-    is_personal_ = is_personal_ || is_personal(answer, call_.has_credentials);
+    const auto names_trace = [](std::string_view name) {
+      return is_among(name, std::array{"traceparent", "tracestate"});
+    };
+    is_personal_ = is_personal_ || is_personal(answer, call_.has_credentials) ||
+                   (adds_trace_ && std::ranges::any_of(answer.headers.items("Vary"), names_trace));
     freshness_ = std::min(freshness_, freshness_of(answer, env_));
   }
 
-  const exchange& call_;
+  void drop_condition(hop& next) {
+    if (std::exchange(stored_, nullptr) != nullptr) next.fields.pop_back();
+  }
+
+  bool has_changed(const url& where) const {
+    const change_log* const changes = call_.client->changes.get();
+    return changes != nullptr && changes->last_change(where.without_user()) > asked_at_;
+  }
+
+  std::string variant_of(const response& answer, bool is_renewed) const {
+    std::string variant = variant_for(answer, call_.asked.headers);
+    if (variant.empty()) return variant;
+    if (is_renewed && variant == variant_in(*stored_)) return std::string(stored_->variant());
+    return variant.append(" ").append(std::to_string(env_.random()()));
+  }
+
+  /// A URL on the chosen replica, as a caller would write it.
+  url as_asked(const url& there) const {
+    if (!on_replica_ || there.origin() != on_replica_->origin()) return there;
+    const std::string_view whole = on_replica_->target();
+    const std::string_view prefix = whole.substr(0, whole.size() - call_.where.target().size());
+    const std::string_view target = there.target();
+    if (!target.starts_with(prefix) || !target.substr(prefix.size()).starts_with('/')) return there;
+    return url::parse(call_.where.origin().append(target.substr(prefix.size()))).value_or(there);
+  }
+
+  exchange& call_;
   const call_info& info_;
   const environment& env_;
+  std::optional<url> on_replica_;
+  std::vector<url> targets_;
   const response* stored_ = nullptr;
   time_span freshness_ = forever;
+  std::int64_t asked_at_ = 0;
   bool is_personal_ = false;
-  bool was_redirected_ = false;
+  bool adds_trace_ = false;
 };
 
 }  // namespace holdfast::http::detail

@@ -13,8 +13,8 @@ class basic_client : pipeline<Policies...> {
 
  public:
   /// Takes what a pipeline does, and `client_options`. A timeout, `retry`, `bulkhead` or `observe`
-  /// with no options gets those of `client`. A breaker or a bulkhead with no partition function is
-  /// one for each origin, or inside `balance` for each replica.
+  /// with no options gets those of `client`. A breaker, a bulkhead or an adaptive limit with no
+  /// partition function is one for each origin, or inside `balance` for each replica.
   template <class... Args>
     requires(!std::derived_from<Args, basic_client> && ...)
   explicit(sizeof...(Args) == 1) basic_client(const Args&... args)
@@ -22,8 +22,9 @@ class basic_client : pipeline<Policies...> {
             [](const auto&... all) { return base(detail::completed<is_balanced>(all)...); },
             std::tuple_cat(detail::unless_client_options(args)...,
                            detail::missing_options<Policies, Args...>()...))),
-        network_(std::make_shared<detail::network>(detail::given_among<client_options>(args...),
-                                                   detail::given_among<environment>(args...))) {
+        state_(std::make_shared<detail::client_state>(detail::given_among<client_options>(args...),
+                                                      detail::given_among<environment>(args...),
+                                                      shape)) {
     constexpr bool is_twice = (0 + ... + int{std::same_as<Args, client_options>}) > 1;
     static_cast<void>(
         mistake::report<mistake::when<is_twice, mistake::argument_repeated<client_options>>>);
@@ -103,9 +104,9 @@ class basic_client : pipeline<Policies...> {
     requires(holdfast::detail::has_store<Policies> || ...)
   {
     call_options unused;
-    const detail::exchange call(network_, shape, {.url = std::string(url)}, unused);
+    const detail::exchange call(state_, {.url = std::string(url)}, unused);
     if (call.refusal) return *call.refusal;
-    return sync_wait(detail::forget(policies(), call.where));
+    return sync_wait(detail::forget(policies(), state_, call.where, state_->env));
   }
 
  private:
@@ -114,7 +115,8 @@ class basic_client : pipeline<Policies...> {
       holdfast::detail::shares_runs<Policy> || holdfast::detail::has_store<Policy>;
 
   static constexpr bool is_balanced = (detail::has_role<Policies, roles::balance> || ...);
-  static constexpr detail::client_shape shape{is_balanced, (shares<Policies> || ...)};
+  static constexpr detail::client_shape shape{is_balanced, (shares<Policies> || ...),
+                                              detail::has_tags<base>};
 
   /// A user's own policy that shares runs may not know of `unshared`.
   static constexpr bool shares_by_key_alone =
@@ -137,9 +139,9 @@ class basic_client : pipeline<Policies...> {
   }
 
   task<result<response>> start(request asked, call_options options, bool may_block) const {
-    auto call = std::make_shared<detail::exchange>(network_, shape, std::move(asked), options);
+    auto call = std::make_shared<detail::exchange>(state_, std::move(asked), options);
     call->may_block = may_block;
-    if (shares_by_key_alone && !call->is_shared)
+    if (shares_by_key_alone && !call->is_shared())
       call->key.append(" ").append(std::to_string(call_marks::unique()));
     if constexpr (shape.shares_answers) {
       return holdfast::detail::as_step(
@@ -150,10 +152,10 @@ class basic_client : pipeline<Policies...> {
     }
   }
 
-  std::shared_ptr<detail::network> network_;
+  std::shared_ptr<detail::client_state> state_;
 };
 
-/// 30 s in all, for three attempts of 10 s with jitter and a retry budget, and a breaker and a
+/// 30 s in all, for three attempts of 10 s with jitter, and a retry budget, a breaker and a
 /// bulkhead for each origin. `retry_options` with no budget get one.
 class client
     : public basic_client<observe, total_timeout, retry<>, circuit_breaker, bulkhead, timeout> {

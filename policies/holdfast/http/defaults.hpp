@@ -1,6 +1,7 @@
 // The arguments of a client's pipeline: the user's, completed with what suits HTTP.
 #pragma once
 
+#include <holdfast/adaptive_limit.hpp>
 #include <holdfast/balance.hpp>
 #include <holdfast/bulkhead.hpp>
 #include <holdfast/circuit_breaker.hpp>
@@ -22,7 +23,8 @@ Argument with_budget(Argument given,
   if constexpr (std::same_as<Argument, retry_options>) {
     if (!given.budget) given.budget = in_force;
     if (!given.budget)
-      given.budget = std::make_shared<retry_budget>(retry_budget_options{.max_tokens = 100});
+      given.budget = std::make_shared<retry_budget>(
+          retry_budget_options{.max_tokens = 100, .partition = origin_of});
   }
   return given;
 }
@@ -37,8 +39,9 @@ auto default_options() {
     return std::tuple(total_timeout_options{.after = seconds(30)});
   } else if constexpr (std::same_as<Options, retry_options>) {
     return std::tuple(with_budget(retry_options()));
-  } else if constexpr (std::same_as<Options, circuit_breaker_options>) {
-    return std::tuple(circuit_breaker_options());
+  } else if constexpr (holdfast::detail::among<Options, circuit_breaker_options,
+                                               adaptive_limit_options>) {
+    return std::tuple(Options());
   } else if constexpr (std::same_as<Options, bulkhead_options>) {
     return std::tuple(bulkhead_options{.max_concurrent = 512, .max_queued = 10'000});
   } else if constexpr (std::same_as<Options, timeout_options>) {
@@ -83,7 +86,8 @@ Argument with_checks(Argument given) {
 /// Those checks, and partitions, so that one server's trouble keeps no request from the others.
 template <bool is_balanced, class Argument>
 Argument completed(Argument given) {
-  if constexpr (holdfast::detail::among<Argument, circuit_breaker_options, bulkhead_options>) {
+  if constexpr (holdfast::detail::among<Argument, circuit_breaker_options, bulkhead_options,
+                                        adaptive_limit_options>) {
     if (given.partition || given.partition_by) return given;
     if (is_balanced) given.partition_by = replica_or_origin;
     if (!is_balanced) given.partition = origin_of;

@@ -13,7 +13,8 @@ enum class errc {
   bad_certificate,     ///< Nothing was sent: a certificate is not trusted, or cannot be read.
   broken_transfer,     ///< The request may have arrived, but no whole answer did.
   too_large,           ///< The body is beyond `max_body_size`, or the headers beyond their limit.
-  too_many_redirects,  ///< Beyond `max_redirects`.
+  too_many_redirects,  ///< Beyond `max_redirects`, or in a circle.
+  bad_encoding,        ///< The body is not compressed in the way that it says.
 };
 
 }  // namespace holdfast::http
@@ -39,6 +40,7 @@ class error_category final : public std::error_category {
       case errc::broken_transfer: return "the transfer broke";
       case errc::too_large: return "the response is too large";
       case errc::too_many_redirects: return "too many redirects";
+      case errc::bad_encoding: return "the body cannot be decoded";
     }
     return "status " + std::to_string(code);
   }

@@ -1,53 +1,115 @@
-// The TLS transfers that wait to start, so that a burst of them leaves the loop time for other
-// work.
+// Decides when a TLS transfer may start, so that a burst shares connections and leaves the loop
+// time for other work.
 //
-// A handshake takes milliseconds of processor time. And once an HTTP/2 connection is full, libcurl
-// before 8.0 opens another for each transfer that it has.
+// An origin with no connection gets one handshake, since HTTP/2 may then carry all its requests.
+// It gets more as it gains connections, or as its handshakes stall or fail. Origins take turns.
 #pragma once
 
 #include <holdfast/http/transfer.hpp>
 
+#include <deque>
+
 namespace holdfast::http::detail {
 
-/// Only a transfer that finds no connection counts. Its user guards it with a lock.
+/// Its user guards it with a lock.
 class handshake_line {
  public:
-  bool empty() const noexcept { return newcomers_.empty() && held_.empty(); }
-  void join(transfer& work) noexcept { newcomers_.push_back(work); }
-  time_point next_round() const noexcept { return empty() ? time_point::max() : next_round_; }
+  explicit handshake_line(const connection_pool& pool) noexcept : pool_(pool) {}
+
+  time_point next_round() const noexcept {
+    return turns_.empty() ? time_point::max() : next_round_;
+  }
+
+  /// Those that have been put back most often go first, so that none is refused again and again.
+  void join(transfer& work) {
+    const auto line = origins_.try_emplace(work.origin()).first;
+    transfer_list& waiting = line->second.waiting;
+    const auto is_behind = [&](const transfer& each) { return each.restarts < work.restarts; };
+    waiting.insert(work.restarts == 0 ? waiting.end() : std::ranges::find_if(waiting, is_behind),
+                   work);
+    give_turn(*line);
+  }
+
+  /// For a transfer that has left the line without starting.
+  void leave(const transfer& work) {
+    if (const auto line = origins_.find(work.origin()); line != origins_.end()) give_turn(*line);
+  }
+
+  /// For one that has started, and no longer holds up the others.
+  void release(transfer& work, bool has_connected) {
+    if (!std::exchange(work.holds_handshake, false)) return;
+    auto& line = *origins_.find(work.origin());
+    --line.second.handshakes;
+    line.second.setbacks = has_connected ? 0 : line.second.setbacks + 1;
+    give_turn(line);
+  }
 
   /// Calls `start` with each transfer that may start now, and `drive` after each few.
   template <std::invocable<transfer&> Start, std::invocable Drive>
   void admit(Start start, Drive drive) {
-    if (empty()) return;
+    if (turns_.empty()) return;
     if (left_ < in_a_round && time_point::clock::now() >= next_round_) left_ = in_a_round;
-    while (left_ != 0 && !empty()) {
-      std::array<transfer*, in_a_round> started{};
-      for (std::size_t at = 0; at < left_ && !empty(); ++at) start(*(started[at] = &take()));
-      drive();
-      const auto connects = [](const transfer* each) {
-        return each != nullptr && !each->was_sent();
-      };
-      const auto handshakes = static_cast<std::size_t>(std::ranges::count_if(started, connects));
-      if (handshakes != 0) next_round_ = time_point::clock::now() + pause;
-      left_ -= handshakes;
+    while (left_ != 0 && !turns_.empty()) {
+      auto& [origin, line] = *turns_.front();
+      const std::size_t before = line.handshakes;
+      const std::size_t most = std::min(before + left_, allowance(origin, line));
+      while (line.handshakes < most && !line.waiting.empty()) {
+        transfer& work = line.waiting.front();
+        line.waiting.pop_front();
+        work.holds_handshake = true;
+        ++line.handshakes;
+        start(work);
+      }
+      if (line.handshakes != before) drive();
+      if (line.handshakes > before) {  // The rest have found a connection.
+        left_ -= line.handshakes - before;
+        next_round_ = time_point::clock::now() + pause;
+      }
+      end_turn();
     }
-    held_.splice(held_.end(), newcomers_);
   }
 
-  /// Newcomers go first, as they may be for a server that has a connection.
-  transfer& take() noexcept {
-    transfer& first = newcomers_.empty() ? held_.front() : newcomers_.front();
-    first.unlink();
-    return first;
+  /// Moves all that wait to `into`.
+  void take_all(transfer_list& into) noexcept {
+    for (auto& [origin, line] : origins_) into.splice(into.end(), line.waiting);
   }
 
  private:
+  // A handshake takes milliseconds of processor time.
   static constexpr std::size_t in_a_round = 8;
   static constexpr std::chrono::milliseconds pause{5};
 
-  transfer_list newcomers_;
-  transfer_list held_;
+  struct origin_line {
+    transfer_list waiting;
+    std::size_t handshakes = 0;
+    std::size_t setbacks = 0;
+    bool has_turn = false;
+  };
+  using origin_table = std::unordered_map<std::string, origin_line>;
+
+  std::size_t allowance(const std::string& origin, const origin_line& line) const noexcept {
+    return std::max({std::size_t{1}, 4 * pool_.to(origin).size(), 2 * line.setbacks});
+  }
+
+  void give_turn(origin_table::value_type& line) {
+    if (!std::exchange(line.second.has_turn, true)) turns_.push_back(&line);
+  }
+
+  void end_turn() {
+    auto& ended = *turns_.front();
+    auto& [origin, line] = ended;
+    turns_.pop_front();
+    line.has_turn = false;
+    if (line.waiting.empty()) {
+      if (line.handshakes == 0) origins_.erase(origins_.find(origin));
+    } else if (line.handshakes < allowance(origin, line)) {
+      give_turn(ended);
+    }
+  }
+
+  const connection_pool& pool_;
+  origin_table origins_;
+  std::deque<origin_table::value_type*> turns_;
   std::size_t left_ = in_a_round;
   time_point next_round_;
 };

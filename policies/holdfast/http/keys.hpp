@@ -1,11 +1,14 @@
 // The key of a request, which observers and stores may see: what is secret is only in a digest.
 #pragma once
 
-#include <holdfast/http/options.hpp>
+#include <holdfast/http/header_rules.hpp>
 #include <holdfast/http/url.hpp>
 
 #include <boost/uuid/name_generator_sha1.hpp>
 #include <boost/uuid/uuid_io.hpp>
+
+#include <fstream>
+#include <sstream>
 
 namespace holdfast::http {
 
@@ -34,9 +37,31 @@ inline std::string lines_named(std::string_view name, const headers& fields) {
   return lines;
 }
 
+/// Every field that is not known to be harmless, in one spelling and order.
 inline std::string credentials_in(const headers& fields, const client_options& given) {
+  std::vector<headers::value_type> found;
+  for (const auto& [name, value] : fields) {
+    if (is_neutral(name, given) || is_condition(name) || same_name(name, "Host")) continue;
+    std::string& spelt = found.emplace_back(name, value).first;
+    for (std::size_t at = 0; at < spelt.size(); ++at)
+      spelt[at] = at == 0 || spelt[at - 1] == '-' ? upper(spelt[at]) : lower(spelt[at]);
+  }
+  std::ranges::stable_sort(found, {}, &headers::value_type::first);
   std::string lines;
-  for (const std::string& name : given.credential_headers) lines += lines_named(name, fields);
+  for (const auto& [name, value] : found) lines.append("\n").append(name).append(":").append(value);
+  return lines;
+}
+
+/// The credentials that a client gives all its requests, since clients may share a store.
+inline std::string identity_of(const client_options& given) {
+  std::string lines;
+  if (!given.cert_file.empty()) {
+    std::ostringstream certificate;
+    certificate << std::ifstream(given.cert_file).rdbuf();
+    lines = "\n certificate " + digest_of(certificate ? certificate.str() : given.cert_file);
+  }
+  if (given.proxy && given.proxy->find('@') != std::string::npos)
+    lines += "\n proxy " + *given.proxy;
   return lines;
 }
 
@@ -50,12 +75,18 @@ inline std::string key_for(std::string_view method, const url& where, const std:
 /// What every answer from that URL is tagged with, whoever has asked.
 inline std::string tag_for(const url& where) { return "http " + digest_of(where.without_user()); }
 
-/// Empty if the answer has no `Vary`.
+/// Empty if the answer has no `Vary`. One that is still encoded suits only those who accept that.
 inline std::string variant_for(const response& answer, const headers& asked) {
-  const std::vector<std::string_view> names = answer.headers.items("Vary");
+  std::vector<std::string_view> names = answer.headers.items("Vary");
+  if (answer.headers.contains("Content-Encoding")) names.emplace_back("Accept-Encoding");
   std::string lines;
   for (const std::string_view name : names) lines.append(name).append(lines_named(name, asked));
   return names.empty() ? std::string() : digest_of(lines);
+}
+
+/// What `variant_for` gave for the request that it answered.
+inline std::string_view variant_in(const response& answer) noexcept {
+  return answer.variant().substr(0, answer.variant().find(' '));
 }
 
 }  // namespace detail

@@ -1,8 +1,8 @@
 // Drives transfers on an io_context, which waits for libcurl's sockets and timer.
 #pragma once
 
-#include <holdfast/http/handshake_line.hpp>
 #include <holdfast/http/socket_watch.hpp>
+#include <holdfast/http/transfer_set.hpp>
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -10,57 +10,56 @@
 namespace holdfast::http::detail {
 
 /// Any thread may use it. With no transfer it gives the loop no work, so `run` returns.
-class loop_driver : public std::enable_shared_from_this<loop_driver> {
+class loop_driver : public std::enable_shared_from_this<loop_driver>, public process_bound {
  public:
-  explicit loop_driver(asio::io_context& loop) : loop_(&loop), timer_(std::in_place, loop) {
-    curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETFUNCTION, &on_interest);
-    curl_multi_setopt(multi_.get(), CURLMOPT_SOCKETDATA, this);
+  explicit loop_driver(asio::io_context& loop)
+      : loop_(&loop), timer_(std::in_place, loop), sockets_(loop, transfers_.pool()) {
+    curl_multi_setopt(multi(), CURLMOPT_SOCKETFUNCTION, &on_interest);
+    curl_multi_setopt(multi(), CURLMOPT_SOCKETDATA, this);
   }
 
   /// Null once it is closed.
   asio::io_context* loop() const noexcept { return loop_; }
 
-  void add(transfer& work) {
+  /// False if it might put the transfer on a silent connection, unless `must`.
+  bool try_add(transfer& work, bool must) {
     const std::lock_guard lock(mutex_);
-    if (!multi_) return work.end(CURLE_FAILED_INIT);
+    if (multi() == nullptr) return work.end(CURLE_FAILED_INIT), true;
+    if (!must && work.is_secure() && transfers_.pool().is_suspect(work.origin())) return false;
     const bool is_alone = is_idle();
-    work.is_secure() ? handshakes_.join(work) : start(work);
-    if (is_alone) return act(CURL_SOCKET_TIMEOUT, 0);
-
-    // Those of one turn of the loop start together, so that the server is woken once for them.
-    if (std::exchange(is_start_due_, true)) return;
-    asio::post(*loop_, [self = shared_from_this()] {
-      const std::lock_guard starting(self->mutex_);
-      self->is_start_due_ = false;
-      if (self->multi_) self->act(CURL_SOCKET_TIMEOUT, 0);
-    });
+    transfers_.add(work);
+    is_alone ? act(CURL_SOCKET_TIMEOUT, 0) : start_soon();
+    return true;
   }
 
   /// Aborts it, unless it has ended. Afterwards libcurl touches it no more.
   void remove(transfer& work) noexcept {
-    const std::lock_guard lock(mutex_);
-    if (!work.is_linked()) return;
-    detach(work);
-    set_timer(next_timeout());
+    when_open([&] {
+      if (!work.is_linked()) return;
+      transfers_.remove(work);
+      set_timer(next_timeout());
+    });
   }
 
   /// Closes the connections, and lets go of the loop.
   void close() noexcept {
-    const std::lock_guard lock(mutex_);
-    abort_all();
-    multi_.reset();
-    sockets_.clear();
-    timer_.reset();
-    loop_ = nullptr;
+    when_open([this] {
+      transfers_.end_all(CURLE_ABORTED_BY_CALLBACK);
+      sockets_.clear();
+      transfers_.pool().close();
+      timer_.reset();
+      loop_ = nullptr;
+    });
   }
 
  private:
   struct socket_handler {
     void operator()(const socket_watch::ticket& ready) const {
-      const std::lock_guard lock(self->mutex_);
-      if (self->sockets_.end_wait(ready))
-        self->act(ready.socket, ready.way == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
-      self->sockets_.renew(ready, *this);
+      self->when_open([&] {
+        if (self->sockets_.end_wait(ready))
+          self->act(ready.socket, ready.way == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+        self->sockets_.renew(ready, *this);
+      });
     }
 
     std::shared_ptr<loop_driver> self;
@@ -68,50 +67,58 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
 
   static int on_interest(CURL*, curl_socket_t socket, int wanted, void* target, void*) noexcept {
     loop_driver& self = *static_cast<loop_driver*>(target);
+    if (self.multi() == nullptr) return 0;
     try {
-      self.sockets_.want(*self.loop_, socket, wanted, socket_handler{self.weak_from_this().lock()});
+      self.sockets_.want(socket, wanted, socket_handler{self.weak_from_this().lock()});
       return 0;
     } catch (const std::exception&) {
       return -1;
     }
   }
 
-  bool is_idle() const noexcept {
-    return running_.empty() && handshakes_.empty() && sockets_.empty();
+  template <std::invocable Work>
+  void when_open(Work work) {
+    if (is_inherited()) return;
+    const std::lock_guard lock(mutex_);
+    if (multi() != nullptr) work();
   }
 
-  void start(transfer& work) {
-    if (curl_multi_add_handle(multi_.get(), work.easy()) != CURLM_OK)
-      return work.end(CURLE_FAILED_INIT);
-    running_.push_back(work);
+  CURLM* multi() noexcept { return transfers_.pool().multi(); }
+  bool is_idle() const noexcept { return transfers_.empty() && sockets_.empty(); }
+
+  // Those of one turn of the loop start together, so that the server is woken once for them.
+  void start_soon() {
+    if (std::exchange(is_start_due_, true)) return;
+    asio::post(*loop_, [self = shared_from_this()] {
+      self->when_open([&] {
+        self->is_start_due_ = false;
+        self->act(CURL_SOCKET_TIMEOUT, 0);
+      });
+    });
   }
 
   void act(curl_socket_t socket, int events) {
-    if (!running_.empty() || !sockets_.empty()) drive(socket, events);
-    if (socket == CURL_SOCKET_TIMEOUT) {
-      handshakes_.admit([this](transfer& work) { start(work); },
-                        [this] { drive(CURL_SOCKET_TIMEOUT, 0); });
-    }
+    if (!is_idle()) transfers_.act(socket, events, !is_start_due_);
     set_timer(next_timeout());
   }
 
-  void drive(curl_socket_t socket, int events) {
-    int count = 0;
-    if (curl_multi_socket_action(multi_.get(), socket, events, &count) != CURLM_OK) abort_all();
-    while (const CURLMsg* const news = curl_multi_info_read(multi_.get(), &count)) {
-      const CURLcode code = news->data.result;
-      transfer& work = transfer::of(news->easy_handle);
-      detach(work);
-      work.end(code);
-    }
+  void tick() {
+    next_tick_ = time_point::max();
+    transfers_.tend_connecting();
+    for (const curl_socket_t each : sockets_.revise(socket_handler{shared_from_this()}))
+      transfers_.act(each, 0, false);
   }
 
-  time_point next_timeout() const noexcept {
+  time_point next_timeout() noexcept {
+    if (is_idle()) return next_tick_ = time_point::max();
+    if (next_tick_ == time_point::max() && (transfers_.is_connecting() || sockets_.needs_polling()))
+      next_tick_ = time_point::clock::now() + transfer::tick;
+    const time_point own =
+        std::min(next_tick_, is_start_due_ ? time_point::max() : transfers_.next_round());
     long wait = -1;
-    if (!running_.empty() || !sockets_.empty()) curl_multi_timeout(multi_.get(), &wait);
-    const time_point round = is_start_due_ ? time_point::max() : handshakes_.next_round();
-    if (wait < 0) return round;
-    return std::min(round, time_point::clock::now() + std::chrono::milliseconds(wait));
+    curl_multi_timeout(multi(), &wait);
+    if (wait < 0) return own;
+    return std::min(own, time_point::clock::now() + std::chrono::milliseconds(wait));
   }
 
   // A timer that is too early does no harm, and moving it costs a system call.
@@ -123,36 +130,26 @@ class loop_driver : public std::enable_shared_from_this<loop_driver> {
     if (due >= armed_for_) return;
     timer_->expires_at(armed_for_ = due);
     timer_->async_wait([self = shared_from_this()](const boost::system::error_code& cancelled) {
-      const std::lock_guard lock(self->mutex_);
-      if (cancelled || !self->multi_ || self->armed_for_ > time_point::clock::now()) return;
-      self->armed_for_ = time_point::max();
-      self->act(CURL_SOCKET_TIMEOUT, 0);
+      if (!cancelled) self->when_open([&] { self->on_timer(); });
     });
   }
 
-  void detach(transfer& work) noexcept {
-    work.unlink();
-    curl_multi_remove_handle(multi_.get(), work.easy());
-  }
-
-  void abort_all() noexcept {
-    while (!handshakes_.empty()) running_.push_back(handshakes_.take());
-    while (!running_.empty()) {
-      transfer& work = running_.front();
-      detach(work);
-      work.end(CURLE_ABORTED_BY_CALLBACK);
-    }
+  void on_timer() {
+    const time_point now = time_point::clock::now();
+    if (armed_for_ > now) return;
+    armed_for_ = time_point::max();
+    if (next_tick_ <= now) tick();
+    act(CURL_SOCKET_TIMEOUT, 0);
   }
 
   std::mutex mutex_;
   std::atomic<asio::io_context*> loop_;
   std::optional<asio::steady_timer> timer_;
   time_point armed_for_ = time_point::max();
-  socket_watch sockets_;
+  time_point next_tick_ = time_point::max();
   bool is_start_due_ = false;
-  handshake_line handshakes_;
-  transfer_list running_;
-  multi_handle multi_ = make_multi(1024);
+  transfer_set transfers_;
+  socket_watch sockets_;
 };
 
 /// Closes the drivers of a loop that is destroyed before their clients are.
@@ -165,7 +162,7 @@ class loop_drivers final : public asio::execution_context::service {
 
   /// It is closed when the last copy of the result goes.
   static std::shared_ptr<loop_driver> make(asio::io_context& loop) {
-    auto made = std::make_shared<loop_driver>(loop);
+    const std::shared_ptr<loop_driver> made(new loop_driver(loop), delete_unless_inherited());
     auto& self = asio::use_service<loop_drivers>(static_cast<asio::execution_context&>(loop));
     const std::lock_guard lock(self.mutex_);
     std::erase_if(self.all_, [](const auto& each) { return each->loop() == nullptr; });

@@ -17,9 +17,10 @@ namespace detail {
 
 /// What few responses have. It is apart, since each policy moves every response.
 struct response_notes {
-  std::string redirected_to;
-  std::string variant;
-  std::optional<std::int64_t> made_at;  ///< For a cache: when its age was zero, in ms since 1970.
+  std::string redirected_to{};
+  std::string variant{};
+  std::optional<std::int64_t> made_at{};  ///< For a cache: when its age was zero, in ms since 1970.
+  std::int64_t asked_at = 0;              ///< By the `change_log`. A store does not keep it.
 };
 
 }  // namespace detail
@@ -30,8 +31,8 @@ struct response {
     return notes ? notes->redirected_to : std::string_view();
   }
 
-  /// For a cache: a digest of the request's fields that `Vary` names, or `*` if it is for one
-  /// request alone.
+  /// For a cache: a digest of the request's fields that `Vary` names and a random number, or `*`
+  /// if it is for one request alone.
   std::string_view variant() const noexcept { return notes ? notes->variant : std::string_view(); }
 
   friend bool operator==(const response& one, const response& other) {

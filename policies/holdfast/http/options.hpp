@@ -50,14 +50,19 @@ struct client_options {
   std::string cert_file{};  ///< The client's own certificate, as PEM.
   std::string key_file{};   ///< Its key, unless that is in `cert_file`.
 
-  /// A proxy's URL, or empty for none. If it is not set, `https_proxy` and its kin decide.
+  /// A proxy's URL, or empty for none. Only if it is not set do `https_proxy`, `no_proxy` and their
+  /// kin decide.
   std::optional<std::string> proxy{};
 
-  /// More headers that say who is asking, besides `Authorization`, `Cookie` and the like. They keep
-  /// cached answers apart, and follow no redirect to another origin.
-  std::vector<std::string> credential_headers{};
+  /// More headers that are harmless, besides `Accept`, `User-Agent` and the like. Every other one
+  /// keeps cached answers apart, and follows no redirect to another origin.
+  std::vector<std::string> neutral_headers{};
 
   http::transport transport{};
+
+  /// For the look-up, the connection and the TLS handshake together. A host's first address has at
+  /// most half of it.
+  time_span connect_timeout = std::chrono::seconds(6);
 };
 
 namespace detail {
@@ -68,9 +73,8 @@ inline client_options checked(client_options given) {
     holdfast::detail::refuse("http::client_options.cert_file", "set beside key_file", "empty");
   const char* const named = std::getenv("SSL_CERT_FILE");
   if (given.ca_file.empty() && named != nullptr) given.ca_file = named;
-  given.credential_headers.insert(
-      given.credential_headers.end(),
-      {"Authorization", "Cookie", "Proxy-Authorization", "X-Api-Key", "Api-Key", "X-Auth-Token"});
+  require_positive("http::client_options.connect_timeout", given.connect_timeout);
+  for (std::string& name : given.neutral_headers) name = std::string(trimmed(name));
   return given;
 }
 

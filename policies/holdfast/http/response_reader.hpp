@@ -5,12 +5,15 @@
 
 #include <curl/curl.h>
 
+#include <functional>
+
 namespace holdfast::http::detail {
 
 class response_reader : holdfast::detail::pinned {
  public:
-  response_reader(CURL* easy, std::size_t max_body_size) noexcept
-      : easy_(easy), max_body_size_(max_body_size) {
+  /// It calls `on_heard` at the end of a head, and for each piece of the body.
+  response_reader(CURL* easy, std::size_t max_body_size, std::function<void()> on_heard) noexcept
+      : easy_(easy), max_body_size_(max_body_size), on_heard_(std::move(on_heard)) {
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, &receive<&response_reader::on_line>);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &receive<&response_reader::on_body>);
@@ -24,16 +27,22 @@ class response_reader : holdfast::detail::pinned {
   bool is_in_head() const noexcept { return is_in_head_; }
 
   /// To libcurl, a connection that is closed amid the headers may be a success.
-  bool has_whole_head() const noexcept { return !is_in_head_ && status() >= 200; }
+  bool has_whole_head() const noexcept {
+    return !is_in_head_ && answer_.status >= 200 && has_heard();
+  }
 
-  /// A body that was compressed loses the fields that described it so.
+  const response& head() const noexcept { return answer_; }
+
+  /// Whether it has a body whose end nothing shows but the end of the connection.
+  bool is_ended_by_close(std::string_view method) const noexcept {
+    return is_http_1_ && method != "HEAD" && answer_.status != 204 && answer_.status != 304 &&
+           !answer_.headers.contains("Content-Length") &&
+           !answer_.headers.contains("Transfer-Encoding");
+  }
+
   response take() {
-    answer_.status = status();
-    if (!answer_.body.empty() && is_compressed()) {
-      answer_.headers.erase("Content-Encoding");
-      answer_.headers.erase("Content-Length");
-    }
     header_size_ = 0;
+    excess_.clear();
     return std::exchange(answer_, {});
   }
 
@@ -61,8 +70,11 @@ class response_reader : holdfast::detail::pinned {
       fields.clear();
       fields.reserve(12);
       is_in_head_ = true;
+      is_http_1_ = line.starts_with("HTTP/1");
     } else if (text.empty() || !is_in_head_) {
       is_in_head_ = false;
+      answer_.status = status();
+      on_heard_();
     } else if (line.front() == ' ' || line.front() == '\t') {
       if (!fields.empty()) fields.back().second.append(" ").append(text);
     } else if (colon != std::string_view::npos) {
@@ -74,9 +86,13 @@ class response_reader : holdfast::detail::pinned {
   bool on_body(std::string_view bytes) {
     std::string& body = answer_.body;
     const std::size_t least = std::max(body.size() + bytes.size(), body.empty() ? promised() : 0);
-    if (least > max_body_size_) return refuse("its body is beyond max_body_size,", max_body_size_);
+    // Compression can make a body slightly longer. `decode` then applies the bound itself.
+    if (least > max_body_size_ &&
+        (!is_compressed() || least - least / 64 - 1 > max_body_size_ + 1024))
+      return refuse("its body is beyond max_body_size,", max_body_size_);
     if (body.empty()) body.reserve(std::min<std::size_t>(least, 1 << 24));
     body.append(bytes);
+    on_heard_();
     return true;
   }
 
@@ -89,7 +105,7 @@ class response_reader : holdfast::detail::pinned {
   std::size_t promised() const noexcept {
     curl_off_t size = 0;
     curl_easy_getinfo(easy_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
-    return size > 0 && !is_compressed() ? static_cast<std::size_t>(size) : 0;
+    return size > 0 ? static_cast<std::size_t>(size) : 0;
   }
 
   bool is_compressed() const noexcept { return answer_.headers.contains("Content-Encoding"); }
@@ -101,9 +117,11 @@ class response_reader : holdfast::detail::pinned {
 
   CURL* const easy_;
   const std::size_t max_body_size_;
+  const std::function<void()> on_heard_;
   response answer_;
   std::size_t header_size_ = 0;
   bool is_in_head_ = false;
+  bool is_http_1_ = false;
   std::string excess_;
 };
 

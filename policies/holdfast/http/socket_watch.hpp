@@ -1,13 +1,16 @@
 // Waits on an io_context for the sockets that libcurl wants to hear of.
+//
+// libcurl 7.88 closes a socket that is still connecting before it says so. By then another thread
+// may have got that descriptor, and ending our watch would end its watch. So such a socket is
+// watched through a copy of its descriptor. Copies are few, and the rest are polled.
 #pragma once
 
-#include <holdfast/base/config.hpp>
+#include <holdfast/http/connections.hpp>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <curl/curl.h>
 
-#include <unordered_map>
+#include <unordered_set>
 
 namespace holdfast::http::detail {
 
@@ -21,17 +24,53 @@ class socket_watch {
     int way;               ///< CURL_POLL_IN or CURL_POLL_OUT.
   };
 
+  socket_watch(asio::io_context& loop, const connection_pool& pool) noexcept
+      : loop_(loop), pool_(pool) {}
+
   bool empty() const noexcept { return sockets_.empty(); }
-  void clear() noexcept { sockets_.clear(); }
+  bool needs_polling() const noexcept { return !unwatched_.empty(); }
+
+  void clear() noexcept {
+    sockets_.clear();
+    copied_.clear();
+    unwatched_.clear();
+  }
 
   /// As libcurl's socket callback says. `on_ready` must call `end_wait`, and then `renew`.
   template <std::invocable<ticket> OnReady>
-  void want(asio::io_context& loop, curl_socket_t socket, int ways, const OnReady& on_ready) {
-    if (ways == CURL_POLL_REMOVE) return static_cast<void>(sockets_.erase(socket));
-    const auto [place, is_new] = sockets_.try_emplace(socket, loop, ++serials_);
-    if (is_new) place->second.waiter.assign(socket);
-    place->second.wanted = ways;
-    wait(socket, place->second, on_ready);
+  void want(curl_socket_t socket, int ways, const OnReady& on_ready) {
+    const bool is_established = pool_.has(socket);
+    if (ways == CURL_POLL_REMOVE || (is_established && copied_.contains(socket))) {
+      sockets_.erase(socket);
+      copied_.erase(socket);
+    }
+    unwatched_.erase(socket);
+    if (ways == CURL_POLL_REMOVE) return;
+    if (!sockets_.contains(socket)) {
+      const curl_socket_t own = is_established                 ? socket
+                                : copied_.size() < most_copies ? sockets::duplicate(socket)
+                                                               : CURL_SOCKET_BAD;
+      if (own == CURL_SOCKET_BAD) return static_cast<void>(unwatched_.emplace(socket, ways));
+      sockets_.try_emplace(socket, loop_, own, !is_established, ++serials_);
+      if (!is_established) copied_.insert(socket);
+    }
+    watched& state = sockets_.at(socket);
+    state.wanted = ways;
+    wait(socket, state, on_ready);
+  }
+
+  /// Watches what has come to be established as itself. Gives the sockets that had no watch, and
+  /// which libcurl must therefore look at.
+  template <std::invocable<ticket> OnReady>
+  std::vector<curl_socket_t> revise(const OnReady& on_ready) {
+    for (const curl_socket_t each : std::vector(copied_.begin(), copied_.end()))
+      want(each, sockets_.at(each).wanted, on_ready);
+    std::vector<curl_socket_t> polled;
+    for (const auto& [each, ways] : std::exchange(unwatched_, {})) {
+      want(each, ways, on_ready);
+      polled.push_back(each);
+    }
+    return polled;
   }
 
   /// Whether libcurl still wants to hear of it.
@@ -47,14 +86,21 @@ class socket_watch {
   }
 
  private:
+  static constexpr std::size_t most_copies = 128;
+
   using descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
 
-  /// libcurl owns the descriptor.
   struct watched {
-    watched(asio::io_context& loop, std::uint64_t number) : waiter(loop), serial(number) {}
-    ~watched() { waiter.release(); }
+    watched(asio::io_context& loop, curl_socket_t socket, bool owns_it, std::uint64_t number)
+        : waiter(loop, socket), is_copy(owns_it), serial(number) {}
+
+    ~watched() {
+      const curl_socket_t socket = waiter.release();
+      if (is_copy) sockets::close(socket);
+    }
 
     descriptor waiter;
+    const bool is_copy;
     const std::uint64_t serial;
     int wanted = 0;
     int awaited = 0;
@@ -76,7 +122,11 @@ class socket_watch {
     }
   }
 
+  asio::io_context& loop_;
+  const connection_pool& pool_;
   std::unordered_map<curl_socket_t, watched> sockets_;
+  std::unordered_set<curl_socket_t> copied_;
+  std::unordered_map<curl_socket_t, int> unwatched_;
   std::uint64_t serials_ = 0;
 };
 

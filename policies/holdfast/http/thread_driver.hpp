@@ -6,33 +6,38 @@
 namespace holdfast::http::detail {
 
 /// It keeps its connections for the next call that borrows it.
-class thread_driver {
+class thread_driver : public process_bound {
  public:
-  /// Returns when the transfer has ended, or `ctx` is stopped.
-  void run(transfer& work, context& ctx) const {
-    CURLM* const multi = multi_.get();
+  /// Returns when the transfer has ended or is given up, or `ctx` is stopped.
+  void run(transfer& work, context& ctx) {
+    CURLM* const multi = pool_.multi();
     const auto wake = [multi] { curl_multi_wakeup(multi); };
     std::optional<std::stop_callback<decltype(wake)>> on_stop;
-    CURLMcode code = curl_multi_add_handle(multi, work.easy());
-    for (int running = 1; code == CURLM_OK && !ctx.stop_requested();) {
+    time_point until = time_point::max();
+    CURLMcode code = work.join_pool(pool_) ? CURLM_OK : CURLM_INTERNAL_ERROR;
+    for (int running = 1; code == CURLM_OK && !ctx.stop_requested() && !ctx.env().passed(until);) {
       code = curl_multi_perform(multi, &running);
-      if (code != CURLM_OK || running == 0) break;
+      if (code != CURLM_OK || running == 0 || work.is_interrupted()) break;
       if (!on_stop) on_stop.emplace(ctx.stop_token(), wake);
-      code = curl_multi_poll(multi, nullptr, 0, longest_poll_ms, nullptr);
+      if (until == time_point::max() && work.lacks_only_body())
+        until = transfer::body_deadline(ctx);
+      const bool ticks = !work.has_connection() || until != time_point::max();
+      code = curl_multi_poll(multi, nullptr, 0, ticks ? tick_ms : longest_poll_ms, nullptr);
     }
     int left = 0;
-    if (const CURLMsg* const news = curl_multi_info_read(multi, &left)) {
-      work.end(news->data.result);
-    } else if (code != CURLM_OK) {
-      work.end(CURLE_FAILED_INIT);
+    if (const CURLMsg* const done = curl_multi_info_read(multi, &left)) {
+      work.end(done->data.result);
+    } else if (code != CURLM_OK || work.is_interrupted()) {
+      work.end(CURLE_ABORTED_BY_CALLBACK);
     }
-    curl_multi_remove_handle(multi, work.easy());
+    work.leave_pool();
   }
 
  private:
+  static constexpr int tick_ms = transfer::tick.count();
   static constexpr int longest_poll_ms = 1000;
 
-  multi_handle multi_ = make_multi(32);
+  connection_pool pool_{32};
 };
 
 }  // namespace holdfast::http::detail

@@ -47,10 +47,15 @@ inline std::int64_t in_milliseconds(std::chrono::nanoseconds span) noexcept {
   return std::chrono::duration_cast<std::chrono::milliseconds>(span).count();
 }
 
+/// Of several values the first counts, and one that is no number is ignored (RFC 9111, 5.1).
+inline time_span stated_age(const response& answer) {
+  const std::string_view text = answer.headers["Age"];
+  return seconds_in(trimmed(text.substr(0, text.find(',')))).value_or(time_span());
+}
+
 /// For `response_notes`. Only `Age` counts, since the server's clock need not agree with ours.
 inline std::int64_t made_at(const response& answer, const environment& env) {
-  const time_span age = seconds_in(answer.headers["Age"]).value_or(time_span());
-  return in_milliseconds(env.since_1970()) - in_milliseconds(age);
+  return in_milliseconds(env.since_1970()) - in_milliseconds(stated_age(answer));
 }
 
 /// Of one that a cache has kept.

@@ -1,7 +1,10 @@
 // One libcurl easy handle, which makes one hop at a time.
 #pragma once
 
+#include <holdfast/http/decoding.hpp>
+#include <holdfast/http/delivery.hpp>
 #include <holdfast/http/hop.hpp>
+#include <holdfast/http/libcurl.hpp>
 #include <holdfast/http/response_reader.hpp>
 #include <holdfast/http/url_parts.hpp>
 #include <holdfast/sync/task_condition.hpp>
@@ -11,23 +14,28 @@
 namespace holdfast::http::detail {
 
 class transfer : public boost::intrusive::list_base_hook<
-                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>>,
+                 public process_bound {
  public:
-  explicit transfer(const client_options& given) : reader_(easy_.get(), given.max_body_size) {
+  /// How often libcurl must look at a transfer that is connecting. Version 7.88 sets no timer when
+  /// it moves on to a host's next address.
+  static constexpr std::chrono::milliseconds tick{25};
+
+  explicit transfer(const client_options& given)
+      : given_(given),
+        reader_(easy(), given.max_body_size, [this] { on_heard(); }),
+        delivery_(easy(), why_.data()) {
     if (!easy_) throw std::bad_alloc();
     set(CURLOPT_PRIVATE, this);
     set(CURLOPT_ERRORBUFFER, why_.data());
-    set(CURLOPT_PREREQFUNCTION, &before_sending);
-    set(CURLOPT_PREREQDATA, this);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // Or removing it would wait for a look-up that hangs.
     set(CURLOPT_TCP_KEEPALIVE, 1L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    set(CURLOPT_ACCEPT_ENCODING, "");
+    set(CURLOPT_HTTP_CONTENT_DECODING, 0L);
     set(CURLOPT_USERAGENT, "holdfast");
     if (given.proxy) set(CURLOPT_PROXY, given.proxy->c_str());
-    if (!given.cert_file.empty()) set(CURLOPT_SSLCERT, given.cert_file.c_str());
-    if (!given.key_file.empty()) set(CURLOPT_SSLKEY, given.key_file.c_str());
+    if (given.proxy) set(CURLOPT_NOPROXY, "");
     if (!given.ca_file.empty()) set(CURLOPT_CAINFO, given.ca_file.c_str());
 
     // Beside a folder of authorities, libcurl reads their file anew for each connection.
@@ -49,17 +57,20 @@ class transfer : public boost::intrusive::list_base_hook<
   }
 
   /// `next` must outlive the transfer.
-  void prepare(const hop& next) {
+  void prepare(const hop& next, time_span connect_timeout) {
     hop_ = &next;
-    sends_ = 0;
+    delivery_.prepare(next.where.scheme(), next.where.host(), is_secure() || next.is_sent_once);
     code_.reset();
+    lacks_only_body_ = false;
     why_[0] = '\0';
     const std::string_view method = next.method;
     const bool has_body = method != "HEAD" && (!next.body.empty() || method == "POST" ||
                                                method == "PUT" || method == "PATCH");
     set(CURLOPT_CURLU, parts_.of(next.where));  // First, since a newer libcurl then clears the URL.
     set(CURLOPT_URL, next.where.text().c_str());
-    set(CURLOPT_PIPEWAIT, long{next.where.is_secure()});  // So that a burst shares one connection.
+    set(CURLOPT_CONNECTTIMEOUT_MS, in_whole_ms(connect_timeout));
+    demand_own_connection(false);
+    offer_certificate(next.is_at_first_origin);
     set(CURLOPT_HTTPGET, 1L);
     if (method == "HEAD") set(CURLOPT_NOBODY, 1L);
     if (has_body) {
@@ -68,44 +79,94 @@ class transfer : public boost::intrusive::list_base_hook<
     }
     const bool is_implied = method == "HEAD" || method == (has_body ? "POST" : "GET");
     set(CURLOPT_CUSTOMREQUEST, is_implied ? nullptr : std::string(method).c_str());
-
-    // To libcurl "Name;" is an empty field, and "Name:" leaves out one that it would add.
-    lines_.reset();
-    for (const auto& [name, value] : next.fields)
-      add_line(value.empty() ? name + ';' : std::string(name).append(": ").append(value));
-    for (const char* name : {"Content-Type", "Expect"}) {
-      if (has_body && !next.fields.contains(name)) add_line(std::string(name) + ':');
-    }
-    set(CURLOPT_HTTPHEADER, lines_.get());
+    set_fields(next.fields, has_body);
   }
 
-  bool is_secure() const noexcept { return hop_->where.is_secure(); }
-  bool was_sent() const noexcept { return sends_ != 0; }
-  bool was_answered() const noexcept { return reader_.has_heard(); }
+  // For whatever drives it.
 
-  /// Whether it was given up with nothing heard of its answer.
-  bool met_silence() const noexcept { return !code_ && was_sent() && !was_answered(); }
+  /// Even if it fails, `leave_pool` must follow.
+  bool join_pool(connection_pool& pool) noexcept {
+    delivery_.begin(pool);
+    multi_ = pool.multi();
+    started = time_point::clock::now();
+    return curl_multi_add_handle(multi_, easy()) == CURLM_OK;
+  }
 
-  /// For whatever drives it, on any thread.
+  /// False if it was in none.
+  bool leave_pool() noexcept {
+    if (multi_ == nullptr) return false;
+    curl_multi_remove_handle(std::exchange(multi_, nullptr), easy());
+    delivery_.end(reader_.has_heard());
+    return true;
+  }
+
+  void demand_own_connection(bool is_needed) const noexcept {
+    set(CURLOPT_FRESH_CONNECT, long{is_needed});
+  }
+
+  /// Makes libcurl look at it next time, whatever its sockets say.
+  void wake() const noexcept {
+    if (!makes_connection()) return;
+    curl_easy_pause(easy(), CURLPAUSE_ALL);
+    curl_easy_pause(easy(), CURLPAUSE_CONT);
+  }
+
   void end(CURLcode code) {
     const std::lock_guard lock(changed_);
     code_ = code;
     changed_.notify_all();
   }
 
-  /// False if the task is stopped first.
-  task<bool> wait() {
-    return changed_.wait([this] { return code_.has_value(); });
+  const std::string& origin() const noexcept { return delivery_.origin(); }
+  bool is_secure() const noexcept { return hop_->where.is_secure(); }
+  bool has_connection() const noexcept { return delivery_.so_far() != delivery::fate::unsent; }
+  bool makes_connection() const noexcept { return delivery_.makes_connection(); }
+  bool is_interrupted() const noexcept { return delivery_.is_interrupted(); }
+
+  time_point started;
+  int restarts = 0;
+  bool holds_handshake = false;
+
+  // For the task that waits for it.
+
+  /// Until it has ended or `lacks_only_body`, or the task is stopped.
+  task<bool> wait_for_answer() {
+    return changed_.wait([this] { return code_ || lacks_only_body_; });
   }
 
-  /// Once nothing drives it any more.
+  task<bool> wait_for_end(time_point until) {
+    return changed_.wait([this] { return code_.has_value(); }, until);
+  }
+
+  /// Whether it has the head of a failure or a redirect, which is an answer without its body too.
+  bool lacks_only_body() const noexcept { return lacks_only_body_; }
+
+  /// How long to wait for such a body.
+  static time_point body_deadline(const context& ctx) noexcept {
+    return ctx.now() + std::min<time_span>(ctx.remaining() / 2, std::chrono::seconds(2));
+  }
+
+  // Once nothing drives it any more.
+
+  /// Unless it is `unsent` or `sent`, the handle is of no more use.
+  delivery::fate take_fate() const noexcept {
+    const bool is_refused =
+        hop_->is_sent_once && delivery_.may_hide_refusal() && remembers_refusal(easy());
+    return is_refused ? delivery::fate::refused : delivery_.so_far();
+  }
+
+  bool is_reusable() const noexcept { return code_ == CURLE_OK && !hop_->where.has_user(); }
+
   result<response> take_outcome(const context& ctx) {
-    if (code_ == CURLE_OK && reader_.has_whole_head()) return reader_.take();
-    if (!code_ && sends_ != 0) return ctx.stop_failure();
-    if (!reader_.excess().empty()) return failed(errc::too_large, hop_->shown(), reader_.excess());
-    if (code_ == line_too_long && reader_.is_in_head())
-      return failed(errc::too_large, hop_->shown(), "one of its headers is beyond 100 KiB");
-    return failed(cause(), hop_->shown(), explanation());
+    if (!reader_.has_whole_head() || (code_ != CURLE_OK && !lacks_only_body()))
+      return why_failed(ctx);
+    const bool is_ended_by_close = reader_.is_ended_by_close(hop_->method);
+    response answer = reader_.take();
+    const std::optional<decoding_fault> fault =
+        code_ == CURLE_OK ? decode(answer, given_.max_body_size, is_ended_by_close) : std::nullopt;
+    if (fault && !lacks_only_body()) return failed(fault->code, hop_->shown(), fault->why);
+    if (fault || code_ != CURLE_OK) drop_body(answer);
+    return answer;
   }
 
  private:
@@ -120,21 +181,63 @@ class transfer : public boost::intrusive::list_base_hook<
     curl_easy_setopt(easy(), option, value);
   }
 
-  void add_line(const std::string& line) {
-    curl_slist* const first = curl_slist_append(lines_.get(), line.c_str());
-    if (first == nullptr) throw std::bad_alloc();
-    if (!lines_) lines_.reset(first);
+  using line_list = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+  static long in_whole_ms(time_span span) noexcept {
+    const time_span bounded = std::min<time_span>(span, std::chrono::hours(24));
+    return static_cast<long>(std::chrono::ceil<std::chrono::milliseconds>(bounded).count());
   }
 
-  // libcurl comes here again when a reused connection has died, and it wants to send once more.
-  static int before_sending(void* target, char*, char*, int, int) noexcept {
-    transfer& self = *static_cast<transfer*>(target);
-    const bool is_allowed = ++self.sends_ == 1 || !self.hop_->is_sent_once;
-    return is_allowed ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+  static void add_line(line_list& lines, const std::string& line) {
+    curl_slist* const first = curl_slist_append(lines.get(), line.c_str());
+    if (first == nullptr) throw std::bad_alloc();
+    if (!lines) lines.reset(first);
+  }
+
+  // To libcurl "Name;" is an empty field, and "Name:" leaves out one that it would add.
+  void set_fields(const headers& fields, bool has_body) {
+    lines_.reset();
+    proxy_lines_.reset();
+    for (const auto& [name, value] : fields) {
+      add_line(is_for_proxy(name) ? proxy_lines_ : lines_,
+               value.empty() ? name + ';' : std::string(name).append(": ").append(value));
+    }
+    for (const char* name : {"Content-Type", "Expect"}) {
+      if (has_body && !fields.contains(name)) add_line(lines_, std::string(name) + ':');
+    }
+    // A range counts the bytes as they are sent, and a part of compressed bytes is of no use.
+    if (!fields.contains("Accept-Encoding"))
+      add_line(lines_, fields.contains("Range") ? "Accept-Encoding: identity"
+                                                : "Accept-Encoding: gzip, deflate");
+    set(CURLOPT_HTTPHEADER, lines_.get());
+    set(CURLOPT_PROXYHEADER, proxy_lines_.get());
+  }
+
+  void offer_certificate(bool is_offered) const noexcept {
+    if (given_.cert_file.empty()) return;
+    set(CURLOPT_SSLCERT, is_offered ? given_.cert_file.c_str() : nullptr);
+    set(CURLOPT_SSLKEY, is_offered && !given_.key_file.empty() ? given_.key_file.c_str() : nullptr);
+  }
+
+  void on_heard() {
+    delivery_.note_answer();
+    if (lacks_only_body_ || !reader_.has_whole_head() || !hop_->needs_only_head(reader_.head()))
+      return;
+    const std::lock_guard lock(changed_);
+    lacks_only_body_ = true;
+    changed_.notify_all();
+  }
+
+  failure why_failed(const context& ctx) const {
+    if (!reader_.excess().empty()) return failed(errc::too_large, hop_->shown(), reader_.excess());
+    if (!code_ && has_connection() && hop_->is_at_first_origin) return ctx.stop_failure();
+    if (code_ == line_too_long && reader_.is_in_head())
+      return failed(errc::too_large, hop_->shown(), "one of its headers is beyond 100 KiB");
+    return failed(cause(), hop_->shown(), explanation());
   }
 
   errc cause() const noexcept {
-    if (sends_ != 0) return errc::broken_transfer;
+    if (has_connection()) return errc::broken_transfer;
     switch (code_.value_or(CURLE_OK)) {
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:
@@ -154,31 +257,21 @@ class transfer : public boost::intrusive::list_base_hook<
     return is_safe && !why.empty() ? why : curl_easy_strerror(*code_);
   }
 
+  const client_options& given_;
   std::array<char, CURL_ERROR_SIZE> why_{};
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> lines_{nullptr, curl_slist_free_all};
+  line_list lines_{nullptr, curl_slist_free_all};
+  line_list proxy_lines_{nullptr, curl_slist_free_all};
   url_parts parts_;
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
   response_reader reader_;
+  delivery delivery_;
   const hop* hop_ = nullptr;
-  int sends_ = 0;
+  CURLM* multi_ = nullptr;
   task_condition changed_;
   std::optional<CURLcode> code_;
+  std::atomic<bool> lacks_only_body_{false};
 };
 
 using transfer_list = boost::intrusive::list<transfer, boost::intrusive::constant_time_size<false>>;
-using multi_handle = std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)>;
-
-/// By default libcurl keeps few idle connections, so each burst would have to make its own.
-inline multi_handle make_multi(long idle_connections) {
-  multi_handle multi(curl_multi_init(), curl_multi_cleanup);
-  if (!multi) throw std::bad_alloc();
-  curl_multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, idle_connections);
-#if CURL_AT_LEAST_VERSION(8, 20, 0)
-  // Its look-ups share a pool of threads. One that hangs must hold up no other, nor the clean-up.
-  curl_multi_setopt(multi.get(), CURLMOPT_RESOLVE_THREADS_MAX, 1024L);
-  curl_multi_setopt(multi.get(), CURLMOPT_QUICK_EXIT, 1L);
-#endif
-  return multi;
-}
 
 }  // namespace holdfast::http::detail

@@ -19,7 +19,8 @@ using shop::Shop;
 
 class shop_server {
  public:
-  /// It is given the number of the call, from 1, and a function that sends a price.
+  /// It is given the number of the call, from 1, and a function that sends a price. A negative
+  /// one has a note that is no UTF-8.
   using script =
       std::function<grpc::Status(int, grpc::ServerContext&, const std::function<void(int)>&)>;
 
@@ -69,20 +70,23 @@ class shop_server {
   std::atomic<int> hanging{0};
 
  private:
+  static Price price_of(int cents) {
+    Price price;
+    price.set_cents(cents);
+    if (cents < 0) price.set_note("caf\xe9");
+    return price;
+  }
+
   struct service : Shop::Service {
     explicit service(shop_server& of) : owner(of) {}
 
     grpc::Status GetPrice(grpc::ServerContext* call, const Query*, Price* price) override {
-      return owner.serve(*call, [&](int cents) { price->set_cents(cents); });
+      return owner.serve(*call, [&](int cents) { *price = price_of(cents); });
     }
 
     grpc::Status WatchPrice(grpc::ServerContext* call, const Query*,
                             grpc::ServerWriter<Price>* out) override {
-      return owner.serve(*call, [&](int cents) {
-        Price price;
-        price.set_cents(cents);
-        out->Write(price);
-      });
+      return owner.serve(*call, [&](int cents) { out->Write(price_of(cents)); });
     }
 
     shop_server& owner;

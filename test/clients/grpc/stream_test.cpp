@@ -94,4 +94,18 @@ BOOST_AUTO_TEST_CASE(a_final_status_ends_it_and_a_pushback_delays_it) {
   BOOST_CHECK(clock.elapsed() == 7s);
 }
 
+BOOST_AUTO_TEST_CASE(an_item_that_cannot_be_parsed_ends_it_with_a_failure) {
+  for (const bool stays_open : {false, true}) {
+    server.follow([&](int, auto& call, const auto& send) {
+      send(0);
+      send(-1);
+      return stays_open ? server.hang(call) : grpc::Status::OK;
+    });
+    stream<Price> prices = watch({.on_error = rpc::give_up_if_final});
+    BOOST_TEST(prices.wait_next().value().cents() == 0);
+    BOOST_CHECK(end_of(prices) == rpc::status_code(grpc::INTERNAL));
+    wait_until([&] { return server.hanging == 0; });
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -190,4 +190,64 @@ BOOST_AUTO_TEST_CASE(what_is_too_large_is_sent_once_and_not_held_against_the_ser
   }
 }
 
+BOOST_AUTO_TEST_CASE(other_languages_words_for_a_size_limit_are_known) {
+  for (const char* words :
+       {"gRPC message exceeds maximum size 4194304: 5000000",
+        "grpc: received message after decompression larger than max (5 vs. 4)"}) {
+    server.follow(
+        [=](int, auto&, const auto&) { return grpc::Status(grpc::RESOURCE_EXHAUSTED, words); });
+    const result<Price> price = ask(patient());
+    BOOST_TEST(price.attempts() == 1);
+    BOOST_TEST(!rpc::should_count(price.error()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_reply_that_cannot_be_parsed_is_a_failure_and_an_empty_one_is_not) {
+  server.follow(
+      [](int number, auto&, const auto& send) { return send(number - 2), grpc::Status::OK; });
+  const result<Price> bad = ask(patient());
+  BOOST_TEST(failed_with(bad, rpc::status_code(grpc::INTERNAL)));
+  BOOST_TEST(bad.error().message().find("no valid shop.Price") != std::string::npos);
+  BOOST_TEST(ask(patient())->ByteSizeLong() == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(metadata_belongs_to_its_call_and_a_trace_is_sent_once) {
+  server.follow([](int, grpc::ServerContext& call, const auto& send) {
+    const auto& seen = call.client_metadata();
+    return send(static_cast<int>(10 * seen.count("token") + seen.count("traceparent"))),
+           grpc::Status::OK;
+  });
+  const call_options options{
+      .values = {rpc::metadata{{{"token", "a"}, {"TraceParent", "own"}}}, trace_context{"calls"}}};
+  const shop_api api = patient();
+  const auto unary = rpc::unary(stub, &Shop::Stub::AsyncGetPrice, query);
+  const auto direct = [&] { return rpc::call(stub, &Shop::Stub::AsyncGetPrice, query); };
+  const auto in_task = [&] { return api.as_task(unary); };
+  const auto in_function = [&](const std::stop_token&) { return api.run(unary); };
+  const auto in_awaitable = [&]() -> asio::awaitable<result<Price>> {
+    co_return co_await api.async_run(direct);
+  };
+  BOOST_TEST(api.run(unary, options)->cents() == 11);
+  BOOST_TEST(api.run(direct, options)->cents() == 11);
+  BOOST_TEST(api.run(in_task, options)->cents() == 1);
+  BOOST_TEST(api.run(in_function, options)->cents() == 1);
+  BOOST_TEST(api.run(in_awaitable, options)->cents() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_pushback_delays_or_ends_hedging) {
+  testing::virtual_time clock;
+  const pipeline<retry<>, hedge> api{
+      hedge_options{.max_hedges = 3, .hedge_on_failure = [](const failure&) { return true; }},
+      retry_options{.attempts = 1}, clock.env()};
+  const auto unary = rpc::unary(stub, &Shop::Stub::AsyncGetPrice, query);
+  fail_once(grpc::UNAVAILABLE, "7000");
+  BOOST_TEST(api.run(unary).ok());
+  BOOST_CHECK(clock.elapsed() == 7s);
+  for (const grpc::StatusCode code : {grpc::UNAVAILABLE, grpc::INTERNAL}) {
+    fail_once(code, "-1");
+    BOOST_TEST(failed_with(api.run(unary), rpc::status_code(code)));
+    BOOST_TEST(server.calls == 1);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

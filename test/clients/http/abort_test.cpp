@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <filesystem>
+#include <fstream>
 #include <netdb.h>
 
 #include "http_rig.hpp"
@@ -11,6 +12,39 @@ std::atomic<bool> may_lookups_end{false};
 
 const script_line dripping{"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n",
                            script_line::then::drips};
+
+/// A port whose queue is full, so that it answers no attempt to connect.
+struct deaf_port {
+  explicit deaf_port(const asio::ip::tcp::endpoint& at) {
+    acceptor.bind(at);
+    acceptor.listen(0);
+    filler.connect(acceptor.local_endpoint());
+  }
+
+  std::string url() const {
+    return "http://127.0.0.1:" + std::to_string(acceptor.local_endpoint().port());
+  }
+
+  asio::io_context io;
+  asio::ip::tcp::acceptor acceptor{io, asio::ip::tcp::v4()};
+  asio::ip::tcp::socket filler{io};
+};
+
+/// The descriptors that an epoll of this process watches, and what each stands for.
+std::map<int, std::string> watched_descriptors() {
+  std::map<int, std::string> found;
+  for (const auto& each : std::filesystem::directory_iterator("/proc/self/fdinfo")) {
+    std::ifstream info(each.path());
+    int watched = 0;
+    for (std::string word; info >> word;) {
+      std::error_code gone;
+      if (word == "tfd:" && info >> watched)
+        found[watched] =
+            std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(watched), gone);
+    }
+  }
+  return found;
+}
 
 std::ptrdiff_t thread_count() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
@@ -30,8 +64,10 @@ extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo
     --hung_lookups;
   }
   const std::string_view asked = name != nullptr ? name : "";
-  if (asked != "known.test" && asked != "127.0.0.1") return EAI_NONAME;
   const auto real = reinterpret_cast<decltype(&getaddrinfo)>(dlsym(RTLD_NEXT, "getaddrinfo"));
+  if (asked == "two.test" && real("127.0.0.2", service, hints, found) == 0)
+    return real("127.0.0.1", service, hints, &(*found)->ai_next);
+  if (asked != "known.test" && asked != "127.0.0.1") return EAI_NONAME;
   return real("127.0.0.1", service, hints, found);
 }
 
@@ -143,6 +179,55 @@ BOOST_AUTO_TEST_CASE(virtual_time_waits_for_a_real_server) {
   clock.run();
   BOOST_TEST(who.got.value().ok());
   BOOST_CHECK(clock.elapsed() == 20s);
+}
+
+BOOST_AUTO_TEST_CASE(a_dead_address_leaves_time_for_the_next) {
+  const scripted_server server;
+  const std::string port = server.address().substr(10);
+  const deaf_port first(
+      {asio::ip::make_address("127.0.0.2"), static_cast<unsigned short>(std::stoi(port))});
+  const http::request asked{"POST", "http://two.test:" + port};
+  const http::client by_its_timeout{timeout_options{.after = 2s}};
+  BOOST_TEST(by_its_timeout.send(asked).ok());
+  BOOST_TEST(send_async(patient({.connect_timeout = 2s}), asked).attempts() == 1);
+  BOOST_TEST(server.count() == 2U);
+
+  const deaf_port only(loopback());
+  const http::client hasty = patient({.connect_timeout = 50ms});
+  BOOST_TEST(failed_with(hasty.get(only.url()), http::errc::connect_failed));
+  BOOST_TEST(failed_with(send_async(hasty, {.url = only.url()}), http::errc::connect_failed));
+  BOOST_TEST(refuses([] { patient({.connect_timeout = 0s}); }, "connect_timeout"));
+}
+
+// libcurl closes such a socket before it says so, and the application may get that descriptor.
+BOOST_AUTO_TEST_CASE(the_loop_never_watches_a_descriptor_that_libcurl_may_close_unannounced) {
+  const deaf_port deaf(loopback());
+  const scripted_server sound;
+  const http::client web = patient();
+  asio::io_context io;
+  const asio::steady_timer starts_its_epoll(io);
+  const auto before = watched_descriptors();
+  std::deque<sender> connecting(200);
+  for (sender& each : connecting) send_on(io.get_executor(), web, {.url = deaf.url()}, each);
+  io.run_for(100ms);
+
+  std::map<std::string, int> descriptors_of;
+  for (const auto& each : std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code gone;
+    ++descriptors_of[std::filesystem::read_symlink(each.path(), gone)];
+  }
+  int copies = 0;
+  for (const auto& [descriptor, socket] : watched_descriptors()) {
+    if (before.contains(descriptor) || !socket.starts_with("socket:")) continue;
+    BOOST_TEST(descriptors_of[socket] == 2);
+    ++copies;
+  }
+  BOOST_TEST((copies > 0 && copies < 200), copies);
+
+  sender polled;
+  send_on(io.get_executor(), web, {.url = sound.url()}, polled);
+  while (!polled.got) io.run_one();
+  BOOST_TEST(polled.got->ok());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -53,6 +53,8 @@ BOOST_AUTO_TEST_CASE(an_answer_is_kept_for_as_long_as_it_says_up_to_the_ttl) {
   BOOST_TEST(lifetime({{"Cache-Control", "max-age=10"}, {"Age", "4"}}) == 6);
   BOOST_TEST(lifetime({{"Date", "Sun, 06 Nov 1994 08:49:30 GMT"},
                        {"Expires", "Sun, 06 Nov 1994 08:49:37 GMT"}}) == 7);
+  BOOST_TEST(lifetime({{"Cache-Control", "max-age=10"}, {"Age", "4, 9"}}) == 6);
+  BOOST_TEST(lifetime({{"Cache-Control", "max-age=10"}, {"Age", "-4"}}) == 10);
   BOOST_TEST(lifetime({{"Expires", "0"}}) == 0);
   BOOST_TEST(lifetime({{"Pragma", "no-cache"}}) == 0);
   BOOST_TEST(lifetime({{"Set-Cookie", "session=1"}}) == 0);
@@ -66,7 +68,10 @@ BOOST_AUTO_TEST_CASE(a_hit_tells_its_age_and_a_request_can_bound_that) {
   clock.advance(10'500ms);
   BOOST_TEST(web.get(url)->headers["Age"] == "14");
   BOOST_TEST(get({{"Cache-Control", "max-age=14"}}) == "1");
+  BOOST_TEST(get({{"Cache-Control", "min-fresh=46"}}) == "1");
   BOOST_TEST(get({{"Cache-Control", "max-age=13"}}) == "2");
+  BOOST_TEST(get({{"Cache-Control", "min-fresh=57"}}) == "3");
+  BOOST_TEST(get() == "3");
 }
 
 BOOST_AUTO_TEST_CASE(only_a_plain_get_or_head_is_kept_or_shared) {
@@ -79,7 +84,7 @@ BOOST_AUTO_TEST_CASE(only_a_plain_get_or_head_is_kept_or_shared) {
   BOOST_TEST(get({{"Cache-Control", "no-cache"}}) == "6");
   BOOST_TEST(get({{"Range", "bytes=0-1"}}) == "7");
   BOOST_TEST(body_of(web.get(url, {.values = {unshared{}}})) == "8");
-  BOOST_TEST(get({{"X-Request-Id", "new"}}) == "1");
+  BOOST_TEST(get({{"X-Request-Id", "new"}}) == "6");
 }
 
 BOOST_AUTO_TEST_CASE(those_who_join_get_no_answer_that_was_for_one_request) {
@@ -243,6 +248,136 @@ BOOST_AUTO_TEST_CASE(a_response_survives_an_async_store_and_damaged_bytes_are_a_
   for (std::size_t size = 0; size < bytes.size(); ++size) {
     const bool is_same = from_stored_bytes<http::response>(bytes.substr(0, size)) == whole;
     BOOST_TEST(is_same == (size == without_its_time), size);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(every_header_keeps_answers_apart_unless_it_is_known_to_be_harmless) {
+  http::client_options given = faked();
+  given.neutral_headers = {" x-theme "};
+  web = {given, cache_options{.ttl = 1h}, clock.env()};
+  answer_with({});
+  BOOST_TEST(together({{"GET", url, {{"Private-Token", "ann"}}},
+                       {"GET", url, {{"Private-Token", "bob"}}},
+                       {"GET", url, {{"X-User-Id", "ann"}, {"A", "1"}}},
+                       {"GET", url, {{"a", "1"}, {"x-user-id", "ann"}}},
+                       {"GET", url, {{"Accept", "*/*"}, {"User-Agent", "a"}, {"X-Theme", "dark"}}},
+                       {"GET", url, {{"traceparent", "1"}}}}) == "123344");
+}
+
+BOOST_AUTO_TEST_CASE(a_hit_has_no_fields_of_anothers_connection_or_session) {
+  answer_with({{"Connection", "X-Hop"},
+               {"X-Hop", "1"},
+               {"Keep-Alive", "timeout=5"},
+               {"Cache-Control", "public"},
+               {"Set-Cookie", "ann"}});
+  BOOST_TEST(web.get(url)->headers["Set-Cookie"] == "ann");
+  BOOST_CHECK(web.get(url)->headers == (http::headers{{"Cache-Control", "public"}, {"Age", "0"}}));
+}
+
+BOOST_AUTO_TEST_CASE(an_older_answer_never_follows_a_newer_one) {
+  answer_with({});
+  for (const char* rule : {"no-cache", "max-age=0", "no-cache, no-store", "no-store"}) {
+    const int before = std::stoi(get());
+    BOOST_TEST(std::stoi(get({{"Cache-Control", rule}})) == before + 1);
+    BOOST_TEST(std::stoi(get()) > before, rule);
+  }
+  const int before = std::stoi(get());
+  BOOST_TEST(std::stoi(get({{"If-None-Match", "other"}})) == before + 1);
+  BOOST_TEST(std::stoi(get()) > before);
+
+  web.clear();
+  serve = [](const http::request& asked) {
+    return http::response{.body = asked.headers.empty() ? "old" : "new"};
+  };
+  latency = 10s;
+  start(web, {.url = url});
+  latency = 1s;
+  BOOST_TEST(get({{"Pragma", "no-cache"}}) == "new");
+  clock.run();
+  BOOST_TEST(get() == "new");
+}
+
+BOOST_AUTO_TEST_CASE(an_older_variant_never_follows_a_newer_one) {
+  answer_with({{"Vary", "Accept-Language"}});
+  const auto in = [&](const char* language, const char* rule = "") {
+    return get({{"Accept-Language", language}, {"Cache-Control", rule}});
+  };
+  BOOST_TEST(in("en") == "1");
+  BOOST_TEST(in("de") == "2");
+  BOOST_TEST(in("de", "no-cache") == "3");
+  BOOST_TEST(in("de") == "3");
+  BOOST_TEST(in("en", "no-cache") == "4");
+  BOOST_TEST(in("de") == "5");
+  BOOST_TEST(web.send({"PUT", url}).ok());
+  BOOST_TEST(in("de") == "7");
+  BOOST_TEST(in("en") == "8");
+}
+
+BOOST_AUTO_TEST_CASE(a_304_about_another_version_renews_nothing) {
+  std::string version = "\"a\"";
+  serve = [&](const http::request& asked) {
+    const bool is_conditional = asked.headers.contains("If-None-Match");
+    return http::response{
+        is_conditional ? 304 : 200,
+        {{"ETag", (is_conditional ? "" : "W/") + version}, {"Cache-Control", "no-cache"}},
+        is_conditional ? "" : version};
+  };
+  BOOST_TEST(get() == version);
+  BOOST_TEST(get() == version);
+  BOOST_TEST(seen.size() == 2U);
+  version = "\"b\"";
+  BOOST_TEST(get() == version);
+}
+
+BOOST_AUTO_TEST_CASE(a_change_reaches_each_url_that_it_names_and_each_redirect_to_those) {
+  std::function<outcome(const http::request&)> write;
+  serve = [&](const http::request& asked) -> outcome {
+    if (asked.method != "GET") return write(asked);
+    if (asked.url.ends_with("/gone")) return http::response{404};
+    if (asked.url.ends_with("/alias")) return http::response{301, {{"Location", url}}};
+    return http::response{.body = std::to_string(++answers)};
+  };
+  const auto is_outdated_by = [&](const std::string& target, const outcome& first) {
+    const std::string before = get();
+    const std::string by_alias = body_of(web.get("http://a.test/alias"));
+    write = [&](const http::request& asked) {
+      return asked.url == target ? first : http::response{};
+    };
+    static_cast<void>(web.send({"POST", target}));
+    const bool is_new = get() != before;
+    BOOST_TEST((body_of(web.get("http://a.test/alias")) != by_alias) == is_new);
+    return is_new;
+  };
+  const std::string other = "http://a.test/other";
+  BOOST_TEST(is_outdated_by(other, http::response{201, {{"Location", "page"}}}));
+  BOOST_TEST(is_outdated_by(other, http::response{200, {{"Content-Location", url}}}));
+  BOOST_TEST(is_outdated_by(other, http::response{307, {{"Location", url}}}));
+  BOOST_TEST(is_outdated_by(url, http::response{303, {{"Location", "/gone"}}}));
+  BOOST_TEST(is_outdated_by(url, fail(http::errc::broken_transfer)));
+  BOOST_TEST(!is_outdated_by(url, fail(http::errc::connect_failed)));
+  BOOST_TEST(!is_outdated_by(url, http::response{403}));
+  BOOST_TEST(!is_outdated_by("http://b.test/", http::response{201, {{"Location", url}}}));
+}
+
+BOOST_AUTO_TEST_CASE(with_dedupe_alone_a_get_joins_no_run_from_before_a_change) {
+  std::string value;
+  const auto server = [&](const http::request& asked) -> task<http::response> {
+    if (asked.url.ends_with("/alias")) co_return http::response{301, {{"Location", url}}};
+    if (asked.method == "PUT") value = asked.body;
+    const http::response read{.body = value};
+    if (asked.method == "GET") co_await sleep_for(1s);
+    co_return read;
+  };
+  const http::basic_client<dedupe> sharing{http::client_options{.transport = server}, clock.env()};
+  for (const std::string& path : {url, std::string("http://a.test/alias")}) {
+    value = "old";
+    const http::request anns{"GET", path, {{"Cookie", "ann"}}};
+    const sender& early = start(sharing, anns);
+    BOOST_TEST(sharing.send({"PUT", url, {}, "new"}).ok());
+    const sender& late = start(sharing, anns);
+    clock.run();
+    BOOST_TEST(body_of(early.got.value()) == "old");
+    BOOST_TEST(body_of(late.got.value()) == "new");
   }
 }
 

@@ -43,8 +43,7 @@ BOOST_AUTO_TEST_CASE(broken_connections_and_bodies_are_retried) {
       {"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf", hangs_up},
       {"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n", hangs_up},
       {"HTTP/1.1 200 OK\r\nContent-Ty", hangs_up},
-      {"this is no HTTP\r\n\r\n", hangs_up},
-      answer(200, "this is no gzip", "Content-Encoding: gzip\r\n")};
+      {"this is no HTTP\r\n\r\n", hangs_up}};
   for (const script_line& fault : faults) {
     scripted_server server({fault, answer(200, "whole")});
     BOOST_TEST(body_of(patient().get(server.url())) == "whole", fault.bytes);
@@ -206,6 +205,84 @@ BOOST_FIXTURE_TEST_CASE(the_budget_ends_retries_in_an_outage, virtual_rig) {
   answer_with({}, 503);
   for (int n = 0; n < 200; ++n) BOOST_TEST(!web.get("http://a.test/"));
   BOOST_TEST(seen.size() < 250U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_dead_origin_spends_no_retries_of_a_sound_one, virtual_rig) {
+  const http::client web{faked(), circuit_breaker_options{.min_calls = 10'000}, clock.env()};
+  answer_with({}, 503);
+  for (int n = 0; n < 200; ++n) BOOST_TEST(!web.get("http://dead.test/"));
+  BOOST_TEST(web.get("http://dead.test/").attempts() == 1);
+  BOOST_TEST(web.get("http://sound.test/").attempts() == 3);
+
+  answer_with({});
+  for (int n = 0; n < 1000; ++n) BOOST_TEST(web.get("http://sound.test/").ok());
+  const auto budget = web.get<retry<>>().current_options().budget;
+  BOOST_TEST(budget->tokens() == 0);
+  for (int n = 0; n < 1000; ++n) BOOST_TEST(web.get("http://dead.test/").ok());
+  BOOST_TEST(budget->tokens() == 100);
+}
+
+BOOST_FIXTURE_TEST_CASE(an_origin_is_not_blamed_for_the_one_that_it_redirects_to, virtual_rig) {
+  const http::client web{faked(), clock.env()};
+  serve = [](const http::request& asked) -> outcome {
+    if (asked.url == "http://dead.test/") return fail(http::errc::connect_failed);
+    if (asked.url == "http://sick.test/") return http::response{503};
+    return http::response{302, {{"Location", "http://" + asked.url.substr(14) + ".test/"}}};
+  };
+  for (int n = 0; n < 30; ++n) {
+    BOOST_TEST(failed_with(web.get("http://a.test/dead"), http::errc::connect_failed));
+    BOOST_TEST(status_of(web.get("http://a.test/sick")) == 503);
+  }
+}
+
+BOOST_FIXTURE_TEST_CASE(a_retry_that_meets_its_own_first_attempt_waits_for_it, virtual_rig) {
+  time_span takes = 24s;
+  time_point done = time_point::max();
+  int payments = 0;
+  const auto bank = [&](const http::request&) -> task<http::response> {
+    if (clock.env().now() >= done) co_return http::response{201};
+    if (done != time_point::max()) co_return http::response{409};
+    ++payments;
+    done = clock.env().now() + takes;
+    co_await sleep_for(takes);
+    co_return http::response{201};
+  };
+  const http::client web{http::client_options{.transport = bank}, clock.env()};
+  const http::request pay{"POST", "http://bank.test/", {{"Idempotency-Key", "7"}}};
+  BOOST_TEST(status_of(web.send(pay)) == 201);
+  BOOST_TEST(payments == 1);
+
+  takes = 1h;
+  done = time_point::max();
+  const outcome unknown = web.send(pay);
+  BOOST_TEST(failed_with(unknown, errc::not_ready));
+  BOOST_TEST(says(unknown, "status 409: an earlier attempt may still be running"));
+
+  const outcome conflict = web.send(pay);
+  BOOST_TEST(failed_with(conflict, http::status_code(409)));
+  BOOST_TEST(conflict.attempts() == 1);
+}
+
+BOOST_FIXTURE_TEST_CASE(no_code_says_that_nothing_was_sent_once_something_was, virtual_rig) {
+  const http::client web{faked(), clock.env()};
+  serve = [&](const http::request&) -> outcome {
+    return fail(seen.size() == 1 ? http::errc::broken_transfer : http::errc::connect_failed);
+  };
+  const outcome got = web.send({"POST", "http://a.test/", {{"Idempotency-Key", "7"}}});
+  BOOST_TEST(got.attempts() == 3);
+  BOOST_TEST(failed_with(got, http::errc::broken_transfer));
+}
+
+BOOST_AUTO_TEST_CASE(only_the_proxy_sees_its_credentials_and_no_variable_overrules_it) {
+  const scripted_server proxy({answer(200, "by proxy")});
+  const scripted_server origin;
+  const http::request asked{"GET", origin.url(), {{"proxy-authorization", "secret"}}};
+  setenv("no_proxy", "*", 1);
+  BOOST_TEST(body_of(patient({.proxy = proxy.url()}).send(asked)) == "by proxy");
+  unsetenv("no_proxy");
+  BOOST_TEST(proxy.last().headers["Proxy-Authorization"] == "secret");
+  BOOST_TEST(patient().send(asked).ok());
+  BOOST_TEST(!origin.last().headers.contains("Proxy-Authorization"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,4 +1,4 @@
-// nginx on loopback: HTTP/1.1 on one port, and HTTP/2 over TLS on another.
+// nginx on loopback: plain HTTP/1.1 on one port, and TLS on another.
 #pragma once
 
 #include <fstream>
@@ -6,29 +6,43 @@
 #include "support/child_process.hpp"
 #include "support/loopback.hpp"
 
+struct nginx_options {
+  bool has_http_2 = true;
+  bool can_reload = false;  ///< That takes a second process.
+};
+
 class nginx {
  public:
   /// `locations` is the inside of the `server` block.
-  explicit nginx(const std::string& locations) {
+  explicit nginx(const std::string& locations, nginx_options given = {}) {
     const int made =
         child_process({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                       "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
-                       "subjectAltName=IP:127.0.0.1", "-keyout", certificate, "-out", certificate})
+                       "ec_paramgen_curve:P-256", "-nodes", "-subj",
+                       "/CN=test" + std::to_string(port_), "-addext", "subjectAltName=IP:127.0.0.1",
+                       "-keyout", certificate, "-out", certificate})
             .wait();
     if (made != 0) throw std::runtime_error("openssl made no certificate");
     while (tls_port_ == port_) tls_port_ = free_port();
     std::ofstream file(folder.path + "/nginx.conf");
-    file << "error_log stderr crit; daemon off; master_process off; pid nginx.pid; events { "
-            "worker_connections 1000; }\n"
-         << "http { access_log off; keepalive_requests 1000000000;\n";
+    file
+        << (geteuid() == 0 ? "user root;" : "") << (given.can_reload ? "" : "master_process off;")
+        << "error_log stderr crit; daemon off; pid nginx.pid; events { worker_connections 1000; }\n"
+        << "http { access_log off; keepalive_requests 1000000000; log_format query $args;\n";
     for (const char* kind : {"client_body", "proxy", "fastcgi", "uwsgi", "scgi"})
       file << kind << "_temp_path " << kind << ";\n";
     file << "server { root .; listen 127.0.0.1:" << port_ << "; listen 127.0.0.1:" << tls_port_
-         << " ssl http2; ssl_certificate " << certificate << "; ssl_certificate_key " << certificate
-         << ";\n"
+         << (given.has_http_2 ? " http2" : "") << " ssl; ssl_certificate " << certificate
+         << "; ssl_certificate_key " << certificate << ";\n"
          << locations << "\n} }\n";
     file.close();
     start();
+  }
+
+  // A master that is killed leaves its worker running.
+  ~nginx() {
+    if (!process_) return;
+    process_->signal(SIGTERM);
+    process_->wait();
   }
 
   void start() {
@@ -42,6 +56,8 @@ class nginx {
     }
   }
 
+  void reload() const { process_->signal(SIGHUP); }
+  std::string process_id() const { return std::to_string(process_->id()); }
   void kill() { process_.reset(); }
   unsigned short tls_port() const { return tls_port_; }
 

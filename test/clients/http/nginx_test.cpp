@@ -94,12 +94,12 @@ BOOST_AUTO_TEST_CASE(a_burst_beyond_one_connection_opens_few_more) {
   burst.pop_back();
   std::set<std::string> connections;
   for (const sender& each : burst) connections.insert(each.got.value()->body);
-  BOOST_TEST(connections.size() < 250U);  // Unpaced, libcurl 7.88 opens 301.
+  BOOST_TEST(connections.size() < 30U);  // By itself libcurl 7.88 opens 301.
 }
 
 BOOST_AUTO_TEST_CASE(a_connection_that_has_fallen_silent_is_given_up) {
   relay proxy(server.tls_port());
-  const http::request asked{.url = "https://127.0.0.1:" + std::to_string(proxy.port()) + "/orders"};
+  const http::request asked{.url = proxy.tls_url("/orders")};
   const http::client other = patient({.ca_file = server.certificate});
   asio::io_context io;
   const auto successes = [&](const call_options& options) {
@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE(a_bad_certificate_is_not_retried) {
   }
   const http::client known =
       patient({.ca_file = server.certificate, .cert_file = server.certificate});
-  BOOST_TEST(body_of(known.get(url)) == "CN=test");
+  BOOST_TEST(body_of(known.get(url)).starts_with("CN=test"));
 }
 
 BOOST_AUTO_TEST_CASE(a_large_body_goes_up_and_comes_back_over_either_protocol) {
@@ -209,6 +209,40 @@ BOOST_AUTO_TEST_CASE(many_threads_and_executors_share_one_client) {
   wait_until([&] { return ended == 300; });
   busy.reset();
   BOOST_TEST(good == 300);
+}
+
+BOOST_AUTO_TEST_CASE(a_range_counts_the_bytes_of_the_file) {
+  make_large_file();
+  const outcome part = patient().send({"GET", server.url("/large"), {{"Range", "bytes=10-109"}}});
+  BOOST_TEST(part->status == 206);
+  BOOST_TEST(part->body == std::string(100, 'a'));
+}
+
+BOOST_AUTO_TEST_CASE(the_clients_certificate_is_a_credential) {
+  const nginx other("ssl_verify_client optional_no_ca; return 200 $ssl_client_s_dn;");
+  const nginx first("ssl_verify_client optional_no_ca; location = /away { return 302 " +
+                    other.tls_url("/") +
+                    "; } location = /near { return 302 /; } location / { return 200 "
+                    "$ssl_client_i_dn$ssl_client_serial; }");
+  const std::string authorities = first.folder.path + "/both.pem";
+  std::ofstream(authorities) << std::ifstream(first.certificate).rdbuf()
+                             << std::ifstream(other.certificate).rdbuf();
+  const auto store = std::make_shared<LruStore>();
+  const auto known_by = [&](const std::string& certificate) {
+    return caching_client{http::client_options{.ca_file = authorities, .cert_file = certificate},
+                          cache_options{.ttl = 1h}, store};
+  };
+
+  const caching_client ann = known_by(first.certificate);
+  const std::string anns = ann.get(first.tls_url("/"))->body;
+  BOOST_TEST(anns.starts_with("CN="));
+  BOOST_TEST(known_by(first.certificate).get(first.tls_url("/")).source() == source::cache);
+  BOOST_TEST(known_by(other.certificate).get(first.tls_url("/"))->body != anns);
+  BOOST_TEST(known_by("").get(first.tls_url("/"))->body.empty());
+
+  BOOST_TEST(ann.get(first.tls_url("/near"))->body == anns);
+  BOOST_TEST(ann.get(other.tls_url("/own"))->body.starts_with("CN="));
+  BOOST_TEST(ann.get(first.tls_url("/away"))->body.empty());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

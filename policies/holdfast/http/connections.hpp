@@ -1,0 +1,140 @@
+// The connections of one libcurl multi handle, and what is known of each.
+//
+// libcurl chooses a request's connection, and says little of it. So the client follows the sockets
+// through libcurl's callbacks, and recognises a connection by its ports.
+#pragma once
+
+#include <holdfast/base/time_span.hpp>
+#include <holdfast/http/sockets.hpp>
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace holdfast::http::detail {
+
+/// Its socket stays open for as long as a request still holds it.
+struct connection : holdfast::detail::pinned {
+  /// How long it may go without an answer before it is suspected of having been lost on the way.
+  static constexpr std::chrono::seconds patience{3};
+
+  struct ends {
+    friend bool operator==(const ends&, const ends&) = default;
+
+    std::string peer;
+    int peer_port;
+    int own_port;
+  };
+
+  connection(curl_socket_t over, ends between, std::string to)
+      : socket(over), address(std::move(between)), origin(std::move(to)) {}
+
+  ~connection() {
+    sockets::hang_up(socket);
+    sockets::close(socket);
+  }
+
+  bool is_silent(time_point now) const noexcept { return unanswered_since <= now - patience; }
+
+  const curl_socket_t socket;
+  const ends address;
+  const std::string origin;
+  int users = 0;
+  bool is_multiplexed = false;
+  time_point last_used;
+  time_point unanswered_since = time_point::max();
+
+  /// The server has said, by GOAWAY, that it processes no stream beyond this one.
+  std::int64_t last_stream = std::numeric_limits<std::int64_t>::max();
+};
+
+/// Its user guards it with a lock.
+class connection_pool : holdfast::detail::pinned {
+ public:
+  /// By default libcurl keeps few idle connections, so each burst would have to make its own.
+  explicit connection_pool(long idle_connections) {
+    if (!multi_) throw std::bad_alloc();
+    curl_multi_setopt(multi(), CURLMOPT_MAXCONNECTS, idle_connections);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    // Its look-ups share a pool of threads. One that hangs must hold up no other, nor the clean-up.
+    curl_multi_setopt(multi(), CURLMOPT_RESOLVE_THREADS_MAX, 1024L);
+    curl_multi_setopt(multi(), CURLMOPT_QUICK_EXIT, 1L);
+#endif
+  }
+
+  /// Null once it is closed.
+  CURLM* multi() const noexcept { return multi_.get(); }
+  void close() noexcept { multi_.reset(); }
+
+  /// The connection with those ends. If it is new, its socket is among `opened`; else null.
+  std::shared_ptr<connection> identify(connection::ends address, const std::string& origin,
+                                       std::span<const curl_socket_t> opened) {
+    for (auto [each, last] = by_port_.equal_range(address.own_port); each != last; ++each) {
+      if (each->second->address == address) return each->second;
+    }
+    const auto socket = std::ranges::find(opened, address.own_port, sockets::local_port);
+    if (socket == opened.end() || address.own_port == 0 || has(*socket)) return nullptr;
+    const auto made = std::make_shared<connection>(*socket, std::move(address), origin);
+    by_socket_.emplace(made->socket, made.get());
+    by_origin_[origin].push_back(made.get());
+    return by_port_.emplace(made->address.own_port, made)->second;
+  }
+
+  /// For CURLOPT_CLOSESOCKETFUNCTION.
+  static int on_close(void* pool, curl_socket_t socket) noexcept {
+    static_cast<connection_pool*>(pool)->forget(socket);
+    return 0;
+  }
+
+  bool has(curl_socket_t socket) const noexcept { return by_socket_.contains(socket); }
+
+  std::span<connection* const> to(const std::string& origin) const noexcept {
+    const auto found = by_origin_.find(origin);
+    return found != by_origin_.end() ? found->second : std::span<connection* const>();
+  }
+
+  /// Whether libcurl might put a request beside others that have long had no answer. An HTTP/2
+  /// connection that a NAT or a proxy has lost stays open, and libcurl goes on using it.
+  bool is_suspect(const std::string& origin) const noexcept {
+    return std::ranges::any_of(to(origin), [](const connection* each) {
+      return each->is_multiplexed && each->users != 0 && each->is_silent(time_point::clock::now());
+    });
+  }
+
+  /// With it go the origin's idle connections that have been quiet for longer.
+  void drop_silent(const connection& lost) const noexcept {
+    for (const connection* each : to(lost.origin)) {
+      if (each == &lost || (each->users == 0 && each->last_used < lost.unanswered_since))
+        sockets::hang_up(each->socket);
+    }
+  }
+
+  /// The easy handles that have got their connection, or need another. Its driver empties it.
+  std::vector<CURL*> news;
+
+ private:
+  void forget(curl_socket_t socket) noexcept {
+    const auto known = by_socket_.extract(socket);
+    if (!known) return sockets::close(socket);
+    connection* const gone = known.mapped();
+    const auto siblings = by_origin_.find(gone->origin);
+    std::erase(siblings->second, gone);
+    if (siblings->second.empty()) by_origin_.erase(siblings);
+    auto listed = by_port_.equal_range(gone->address.own_port).first;
+    while (listed->second.get() != gone) ++listed;
+    by_port_.erase(listed);
+  }
+
+  std::unordered_multimap<int, std::shared_ptr<connection>> by_port_;
+  std::unordered_map<curl_socket_t, connection*> by_socket_;
+  std::unordered_map<std::string, std::vector<connection*>> by_origin_;
+
+  // Last, since cleaning it up calls `on_close`.
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(),
+                                                               curl_multi_cleanup};
+};
+
+}  // namespace holdfast::http::detail

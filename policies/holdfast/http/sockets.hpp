@@ -1,0 +1,61 @@
+// What the client asks of the system about libcurl's sockets.
+#pragma once
+
+#include <curl/curl.h>
+
+#include <array>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+namespace holdfast::http::detail::sockets {
+
+inline void close_on_exec(curl_socket_t socket) noexcept { fcntl(socket, F_SETFD, FD_CLOEXEC); }
+
+/// Negative if the process has no descriptor left.
+inline curl_socket_t duplicate(curl_socket_t socket) noexcept {
+  return fcntl(socket, F_DUPFD_CLOEXEC, 0);
+}
+
+/// Zero if it has none.
+inline int local_port(curl_socket_t socket) noexcept {
+  sockaddr_in6 address{};  // IPv4 has its port in the same place.
+  socklen_t size = sizeof address;
+  if (getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) != 0) return 0;
+  return ntohs(address.sin6_port);
+}
+
+/// Whether bytes, or the end of them, wait to be read.
+inline bool is_readable(curl_socket_t socket) noexcept {
+  pollfd asked{socket, POLLIN, 0};
+  return poll(&asked, 1, 0) > 0;
+}
+
+/// How many of the bytes that were written the peer's TCP has not acknowledged.
+inline std::size_t unacknowledged(curl_socket_t socket) noexcept {
+  int count = 0;
+  return ioctl(socket, TIOCOUTQ, &count) == 0 ? static_cast<std::size_t>(count) : 0;
+}
+
+/// Ends the connection, even if a forked child holds the socket too. The descriptor stays open, and
+/// has nothing left to read, so that libcurl sees that it is dead.
+inline void hang_up(curl_socket_t socket) noexcept {
+  shutdown(socket, SHUT_RDWR);
+  for (std::array<char, 4096> unread{};
+       recv(socket, unread.data(), unread.size(), MSG_DONTWAIT) > 0;) {
+  }
+}
+
+inline void close(curl_socket_t socket) noexcept { ::close(socket); }
+
+/// A connected socket whose peer has stopped sending. That peer is `ends[1]`.
+inline bool make_ended_pair(std::array<curl_socket_t, 2>& ends) noexcept {
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return false;
+  shutdown(ends[1], SHUT_WR);
+  return true;
+}
+
+}  // namespace holdfast::http::detail::sockets

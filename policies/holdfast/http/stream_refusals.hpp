@@ -1,0 +1,77 @@
+// Learns from libcurl that an HTTP/2 server has refused a request unprocessed (RFC 9113, 8.7).
+//
+// libcurl has no interface for that, so this reads its log. Words that it does not know prove
+// nothing, and the request then counts as one that may have been processed.
+#pragma once
+
+#include <holdfast/base/codec.hpp>
+#include <holdfast/http/sockets.hpp>
+
+namespace holdfast::http::detail {
+
+/// One line of the log. Each test is of its beginning, since a line may quote a header further on.
+class log_line {
+ public:
+  explicit log_line(std::string_view text) noexcept : text_(text) {}
+
+  std::optional<std::int64_t> opened_stream() const {
+    if (text_.starts_with("Using Stream ID: ")) return number_after(": ");
+    if (!text_.starts_with("[HTTP/2] [")) return std::nullopt;
+    return has("] OPENED stream") ? number_after("] [") : std::nullopt;
+  }
+
+  std::optional<std::int64_t> last_stream_of_goaway() const {
+    const bool is_goaway = text_.starts_with("received GOAWAY") ||
+                           text_.starts_with("recveived GOAWAY");  // As 7.88 spells it.
+    return is_goaway ? number_after("last_stream=") : std::nullopt;
+  }
+
+  bool tells_of_refusal() const noexcept {
+    return text_.starts_with("REFUSED_STREAM") ||
+           (text_.starts_with("HTTP/2 stream ") && has(" refused by server"));
+  }
+
+  bool tells_of_resending() const noexcept { return text_.starts_with("Issue another request"); }
+
+ private:
+  bool has(std::string_view part) const noexcept { return text_.find(part) != text_.npos; }
+
+  std::optional<std::int64_t> number_after(std::string_view mark) const {
+    if (!has(mark)) return std::nullopt;
+    const std::string_view rest = text_.substr(text_.find(mark) + mark.size());
+    return codec<std::int64_t>::decode(rest.substr(0, rest.find_first_not_of("0123456789")));
+  }
+
+  std::string_view text_;
+};
+
+/// On a reused connection, older versions log a REFUSED_STREAM just as they do a broken connection.
+/// But the handle remembers the refusal, and only then retries when a new connection gives no
+/// answer. So this lets it try one that is in this process. The handle is of no use afterwards.
+inline bool remembers_refusal(CURL* easy) noexcept {
+  struct trial {
+    std::array<curl_socket_t, 2> ends{};
+    int opened = 0;
+  } made;
+  if (!sockets::make_ended_pair(made.ends)) return false;
+  const curl_opensocket_callback open = [](void* state, curlsocktype, curl_sockaddr*) {
+    trial& of = *static_cast<trial*>(state);
+    return ++of.opened == 1 ? of.ends[0] : CURL_SOCKET_BAD;
+  };
+  const curl_sockopt_callback as_connected = [](void*, curl_socket_t, curlsocktype) {
+    return CURL_SOCKOPT_ALREADY_CONNECTED;
+  };
+  curl_easy_reset(easy);
+  curl_easy_setopt(easy, CURLOPT_URL, "http://127.0.0.1/");
+  curl_easy_setopt(easy, CURLOPT_PROXY, "");
+  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open);
+  curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, &made);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, as_connected);
+  curl_easy_perform(easy);
+  if (made.opened == 0) sockets::close(made.ends[0]);
+  sockets::close(made.ends[1]);
+  return made.opened > 1;
+}
+
+}  // namespace holdfast::http::detail

@@ -1,0 +1,205 @@
+#include <set>
+
+#include "http_rig.hpp"
+#include "nginx.hpp"
+#include "relay.hpp"
+
+namespace {
+
+/// An nginx that logs the number of each request that it carries out.
+struct logging_nginx : nginx {
+  explicit logging_nginx(const std::string& settings, nginx_options given = {})
+      : nginx(settings + R"(
+          location = /pay { access_log done.log query; return 200 $connection; }
+          location = /drop { access_log done.log query; return 444; }
+          location = /slow { limit_rate 200; return 200 slow; })",
+              given) {}
+
+  http::request next_post(const std::string& url) {
+    return {"POST", url + '?' + std::to_string(++posts), {}, "{}"};
+  }
+
+  /// Whether each POST so far was carried out once. nginx logs just after it has answered.
+  bool has_done_each_once() const {
+    std::multiset<int> done;
+    for (int tries = 0; std::ssize(done) < posts && tries < 500; ++tries) {
+      if (tries != 0) std::this_thread::sleep_for(10ms);
+      std::ifstream log(folder.path + "/done.log");
+      done.clear();
+      for (std::string line; std::getline(log, line);) {
+        if (std::isdigit(line[0]) != 0) done.insert(std::stoi(line));
+      }
+    }
+    return std::ssize(done) == posts && std::ranges::adjacent_find(done) == done.end();
+  }
+
+  int posts = 0;
+  const http::client web{http::client_options{.ca_file = certificate}};
+};
+
+/// Callers on one loop.
+struct callers {
+  /// So many of them each await `step` again for as long as it gives true.
+  void run(int count, const std::function<task<bool>()>& step) {
+    const auto one = [&]() -> task<void> {
+      for (bool goes_on = true; goes_on;) goes_on = co_await step();
+    };
+    for (int n = 0; n < count; ++n) async_wait(one(), asio::bind_executor(io, [](auto&&...) {}));
+    io.restart();
+    io.run();
+  }
+
+  task<void> send(const http::client& web, http::request asked) {
+    const outcome got = co_await web.as_task(asked);
+    if (got) bodies.insert(got->body);
+    if (!got) failures += body_of(got) + '\n';
+  }
+
+  asio::io_context io;
+  std::set<std::string> bodies;
+  std::string failures;
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(http_connections, callers)
+
+BOOST_AUTO_TEST_CASE(no_request_goes_out_on_a_connection_that_was_closed_while_idle) {
+  for (const bool has_http_2 : {false, true}) {
+    logging_nginx server("keepalive_timeout 300ms;", {.has_http_2 = has_http_2});
+    const std::string url = server.tls_url("/pay");
+    run(30, [&]() -> task<bool> {
+      const http::request slow{.url = server.tls_url("/slow")};
+      co_await send(server.web, slow);
+      co_return false;
+    });
+    BOOST_TEST(server.web.get(url).ok());
+    std::this_thread::sleep_for(600ms);
+    run(1, [&]() -> task<bool> {
+      const http::request post = server.next_post(url);
+      co_await send(server.web, post);
+      co_return server.posts < 30;
+    });
+    BOOST_TEST(server.web.send(server.next_post(url)).ok());
+    BOOST_TEST(failures == "");
+    BOOST_TEST(server.has_done_each_once());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(what_an_http_2_server_leaves_unprocessed_is_sent_again) {
+  for (const char* settings : {"keepalive_requests 25;", "http2_max_concurrent_streams 8;"}) {
+    logging_nginx server(settings);
+    run(40, [&]() -> task<bool> {
+      const http::request post = server.next_post(server.tls_url("/pay"));
+      co_await send(server.web, post);
+      co_return server.posts < 400;
+    });
+    BOOST_TEST(failures == "", settings << failures);
+    BOOST_TEST(server.has_done_each_once(), settings);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(what_a_server_may_have_processed_is_never_sent_again) {
+  for (const bool has_http_2 : {false, true}) {
+    logging_nginx server("reset_timedout_connection on;", {.has_http_2 = has_http_2});
+    relay proxy(server.tls_port());
+    for (const std::string& url :
+         {server.url("/drop"), server.tls_url("/drop"), proxy.tls_url("/pay")}) {
+      for (int n = 0; n < 2; ++n)
+        BOOST_TEST(server.web.get(url.substr(0, url.rfind('/')) + "/pay").ok());
+      if (url.ends_with("/pay")) proxy.reset_at_next_answer();
+      BOOST_TEST(failed_with(server.web.send(server.next_post(url)), http::errc::broken_transfer),
+                 url);
+    }
+    BOOST_TEST(server.has_done_each_once());
+  }
+}
+
+// Over HTTP/1.1, nginx may close a connection on which a request has just arrived, and nothing
+// then shows that it was not read. So there the POSTs wait for each reload.
+BOOST_AUTO_TEST_CASE(reloads_and_a_dead_neighbour_fail_no_request) {
+  const http::request nowhere{.url = "https://127.0.0.1:" + std::to_string(free_port())};
+  for (const bool has_http_2 : {false, true}) {
+    logging_nginx server("keepalive_requests 100;", {.has_http_2 = has_http_2, .can_reload = true});
+    const http::request get{.url = server.tls_url("/pay")};
+    const std::string workers =
+        "/proc/" + server.process_id() + "/task/" + server.process_id() + "/children";
+    const auto workers_now = [&] {
+      std::string ids;
+      std::getline(std::ifstream(workers), ids);
+      return ids;
+    };
+    for (int reloads = 0; reloads < 3; ++reloads) {
+      wait_until([&] { return std::ranges::count(workers_now(), ' ') == 1; });
+      const std::string old_worker = workers_now();
+      const auto is_reloading = [&] { return workers_now().find(old_worker) != std::string::npos; };
+      int rounds_after = 0;
+      server.reload();
+      run(16, [&]() -> task<bool> {
+        const call_options brief{.within = 1ms};
+        static_cast<void>(co_await server.web.as_task(nowhere, brief));
+        co_await send(server.web, get);
+        const bool is_over = !is_reloading();
+        if (!has_http_2 && !is_over) co_return true;
+        const http::request post = server.next_post(get.url);
+        co_await send(server.web, post);
+        co_return !is_over || ++rounds_after < 40;
+      });
+    }
+    BOOST_TEST(failures == "");
+    BOOST_TEST(server.has_done_each_once());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_stalled_handshake_holds_up_no_request_for_long) {
+  for (const bool has_http_2 : {false, true}) {
+    const logging_nginx server("", {.has_http_2 = has_http_2});
+    relay proxy(server.tls_port());
+    const http::client web = patient({.ca_file = server.certificate, .connect_timeout = 1h});
+    const http::request asked{"POST", proxy.tls_url("/pay")};
+    proxy.stall_next_connection();
+    int sent = 0;
+    run(20, [&]() -> task<bool> {
+      co_await send(web, asked);
+      co_return ++sent < 100;
+    });
+    BOOST_TEST(failures == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(steady_requests_leave_a_silent_connection_and_other_origins_keep_theirs) {
+  const logging_nginx server("");
+  relay proxy(server.tls_port());
+  const http::client web = patient({.ca_file = server.certificate});
+  const http::request direct{.url = server.tls_url("/pay")};
+  const http::request relayed{.url = proxy.tls_url("/pay")};
+  std::deque<sender> arrivals;
+  const auto arrive = [&](const http::request& asked) -> sender& {
+    send_on(io.get_executor(), web, asked, arrivals.emplace_back());
+    io.restart();
+    return arrivals.back();
+  };
+  const auto answer_to = [&](const http::request& asked) {
+    const sender& who = arrive(asked);
+    while (!who.got) io.run_one();
+    return who.got->value().body;
+  };
+  const std::string sound = answer_to(direct);
+  answer_to(relayed);
+  proxy.lose_connections();
+
+  const std::size_t first = arrivals.size();
+  while (std::none_of(arrivals.begin() + 2, arrivals.end(),
+                      [](const sender& each) { return each.got.has_value(); })) {
+    arrive(relayed);
+    io.run_for(100ms);
+    BOOST_TEST(send_async(web, relayed).ok());  // Another loop's answers say nothing of this one.
+  }
+  BOOST_TEST(!arrivals[first].got);
+  for (sender& each : arrivals) each.stop.request_stop();
+  io.run();
+  BOOST_TEST(!answer_to(relayed).empty());
+  BOOST_TEST(answer_to(direct) == sound);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
