@@ -44,6 +44,8 @@ struct connection : holdfast::detail::pinned {
   const std::string origin;
   int users = 0;
   bool is_multiplexed = false;
+  bool is_nginx = false;
+  bool is_stale = false;
   time_point last_used;
   time_point unanswered_since = time_point::max();
 
@@ -94,6 +96,14 @@ class connection_pool : holdfast::detail::pinned {
   std::span<connection* const> to(const std::string& origin) const noexcept {
     const auto found = by_origin_.find(origin);
     return found != by_origin_.end() ? found->second : std::span<connection* const>();
+  }
+
+  /// Whether a request would probably need no new connection.
+  bool has_room(const std::string& origin) const noexcept {
+    constexpr int usual_streams = 100;
+    return std::ranges::any_of(to(origin), [](const connection* each) {
+      return each->users < (each->is_multiplexed ? usual_streams : 1);
+    });
   }
 
   /// Whether libcurl might put a request beside others that have long had no answer. An HTTP/2

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <holdfast/http/connections.hpp>
+#include <holdfast/http/hop.hpp>
 #include <holdfast/http/stream_refusals.hpp>
 
 namespace holdfast::http::detail {
@@ -32,10 +33,10 @@ class delivery : holdfast::detail::pinned {
       curl_easy_setopt(easy, data, this);
   }
 
-  /// Only with `reads_log` can it find that a request was refused.
-  void prepare(std::string_view scheme, std::string_view host, bool reads_log) {
-    origin_.assign(scheme).append(host);
-    reads_log_ = reads_log;
+  void prepare(const hop& next) {
+    origin_.assign(next.where.scheme()).append(next.where.host());
+    is_secure_ = next.where.is_secure();
+    is_sent_once_ = next.is_sent_once;
     state_ = {};
   }
 
@@ -46,8 +47,11 @@ class delivery : holdfast::detail::pinned {
     curl_easy_setopt(easy_, CURLOPT_CLOSESOCKETDATA, pool_);
   }
 
-  void note_answer() const noexcept {
-    if (over_) over_->unanswered_since = time_point::max();
+  void note_answer(const response& so_far) const noexcept {
+    if (!over_) return;
+    over_->unanswered_since = time_point::max();
+    if (is_secure_ && !over_->is_multiplexed && so_far.body.empty())
+      over_->is_nginx = so_far.headers["Server"].starts_with("nginx");
   }
 
   /// Once libcurl has let go of the handle.
@@ -78,7 +82,7 @@ class delivery : holdfast::detail::pinned {
     fate so_far = fate::unsent;
     bool makes_connection = false;
     bool is_refused = false;
-    bool has_ended_in_order = false;
+    bool has_ended_in_order = false;  ///< By FIN or close_notify.
     std::optional<std::int64_t> stream{};
     std::size_t bytes_sent = 0;
   };
@@ -122,14 +126,14 @@ class delivery : holdfast::detail::pinned {
     pool_->news.push_back(easy_);
   }
 
-  // A server sends nothing on an idle connection but its farewell. libcurl 7.88 overlooks that
-  // under TLS.
+  // A server sends nothing on an idle connection but its farewell. libcurl overlooks that: 7.88
+  // under TLS, and newer versions for a second after the last use.
   bool take_connection(connection::ends address) {
     std::shared_ptr<connection> found = pool_->identify(std::move(address), origin_, opened_);
     const bool was_idle = found && found->users == 0 && found->last_used != time_point();
     if (was_idle && sockets::is_readable(found->socket)) {
-      sockets::hang_up(found->socket);
-      become(fate::stale);
+      curl_easy_setopt(easy_, CURLOPT_FORBID_REUSE, 1L);  // So that libcurl closes it.
+      become(std::exchange(found->is_stale, true) ? fate::refused : fate::stale);
       return false;
     }
     become(fate::sent);
@@ -138,7 +142,7 @@ class delivery : holdfast::detail::pinned {
     found->last_used = time_point::clock::now();
     found->unanswered_since = std::min(found->unanswered_since, found->last_used);
     over_ = std::move(found);
-    if (reads_log_) curl_easy_setopt(easy_, CURLOPT_VERBOSE, 1L);
+    if (is_secure_ || is_sent_once_) curl_easy_setopt(easy_, CURLOPT_VERBOSE, 1L);
     return true;
   }
 
@@ -152,22 +156,35 @@ class delivery : holdfast::detail::pinned {
       state_.is_refused = true;
     } else if (line.tells_of_resending()) {
       state_.has_ended_in_order = *error_text_ == '\0';
+      state_.is_refused = state_.is_refused || is_left_unread_by_nginx();
       become(fate::lost);
     }
   }
 
-  // A server that closes in order acknowledges all that it has received. A reset proves nothing,
-  // since a server may send one after its work.
-  bool is_known_unprocessed() const noexcept {
-    if (state_.stream) return state_.is_refused || *state_.stream > over_->last_stream;
-    return state_.has_ended_in_order && state_.bytes_sent != 0 &&
+  // At a reload nginx closes the connections that it takes for idle. If a request has just arrived,
+  // its close_notify is followed by the reset with which TCP reports unread bytes. Other servers
+  // may send both after their work, but where nginx chooses to reset, it sends no close_notify.
+  bool is_left_unread_by_nginx() const noexcept {
+    return is_sent_once_ && over_->is_nginx && !state_.stream && state_.has_ended_in_order &&
+           is_secure_ && sockets::is_being_reset(over_->socket);
+  }
+
+  // A server that closes in order acknowledges all that it has received. A write then meets EPIPE.
+  // A reset alone proves nothing, since a server may send one after its work.
+  bool is_known_unprocessed() const {
+    if (state_.is_refused) return true;
+    if (state_.stream) return *state_.stream > over_->last_stream;
+    const bool has_met_epipe =
+        std::string_view(error_text_).ends_with(std::generic_category().message(EPIPE));
+    return (state_.has_ended_in_order || has_met_epipe) && state_.bytes_sent != 0 &&
            sockets::unacknowledged(over_->socket) >= state_.bytes_sent;
   }
 
   CURL* const easy_;
   const char* const error_text_;
   std::string origin_;
-  bool reads_log_ = false;
+  bool is_secure_ = false;
+  bool is_sent_once_ = false;
   connection_pool* pool_ = nullptr;
   std::vector<curl_socket_t> opened_;
   std::shared_ptr<connection> over_;

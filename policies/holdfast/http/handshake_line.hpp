@@ -49,10 +49,13 @@ class handshake_line {
   void admit(Start start, Drive drive) {
     if (turns_.empty()) return;
     if (left_ < in_a_round && time_point::clock::now() >= next_round_) left_ = in_a_round;
-    while (left_ != 0 && !turns_.empty()) {
-      auto& [origin, line] = *turns_.front();
+    while (!turns_.empty() && (left_ != 0 || pool_.has_room(turns_.front()->first))) {
+      origin_table::value_type& turn = *turns_.front();
+      turns_.pop_front();
+      auto& [origin, line] = turn;
       const std::size_t before = line.handshakes;
-      const std::size_t most = std::min(before + left_, allowance(origin, line));
+      const std::size_t most =
+          std::min(before + std::max<std::size_t>(left_, 1), allowance(origin, line));
       while (line.handshakes < most && !line.waiting.empty()) {
         transfer& work = line.waiting.front();
         line.waiting.pop_front();
@@ -62,10 +65,10 @@ class handshake_line {
       }
       if (line.handshakes != before) drive();
       if (line.handshakes > before) {  // The rest have found a connection.
-        left_ -= line.handshakes - before;
+        left_ -= std::min(left_, line.handshakes - before);
         next_round_ = time_point::clock::now() + pause;
       }
-      end_turn();
+      end_turn(turn);
     }
   }
 
@@ -91,14 +94,14 @@ class handshake_line {
     return std::max({std::size_t{1}, 4 * pool_.to(origin).size(), 2 * line.setbacks});
   }
 
+  // One that needs no handshake does not wait behind those that do.
   void give_turn(origin_table::value_type& line) {
-    if (!std::exchange(line.second.has_turn, true)) turns_.push_back(&line);
+    if (std::exchange(line.second.has_turn, true)) return;
+    left_ == 0 && pool_.has_room(line.first) ? turns_.push_front(&line) : turns_.push_back(&line);
   }
 
-  void end_turn() {
-    auto& ended = *turns_.front();
+  void end_turn(origin_table::value_type& ended) {
     auto& [origin, line] = ended;
-    turns_.pop_front();
     line.has_turn = false;
     if (line.waiting.empty()) {
       if (line.handshakes == 0) origins_.erase(origins_.find(origin));

@@ -4,6 +4,7 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <cerrno>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -38,6 +39,16 @@ inline bool is_readable(curl_socket_t socket) noexcept {
 inline std::size_t unacknowledged(curl_socket_t socket) noexcept {
   int count = 0;
   return ioctl(socket, TIOCOUTQ, &count) == 0 ? static_cast<std::size_t>(count) : 0;
+}
+
+/// For a peer that has said that it closes: whether it does so with a reset. That follows at once,
+/// if at all, so this waits only a moment.
+inline bool is_being_reset(curl_socket_t socket) noexcept {
+  pollfd asked{socket, POLLIN, 0};
+  poll(&asked, 1, 20);
+  int error = 0;
+  socklen_t size = sizeof error;
+  return getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &size) == 0 && error == ECONNRESET;
 }
 
 /// Ends the connection, even if a forked child holds the socket too. The descriptor stays open, and

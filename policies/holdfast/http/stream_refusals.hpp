@@ -31,7 +31,9 @@ class log_line {
            (text_.starts_with("HTTP/2 stream ") && has(" refused by server"));
   }
 
-  bool tells_of_resending() const noexcept { return text_.starts_with("Issue another request"); }
+  bool tells_of_resending() const noexcept {
+    return text_.starts_with("Connection died") || text_.starts_with("Issue another request");
+  }
 
  private:
   bool has(std::string_view part) const noexcept { return text_.find(part) != text_.npos; }

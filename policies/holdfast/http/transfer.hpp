@@ -59,7 +59,7 @@ class transfer : public boost::intrusive::list_base_hook<
   /// `next` must outlive the transfer.
   void prepare(const hop& next, time_span connect_timeout) {
     hop_ = &next;
-    delivery_.prepare(next.where.scheme(), next.where.host(), is_secure() || next.is_sent_once);
+    delivery_.prepare(next);
     code_.reset();
     lacks_only_body_ = false;
     why_[0] = '\0';
@@ -220,7 +220,7 @@ class transfer : public boost::intrusive::list_base_hook<
   }
 
   void on_heard() {
-    delivery_.note_answer();
+    delivery_.note_answer(reader_.head());
     if (lacks_only_body_ || !reader_.has_whole_head() || !hop_->needs_only_head(reader_.head()))
       return;
     const std::lock_guard lock(changed_);

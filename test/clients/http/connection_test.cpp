@@ -115,8 +115,6 @@ BOOST_AUTO_TEST_CASE(what_a_server_may_have_processed_is_never_sent_again) {
   }
 }
 
-// Over HTTP/1.1, nginx may close a connection on which a request has just arrived, and nothing
-// then shows that it was not read. So there the POSTs wait for each reload.
 BOOST_AUTO_TEST_CASE(reloads_and_a_dead_neighbour_fail_no_request) {
   const http::request nowhere{.url = "https://127.0.0.1:" + std::to_string(free_port())};
   for (const bool has_http_2 : {false, true}) {
@@ -140,7 +138,6 @@ BOOST_AUTO_TEST_CASE(reloads_and_a_dead_neighbour_fail_no_request) {
         static_cast<void>(co_await server.web.as_task(nowhere, brief));
         co_await send(server.web, get);
         const bool is_over = !is_reloading();
-        if (!has_http_2 && !is_over) co_return true;
         const http::request post = server.next_post(get.url);
         co_await send(server.web, post);
         co_return !is_over || ++rounds_after < 40;
