@@ -14,7 +14,7 @@ struct adaptive_limit_options {
   int max_limit = 10'000;
   int max_queued = 0;
   partition_function partition{};
-  std::size_t max_partitions = 10'000;
+  std::size_t max_partitions = 1'000'000;
   call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
   detail::twin_witness witness{};
 };
@@ -39,7 +39,6 @@ class adaptive_limit {
   void check_update(const options& given) const { shared_->states().check_update(given); }
   options current_options() const { return shared_->options().latest(); }
 
-  // Once there are partitions, the whole is only for those beyond `max_partitions`.
   void read_gauges(const gauge_reader& read) const {
     shared_->states().for_each([&](const gate& each, std::optional<std::string_view> name) {
       const std::size_t size = name || !shared_->states().is_split() ? each.pool.size() : 0;

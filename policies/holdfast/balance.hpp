@@ -23,7 +23,7 @@ class balance {
   /// The new list holds for every attempt from now on. The replicas that stay keep their state.
   void update(options given) const {
     const one_update together;
-    given = detail::checked_balance(std::move(given));
+    given = detail::checked_balance(completed_from(std::move(given), current_options()));
     shared_->replicas.update(given);
     shared_->given.set(std::move(given));
   }
@@ -42,7 +42,8 @@ class balance {
       const upstream_watch watch(
           inside, [&](const context&) { has_arrived.store(true, std::memory_order_relaxed); });
       result<value_t<Next>> outcome = co_await next(inside);
-      visit.end(outcome ? verdict::success : judge(ctx, outcome.error(), has_arrived));
+      const verdict good = outcome.source() == source::fresh ? verdict::success : verdict::answer;
+      visit.end(outcome ? good : judge(ctx, outcome.error(), has_arrived));
 
       if (outcome || !may_be_local(outcome.error()) || !shared_->replicas.has_untried(ctx))
         co_return outcome;
@@ -71,17 +72,16 @@ class balance {
 
   verdict judge(const context& ctx, const failure& error, bool has_arrived) const noexcept {
     if (error.code() == errc::circuit_open) return verdict::failure;
-    if (is_rejection(error) || error.code() == errc::reentrant) return verdict::nothing;
-    const std::optional<failure_kind> kind = failure_kind_of(error);
-    if (kind == failure_kind::callers_fault) return verdict::nothing;
+    if (is_rejection(error) || error.is_indirect()) return verdict::nothing;
+    if (failure_kind_of(error) == failure_kind::callers_fault) return verdict::nothing;
     if (error.code() == errc::cancelled) return has_arrived ? verdict::cut_short : verdict::nothing;
     if (error.code() == errc::timeout || error.code() == errc::total_timeout) {
       return has_arrived ? verdict::out_of_time : verdict::nothing;
     }
     try {
       const auto& is_healthy = shared_->given.of(ctx).is_healthy;
-      const bool is_answer = error.code() == errc::not_found || kind == failure_kind::answer;
-      return (is_healthy ? is_healthy(error) : is_answer) ? verdict::success : verdict::failure;
+      return (is_healthy ? is_healthy(error) : !blames_upstream(error)) ? verdict::answer
+                                                                        : verdict::failure;
     } catch (...) {
       return verdict::failure;
     }

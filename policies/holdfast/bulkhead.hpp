@@ -12,7 +12,7 @@ struct bulkhead_options {
   int max_concurrent = 0;  ///< Required.
   int max_queued = 0;
   partition_function partition{};
-  std::size_t max_partitions = 10'000;
+  std::size_t max_partitions = 1'000'000;
   call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
   detail::twin_witness witness{};
 };

@@ -28,7 +28,7 @@ class circuit_breaker {
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     if (ctx.stop_requested()) co_return ctx.stop_failure();
-    const auto circuit = board_->in_charge(board_->states().of(ctx));
+    const auto circuit = board_->in_charge_of(ctx);
     detail::circuit::pass pass = circuit->try_admit();
     if (pass.era == 0) pass = board_->admit(ctx, *circuit);
     if (pass.era == 0) co_return reject(ctx, failure(errc::circuit_open, pass.wait));

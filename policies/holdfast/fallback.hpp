@@ -11,6 +11,12 @@ struct fallback_options {
   detail::twin_witness witness{};
 };
 
+template <class T>
+fallback_options<T> completed_from(fallback_options<T> given, const fallback_options<T>& in_force) {
+  if (!given.value) given.value = in_force.value;
+  return given;
+}
+
 struct fallback_event {
   static constexpr std::string_view name = "fallback";
   const failure& error;  ///< The one that the caller will not see.
@@ -28,7 +34,7 @@ class fallback {
 
   explicit fallback(options given) : options_(checked(std::move(given))) {}
 
-  void update(const options& given) { options_.set(checked(given)); }
+  void update(const options& given) { options_.update(given, checked); }
   options current_options() const { return options_.latest(); }
 
   template <class Next>

@@ -15,29 +15,42 @@ class hedge {
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
   hedge() : hedge(options{}) {}
-  explicit hedge(options given) : options_(checked(std::move(given))) {}
+  explicit hedge(const options& given)
+      : options_(checked(given)),
+        recent_(std::make_shared<latencies>(
+            given, [](const std::string&) { return std::make_shared<detail::recent_latency>(); })) {
+  }
 
-  void update(const options& given) { options_.set(checked(given)); }
+  void update(const options& given) {
+    options_.update(checked(given), [this](options all) { return recent_->update(all), all; });
+  }
+  void check_update(const options& given) const { recent_->check_update(given); }
   options current_options() const { return options_.latest(); }
 
   void read_gauges(const gauge_reader& read) const {
     const options given = options_.latest();
     if (given.budget) given.budget->read_gauges(read, "hedge");
     if (given.quantile == 0) return;
+    time_span longest;
+    recent_->for_each([&](detail::recent_latency& each, std::optional<std::string_view> name) {
+      if (name || !recent_->is_split())
+        longest = std::max(longest, detail::hedging(given, each).next_delay());
+    });
     read({"hedge_delay_seconds", "How long an attempt runs before it is hedged.",
-          std::chrono::duration<double>(detail::hedging(given, *recent_).next_delay()).count()});
+          std::chrono::duration<double>(longest).count()});
   }
 
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     if (ctx.get_own<at_most_once>()) co_return co_await next(ctx);
+    const options& given = options_.of(ctx);
+    const auto recent = given.quantile != 0 ? recent_->of(ctx) : recent_->whole();
     task_race<result<value_t<Next>>> race(ctx);
     race.inside().allow_overlap();
     race.expect_supervision();
     std::optional<result<value_t<Next>>> best = race.start(next(race.inside()));
-    const options& given = options_.of(ctx);
     if (!best || (!*best && given.hedge_on_failure)) {
-      const detail::hedging hedges(given, *recent_);
+      const detail::hedging hedges(given, *recent);
       bool had_losers = false;
       result<value_t<Next>> first =
           co_await race.supervise(hedges.first_success(ctx, next, race, best, had_losers));
@@ -49,15 +62,18 @@ class hedge {
   }
 
  private:
+  using latencies = partitions<detail::recent_latency>;
+
   static options checked(options given) {
     require_not_negative("hedge_options.delay", given.delay);
     require_not_negative("hedge_options.max_hedges", given.max_hedges);
     require_between("hedge_options.quantile", given.quantile, 0, 0.999);
+    require_partitioning("hedge_options.", given);
     return given;
   }
 
   live<options> options_;
-  std::shared_ptr<detail::recent_latency> recent_ = std::make_shared<detail::recent_latency>();
+  std::shared_ptr<latencies> recent_;
 };
 
 }  // namespace holdfast

@@ -35,6 +35,11 @@ struct observe_options {
   detail::twin_witness witness{};
 };
 
+inline observe_options completed_from(observe_options given, const observe_options& in_force) {
+  if (!given.observer) given.observer = in_force.observer;
+  return given;
+}
+
 class observe {
  public:
   using options = observe_options;
@@ -42,7 +47,7 @@ class observe {
 
   explicit observe(options given) : options_(checked(std::move(given))) {}
 
-  void update(const options& given) { options_.set(checked(given)); }
+  void update(const options& given) { options_.update(given, checked); }
   options current_options() const { return options_.latest(); }
 
   void read_gauges(const gauge_reader& read) const {

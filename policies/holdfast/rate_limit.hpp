@@ -23,7 +23,7 @@ class rate_limit {
   /// The new rate holds at once. The tokens that are spent stay spent, up to a whole bucket.
   void update(const options& given) const {
     const one_update together;
-    shared_->update(given, detail::pace_in(given), now());
+    shared_->update(given, detail::pace_in(completed_from(given, current_options())), now());
   }
   void check_update(const options& given) const { shared_->states().check_update(given); }
   options current_options() const { return shared_->options().latest(); }
@@ -34,11 +34,10 @@ class rate_limit {
     shared_->env = env;
   }
 
-  // Once there are partitions, the whole is only for those beyond `max_partitions`.
   void read_gauges(const gauge_reader& read) const {
     shared_->states().for_each(
         [&, time = now()](tokens& each, std::optional<std::string_view> name) {
-          const bool is_unused = !name && shared_->states().is_split() && each.is_at_rest(time);
+          const bool is_unused = !name && shared_->states().is_split();
           read(partition_gauge(name, "rate_limit_tokens", "Tokens in this process's bucket.",
                                is_unused ? 0 : each.own_tokens(time)));
           read(partition_gauge(name, "rate_limit_queue_length", "Calls that wait for a token.",

@@ -19,7 +19,9 @@ class retry {
       : options_(checked(std::move(given))), grow_(std::move(grow)), spread_(std::move(spread)) {}
 
   static void check_options(const options& given) { checked(given); }
-  void update(const options& given) { options_.set(checked(given)); }
+  void update(const options& given) {
+    options_.update(given, [](options all) { return checked(std::move(all)); });
+  }
   options current_options() const { return options_.latest(); }
 
   void read_gauges(const gauge_reader& read) const {

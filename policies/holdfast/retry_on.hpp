@@ -12,6 +12,12 @@ struct retry_on_options {
   detail::twin_witness witness{};
 };
 
+template <class T>
+retry_on_options<T> completed_from(retry_on_options<T> given, const retry_on_options<T>& in_force) {
+  if (!given.when) given.when = in_force.when;
+  return given;
+}
+
 /// The failure is `errc::not_ready`, and its `as<T>()` gives the value.
 template <class T>
 class retry_on {
@@ -25,7 +31,7 @@ class retry_on {
 
   explicit retry_on(options given) : options_(checked(std::move(given))) {}
 
-  void update(const options& given) { options_.set(checked(given)); }
+  void update(const options& given) { options_.update(given, checked); }
   options current_options() const { return options_.latest(); }
 
   template <class Next>

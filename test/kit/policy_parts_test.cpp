@@ -146,7 +146,8 @@ BOOST_AUTO_TEST_CASE(partitions_forget_only_what_is_unused_unheld_and_at_rest) {
   of("idle");
   const auto newcomer = of("new");
   BOOST_TEST((newcomer->name == "new" && !by_key.find("idle") && of("held") == held));
-  BOOST_TEST(of("spare") == by_key.whole());
+  BOOST_TEST(!of("refused"));
+  BOOST_TEST(callers.back().failed_with(errc::too_many_partitions));
   BOOST_TEST((by_key.find_or_add("ordered")->name == "ordered" && by_key.all().size() == 5U));
   clock.advance(1s);
   BOOST_TEST((of("later")->name == "later" && !by_key.find("busy")));

@@ -191,4 +191,32 @@ BOOST_AUTO_TEST_CASE(bad_lists_are_refused) {
   BOOST_TEST(refuses([] { balance({.replicas = {"a"}, .weights = {0}}); }, "all zero"));
 }
 
+BOOST_AUTO_TEST_CASE(a_retry_stays_with_a_sound_replica_while_the_other_is_ejected) {
+  const auto api = balanced({.replicas = {"a", "b"}, .eject_for = 1h});
+  state["b"] = health::refuses;
+  drive(api, upstream, 1s, 5ms);
+  BOOST_TEST(log == strings{"b ejected"}, each_one);
+  forget();
+  const int_task hiccups = [&, first = failing()](const call_info& info) {
+    return info.attempt() == 1 ? first(info) : upstream(info);
+  };
+  for (int n = 0; n < 100; ++n) BOOST_TEST(call(api, hiccups).ok());
+  BOOST_TEST(share_of("a") == 1);
+}
+
+BOOST_AUTO_TEST_CASE(quick_answers_that_took_no_work_attract_no_calls) {
+  const int_task empty_on_a = [this](const call_info& info) -> task<int> {
+    if (info.get<replica>()->address != "a") co_return co_await upstream(info);
+    ++attempts["a"];
+    visited.emplace_back("a");
+    co_await sleep_for(100us);
+    failure(errc::not_found).raise();
+  };
+  for (const strings& replicas : {strings{"a", "b"}, five}) {
+    forget();
+    drive(balanced({.replicas = replicas}), empty_on_a, 4s, 2ms);
+    BOOST_TEST(share_of("a") < 1.2 / static_cast<double>(replicas.size()));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()

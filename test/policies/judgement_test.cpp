@@ -167,4 +167,88 @@ BOOST_AUTO_TEST_CASE(the_latest_order_holds_for_one_partition_or_for_all) {
   BOOST_TEST(passing() == "xyz");
 }
 
+BOOST_AUTO_TEST_CASE(each_of_the_librarys_codes_is_retried_and_counted_by_what_it_means) {
+  const auto treatment = [&](errc code) {
+    const pipeline<steady_retry, circuit_breaker> api{
+        retry_options{2, 0ms}, circuit_breaker_options{.min_calls = 1}, clock.env()};
+    const int_task op = [code](const call_info&) -> task<int> { failure(code).raise(); };
+    const bool is_retried = call(api.with(circuit_breaker_options()), op).attempts() == 2;
+    std::ignore = call(api, op);
+    const bool counts = api.get<circuit_breaker>().state() == circuit_state::open;
+    return std::string(is_retried ? "retried " : "") + (counts ? "counted" : "");
+  };
+  for (const errc code : {errc::not_found, errc::reentrant}) BOOST_TEST(treatment(code) == "");
+  for (const errc code : {errc::journal_corrupt, errc::journal_incompatible})
+    BOOST_TEST(treatment(code) == "counted");
+  for (const errc code : {errc::not_ready, errc::journal_conflict, errc::too_many_partitions})
+    BOOST_TEST(treatment(code) == "retried ");
+  for (const errc code :
+       {errc::journal_failed, errc::mailbox_full, errc::no_reply, errc::actor_stopped})
+    BOOST_TEST(treatment(code) == "retried counted");
+}
+
+BOOST_AUTO_TEST_CASE(no_stale_value_stands_in_for_one_that_is_not_found) {
+  const pipeline<cache<LruStore>> api{cache_options{.ttl = 1s, .stale_if_error = 1h}, clock.env()};
+  BOOST_TEST(call(api, at_once).ok());
+  clock.advance(1s);
+  const int_task missing = [](const call_info&) -> task<int> { failure(errc::not_found).raise(); };
+  BOOST_TEST(failed_with(call(api, missing), errc::not_found));
+  BOOST_TEST(!call(api, failing()));
+}
+
+BOOST_AUTO_TEST_CASE(a_returned_error_code_is_the_failure_and_a_zero_one_a_success) {
+  const pipeline<cache<LruStore>, steady_retry> api{cache_options{.ttl = 1h},
+                                                    retry_options{2, 0ms}};
+  const auto refused = std::make_error_code(std::errc::connection_refused);
+  const result<void> first = api.run("k", [&] { return refused; });
+  BOOST_TEST((failed_with(first, refused) && first.attempts() == 2));
+  const auto awaited = []() -> asio::awaitable<boost::system::error_code> {
+    co_return asio::error::eof;
+  };
+  BOOST_TEST(failed_with(api.run("k", awaited), boost::system::error_code(asio::error::eof)));
+  BOOST_TEST(failed_with(api.run("k", [] { return std::errc::connection_refused; }), refused));
+  BOOST_TEST(api.run("k", [] { return std::error_code(); }).ok());
+  BOOST_TEST(api.run("value", [&]() -> result<std::error_code> { return refused; }).value() ==
+             refused);
+}
+
+BOOST_AUTO_TEST_CASE(an_update_keeps_the_functions_and_objects_that_it_leaves_empty) {
+  const auto budget = std::make_shared<retry_budget>();
+  const auto never = [](auto&&...) { return false; };
+  const pipeline<observe, cache<LruStore>, steady_retry, hedge, balance, circuit_breaker> api{
+      logging(),
+      cache_options{.ttl = 1s, .failure_ttl = [](const failure&) { return 1min; }},
+      retry_options{.should_retry = never, .budget = budget},
+      hedge_options{.budget = budget},
+      balance_options{.replicas = {"a"}, .is_healthy = never},
+      circuit_breaker_options{.min_calls = 1, .should_count = never},
+      clock.env()};
+  api.update(observe_options(), cache_options{.ttl = 2s}, retry_options{.attempts = 2},
+             hedge_options{.delay = 2s}, balance_options{.replicas = {"b"}},
+             circuit_breaker_options{.min_calls = 1});
+  BOOST_TEST(call(api, failing()).attempts() == 1);
+  BOOST_TEST(call(api, never_called).source() == source::cache);
+  BOOST_TEST(api.get<circuit_breaker>().state() == circuit_state::closed);
+  BOOST_TEST(!log.empty());
+  BOOST_TEST(api.get<steady_retry>().current_options().budget == budget);
+  BOOST_TEST(api.get<hedge>().current_options().budget == budget);
+  BOOST_CHECK(api.get<balance>().current_options().is_healthy);
+
+  api.get<steady_retry>().update({.attempts = 2, .retry_if = std::not_fn(never)});
+  BOOST_TEST(call(api, failing(), "other").attempts() == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_forced_refresh_joins_no_run_and_replaces_the_stored_value) {
+  const five_policies api = five();
+  const caller& early = start(api, "k", taking(2s, 1));
+  const call_options anew{.values = {force_refresh{}}};
+  BOOST_TEST(api.run("k", taking(1s, 2), anew).value() == 2);
+  clock.run();
+  BOOST_TEST(early.value() == 1);
+  BOOST_TEST(call(api, never_called).value() == 2);
+  BOOST_TEST(!api.run("k", failing(), anew));
+  BOOST_TEST(api.run("k", taking(1s, 3), anew).value() == 3);
+  BOOST_TEST(call(api, never_called).value() == 3);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -54,12 +54,15 @@ BOOST_AUTO_TEST_CASE(work_that_was_left_behind_keeps_its_permit_even_after_the_p
   BOOST_TEST(drain(0s));
 }
 
-BOOST_AUTO_TEST_CASE(a_busy_partition_is_never_forgotten_and_newcomers_past_the_limit_share_one) {
+BOOST_AUTO_TEST_CASE(a_busy_partition_is_never_forgotten_and_newcomers_past_the_limit_are_refused) {
   const bulkhead by_host({.max_concurrent = 1, .partition = host_of, .max_partitions = 2});
   const pipeline<bulkhead> api{by_host, clock.env()};
-  for (const char* key : {"a/1", "b/1", "c/1"}) BOOST_TEST(!start(api, key, taking(1s, 1)).outcome);
-  for (const char* key : {"a/2", "b/2", "d/1"})
+  for (const char* key : {"a/1", "b/1"}) BOOST_TEST(!start(api, key, taking(1s, 1)).outcome);
+  for (const char* key : {"a/2", "b/2"})
     BOOST_TEST(start(api, key, at_once).failed_with(errc::bulkhead_full));
+  const failure refusal = start(api, "c/1", at_once).outcome.value().error();
+  BOOST_TEST((refusal.code() == errc::too_many_partitions && is_rejection(refusal)));
+  BOOST_TEST(refusal.message().find("max_partitions") != std::string::npos);
   clock.run();
   for (const char* key : {"c/1", "d/1"}) BOOST_TEST(!start(api, key, taking(1s, 1)).outcome);
   BOOST_TEST((by_host.available("d") == 0U && by_host.available("a") == 1U));
@@ -140,6 +143,25 @@ BOOST_AUTO_TEST_CASE(bad_options_are_named) {
   BOOST_TEST(refuses([] { rate_limit({1000, 1ns}); }, "per must be from 1us"));
   BOOST_TEST(refuses([] { rate_limit({1, 1s, -1s}); }, "max_wait"));
   BOOST_TEST(refuses([] { rate_limit({.calls = 1, .calls_without_fleet = 1}); }, "needs a fleet"));
+}
+
+BOOST_AUTO_TEST_CASE(each_of_many_tenants_has_its_own_tokens_and_idle_ones_are_forgotten) {
+  const pipeline<rate_limit> api{rate_limit_options{.calls = 1, .per = 1h, .partition = host_of},
+                                 clock.env()};
+  const auto allowed = [&](const std::string& prefix, time_span gap) {
+    int count = 0;
+    for (int n = 0; n < 15'000; ++n, clock.advance(gap))
+      count += api.run(prefix + std::to_string(n), at_once) ? 1 : 0;
+    return count;
+  };
+  BOOST_TEST(allowed("a", 0s) == 15'000);
+  BOOST_TEST(allowed("a", 0s) == 0);
+  BOOST_TEST(allowed("b", 1h) == 15'000);
+  int kept = 0;
+  api.read_gauges([&](const gauge& each) {
+    kept += each.name == "rate_limit_tokens" && each.partition ? 1 : 0;
+  });
+  BOOST_TEST(kept == 10'000);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,11 +1,7 @@
 // The library's own error codes.
 #pragma once
 
-#include <holdfast/base/config.hpp>
-
-#include <concepts>
-#include <string>
-#include <system_error>
+#include <holdfast/base/error_categories.hpp>
 
 namespace holdfast {
 
@@ -28,22 +24,12 @@ enum class errc {
   circuit_open,          ///< A circuit breaker has refused the call.
   rate_limited,          ///< A rate limit has no token for the call.
   injected,              ///< The chaos policy has failed the call on purpose.
-  not_found,             ///< A bulk operation gave no value for the key.
+  not_found,             ///< There is no such value, as for a key that a bulk operation omits.
   not_ready,             ///< The operation's value is one that `retry_on` does not accept.
+  too_many_partitions,  ///< A policy has `max_partitions` that it cannot forget, and needs another.
 };
 
 namespace detail {
-
-/// Never destroyed: work left behind may still fail while the process exits.
-template <std::derived_from<std::error_category> Category>
-const std::error_category& lasting_category() noexcept {
-  static const union immortal {
-    Category category;
-    constexpr immortal() : category() {}
-    ~immortal() {}
-  } instance;
-  return instance.category;
-}
 
 class error_category final : public std::error_category {
  public:
@@ -72,6 +58,7 @@ class error_category final : public std::error_category {
       case errc::injected: return "injected failure";
       case errc::not_found: return "not found";
       case errc::not_ready: return "not ready";
+      case errc::too_many_partitions: return "too many partitions are in use (see max_partitions)";
     }
     return "unknown error";
   }
@@ -81,6 +68,10 @@ class error_category final : public std::error_category {
       case errc::timeout:
       case errc::total_timeout: return std::errc::timed_out;
       case errc::cancelled: return std::errc::operation_canceled;
+      case errc::not_found: return failure_kind::answer;
+      case errc::reentrant: return failure_kind::callers_fault;
+      case errc::journal_corrupt:
+      case errc::journal_incompatible: return failure_kind::permanent;
       default: return {code, *this};
     }
   }

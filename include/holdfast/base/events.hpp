@@ -96,6 +96,7 @@ inline std::string_view rejection_in(const failure& error) noexcept {
   if (code == errc::rate_limited) return "rate_limited";
   if (code == errc::bulkhead_full) return "bulkhead_full";
   if (code == errc::overloaded) return "overloaded";
+  if (code == errc::too_many_partitions) return "too_many_partitions";
   return error.was_rejected_ ? "custom" : "";
 }
 

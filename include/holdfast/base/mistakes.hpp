@@ -101,6 +101,13 @@ struct not_an_operation {
       "std::stop_token or a const call_info&. If this is what one returns, leave the call out");
 };
 
+template <class Op>
+struct operation_returns_future {
+  static_assert(allowed<Op>,
+                "holdfast: an operation that returns a future would succeed before its work has "
+                "ended: return future.get(), or use from_callback");
+};
+
 template <class Coroutine>
 struct operation_already_called {
   static_assert(allowed<Coroutine>,

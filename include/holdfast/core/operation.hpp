@@ -86,10 +86,19 @@ using lent_t = std::conditional_t<std::is_function_v<std::remove_reference_t<Op>
 template <class T>
 concept not_a_key = !std::convertible_to<T, std::string_view>;
 
+/// std::future and its kin, matched by shape to spare users their headers.
+template <class T>
+concept future_like = requires(T future) {
+  future.get();
+  future.wait();
+  future.valid();
+};
+
 template <class Op>
 using operation_mistake = first_mistake<
     mistake::when<coroutine<std::remove_cv_t<Op>>, mistake::operation_already_called<Op>>,
-    mistake::when<!operation<Op>, mistake::not_an_operation<Op>>>;
+    mistake::when<!operation<Op>, mistake::not_an_operation<Op>>,
+    mistake::when<future_like<value_of_t<Op>>, mistake::operation_returns_future<Op>>>;
 
 /// `Argument` is as a forwarding reference deduces it. `owned` has a constructor, so it is safe
 /// unless it is marked as `made_from` a temporary.

@@ -14,6 +14,12 @@ concept expected_like = requires(T outcome) {
   outcome.error();
 };
 
+/// Any but the zero code is a failure.
+template <class T>
+concept error_code_like =
+    among<T, std::error_code, boost::system::error_code, std::errc> ||
+    std::is_error_code_enum_v<T> || boost::system::is_error_code_enum<T>::value;
+
 template <class Returned>
 struct unwrapped : std::type_identity<Returned> {};
 template <class Returned>
@@ -21,6 +27,8 @@ template <class Returned>
 struct unwrapped<Returned> : std::type_identity<typename Returned::value_type> {};
 template <>
 struct unwrapped<failure> : std::type_identity<void> {};
+template <error_code_like Returned>
+struct unwrapped<Returned> : std::type_identity<void> {};
 
 template <class Returned>
 struct awaited : std::type_identity<Returned> {};
@@ -37,7 +45,9 @@ using value_in_t = typename unwrapped<awaited_t<Returned>>::type;
 
 template <class Returned>
 result<typename unwrapped<Returned>::type> to_result(Returned returned) {
-  if constexpr (!expected_like<Returned>) {
+  if constexpr (error_code_like<Returned>) {
+    return code_of(returned) ? fail(returned) : result<void>::success();
+  } else if constexpr (!expected_like<Returned>) {
     return returned;
   } else if (!returned.has_value()) {
     return fail(std::move(returned).error());

@@ -27,6 +27,11 @@ BOOST_DESCRIBE_STRUCT(cache_options, (),
                       (ttl, stale_if_error, refresh_after, ttl_jitter, refresh_in_background,
                        refresh_retry_after))
 
+inline cache_options completed_from(cache_options given, const cache_options& in_force) {
+  if (!given.failure_ttl) given.failure_ttl = in_force.failure_ttl;
+  return given;
+}
+
 template <>
 inline constexpr bool detail::survives_twins<cache_options> = true;
 

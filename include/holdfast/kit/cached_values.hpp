@@ -29,7 +29,7 @@ class cached_values {
   void update(const cache_options& given) {
     check(given);
     if (has_dates(given)) may_be_dated_.is_set = true;
-    options_.set(given);
+    options_.update(given, std::identity());
   }
 
   cache_options current_options() const { return options_.latest(); }

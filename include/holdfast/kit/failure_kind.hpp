@@ -8,51 +8,12 @@
 
 namespace holdfast {
 
-/// Error conditions. A category gives its codes a kind in `default_error_condition`, and then
-/// `error.code() == failure_kind::transient` works. The library's own codes have none.
-enum class failure_kind {
-  transient = 1,  ///< The upstream has failed, and another attempt may succeed.
-  permanent,      ///< The upstream has failed, and would do so again.
-  answer,         ///< A working upstream has said no, as with "not found".
-  callers_fault,  ///< The call itself is at fault, which says nothing of the upstream.
-};
-
-}  // namespace holdfast
-
-template <>
-struct std::is_error_condition_enum<holdfast::failure_kind> : std::true_type {};
-
-namespace holdfast {
-
 /// A base of the object of a failure that has a kind: the least delay that the upstream asks for
 /// before the next attempt. With `forever` it wants none.
 struct server_delay {
   std::optional<time_span> retry_after{};
   bool is_for_one_replica = false;  ///< So an attempt on another need not wait for it.
 };
-
-namespace detail {
-
-class failure_kind_category final : public std::error_category {
- public:
-  const char* name() const noexcept override { return "holdfast.failure_kind"; }
-
-  std::string message(int kind) const override {
-    switch (static_cast<failure_kind>(kind)) {
-      case failure_kind::transient: return "a transient failure";
-      case failure_kind::permanent: return "a permanent failure";
-      case failure_kind::answer: return "an answer of a working upstream";
-      case failure_kind::callers_fault: return "a fault of the caller's";
-    }
-    return "an unknown kind of failure";
-  }
-};
-
-}  // namespace detail
-
-inline std::error_condition make_error_condition(failure_kind kind) noexcept {
-  return {static_cast<int>(kind), detail::lasting_category<detail::failure_kind_category>()};
-}
 
 /// Nothing if its code has no kind.
 inline std::optional<failure_kind> failure_kind_of(const failure& error) noexcept {
@@ -69,12 +30,14 @@ inline bool is_worth_retrying(const failure& error) noexcept {
          failure_kind_of(error).value_or(failure_kind::transient) == failure_kind::transient;
 }
 
-/// What a breaker counts by default.
+/// What a breaker counts by default. With `not_ready` and `journal_conflict` the upstream works,
+/// though another attempt may do better.
 inline bool blames_upstream(const failure& error) noexcept {
   const std::optional<failure_kind> kind = failure_kind_of(error);
+  const std::error_code code = error.code();
   return kind != failure_kind::answer && kind != failure_kind::callers_fault &&
-         !is_rejection(error) && !error.is_indirect() && error.code() != errc::reentrant &&
-         error.code() != errc::cancelled;
+         !is_rejection(error) && !error.is_indirect() && code != errc::cancelled &&
+         code != errc::not_ready && code != errc::journal_conflict;
 }
 
 namespace detail {

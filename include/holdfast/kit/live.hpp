@@ -10,6 +10,16 @@ namespace holdfast {
 
 namespace detail {
 
+/// Options that hold functions or objects have a `completed_from` beside them.
+template <std::copy_constructible Options>
+Options completed(Options given, [[maybe_unused]] const Options& in_force) {
+  if constexpr (requires { completed_from(given, in_force); }) {
+    return completed_from(std::move(given), in_force);
+  } else {
+    return given;
+  }
+}
+
 /// The values that have replaced a first one, each for a range of generations. Calls walk the list
 /// with no lock, so its nodes are reused and not freed.
 class later_versions : pinned {
@@ -66,6 +76,14 @@ class live {
   T latest() const {
     const std::shared_ptr<const void> value = later_.latest();
     return value ? *static_cast<const T*>(value.get()) : first_;
+  }
+
+  /// For an update: sets what `check` gives for `value`, once that has been completed from the
+  /// latest.
+  template <std::invocable<T> Check>
+  void update(T value, Check check) {
+    const detail::generation::change together;
+    set(check(detail::completed(std::move(value), latest())));
   }
 
   void set(T value) { later_.add(std::make_shared<const T>(std::move(value))); }

@@ -30,6 +30,7 @@ class partitioned_state : detail::pinned {
     }
   void update(Options given, const rules& next, const More&... more) {
     const one_update together;
+    given = detail::completed(std::move(given), options_.latest());
     states_.update(given);
     {
       const std::lock_guard lock(mutex_);

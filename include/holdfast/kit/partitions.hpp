@@ -32,8 +32,8 @@ void require_partitioning(const std::string& of, const Options& given) {
   }
 }
 
-/// To make room it forgets a partition that was not used lately, is not held, and whose
-/// `is_at_rest(now)`, if it has one, agrees. If it finds none, the newcomer uses `whole()`.
+/// Beyond 10,000 it forgets partitions that were not used lately, are not held, and whose
+/// `is_at_rest(now)`, if they have one, agrees. The rest stay, up to `max_partitions`.
 template <class State>
 class partitions : detail::pinned {
  public:
@@ -80,7 +80,13 @@ class partitions : detail::pinned {
   /// It owns nothing, so that a call pays for no count.
   state_ptr whole() const noexcept { return {state_ptr(), whole_.get()}; }
 
-  state_ptr of(const context& ctx) { return is_split_ ? use(name_of(ctx), ctx.env()) : whole(); }
+  /// Throws the rejection `errc::too_many_partitions` if there is no room for the call's partition.
+  state_ptr of(const context& ctx) {
+    if (!is_split_) return whole();
+    state_ptr found = use(name_of(ctx), ctx.env());
+    if (!found) reject(ctx, failure(errc::too_many_partitions)).raise();
+    return found;
+  }
 
   /// Null if it has no state. With no partition function, any name is the whole.
   state_ptr find(std::string_view name) const {
@@ -143,8 +149,14 @@ class partitions : detail::pinned {
       order_.splice(order_.end(), order_, found->second);
       return found->second->state;
     }
-    if (order_.size() > max_count_) make_room(env.now());  // The limit has been cut.
-    return order_.size() < max_count_ || make_room(env.now()) ? add(name) : whole();
+    constexpr std::size_t kept_at_rest = 10'000;
+    const bool is_full = order_.size() >= max_count_;
+    const bool is_crowded = is_full || order_.size() >= kept_at_rest;
+    const bool has_made_room = is_crowded && make_room(env.now(), is_full ? 1024 : 4);
+    // It forgets two for each newcomer, and so shrinks after a surge.
+    if (has_made_room && order_.size() >= std::min<std::size_t>(max_count_, kept_at_rest))
+      make_room(env.now(), 4);
+    return !is_full || has_made_room ? add(name) : nullptr;
   }
 
   state_ptr add(const std::string& name) {
@@ -155,8 +167,7 @@ class partitions : detail::pinned {
   }
 
   // Those that must stay go to the back, so the next search looks at others.
-  bool make_room(time_point now) {
-    constexpr std::size_t most_tries = 16;
+  bool make_room(time_point now, std::size_t most_tries) {
     for (std::size_t tries = std::min(most_tries, order_.size()); tries != 0; --tries) {
       if (may_forget(order_.front().state, now)) {
         by_name_.erase(order_.front().name);

@@ -44,6 +44,17 @@ inline retry_options checked(retry_options given) {
   return given;
 }
 
+/// For an update, which keeps each function and object that `given` leaves empty.
+inline retry_options completed_from(retry_options given, const retry_options& in_force) {
+  if (!given.should_retry && !given.retry_if) {
+    given.should_retry = in_force.should_retry;
+    given.retry_if = in_force.retry_if;
+  }
+  if (!given.retry_after) given.retry_after = in_force.retry_after;
+  if (!given.budget) given.budget = in_force.budget;
+  return given;
+}
+
 /// `error`, which ended the attempt after the one that `previous` ended. A refusal says nothing of
 /// the upstream, so it gets the last real failure as its cause.
 inline failure after_failure(const failure& previous, const failure& error) {

@@ -86,7 +86,8 @@ struct policy_holder : options_record<Policy> {
 
   /// Throws what the constructor would throw for `given`, or what the policy has against it.
   template <class Store, is_options_of<Policy> Options>
-  void check(const std::shared_ptr<Store>& store, const Options& given) const {
+  void check(const std::shared_ptr<Store>& store, const Options& update) const {
+    const Options& given = in_full(update);
     if constexpr (requires { policy.check_update(given); }) policy.check_update(given);
     if constexpr (requires { Policy::check_options(given); }) {
       Policy::check_options(given);
@@ -113,6 +114,16 @@ struct policy_holder : options_record<Policy> {
   }
 
   Policy policy;
+
+ private:
+  template <class Options>
+  decltype(auto) in_full(const Options& update) const {
+    if constexpr (tells_options<Policy> && std::copy_constructible<Options>) {
+      return completed<Options>(update, policy.current_options());
+    } else {
+      return update;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller's outlives it.
+    }
+  }
 };
 
 template <class Policy>

@@ -22,8 +22,7 @@ struct balance_options {
   time_span max_eject_for = std::chrono::seconds(10);  ///< up to this, if it is longer.
   time_span ease_in = std::chrono::seconds(3);         ///< From its return to its full share.
 
-  /// A failure that shows a working replica. If it is empty, `errc::not_found` and
-  /// `failure_kind::answer` do.
+  /// A failure that shows a working replica. If it is empty, those of `failure_kind::answer` do.
   std::function<bool(const failure&)> is_healthy{};
 
   /// What is wrong with an address, or nothing. A list with such an address is refused.
@@ -32,6 +31,12 @@ struct balance_options {
 };
 BOOST_DESCRIBE_STRUCT(balance_options, (),
                       (replicas, weights, affinity, eject_after, eject_for, max_eject_for, ease_in))
+
+inline balance_options completed_from(balance_options given, const balance_options& in_force) {
+  if (!given.is_healthy) given.is_healthy = in_force.is_healthy;
+  if (!given.check_address) given.check_address = in_force.check_address;
+  return given;
+}
 
 struct replica_event {
   static constexpr std::string_view name = "replica";

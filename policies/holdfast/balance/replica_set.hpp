@@ -13,7 +13,9 @@ namespace holdfast::detail {
 
 class replica_set : pinned {
  public:
-  enum class verdict : unsigned char { nothing, success, failure, cut_short, out_of_time };
+  /// An `answer` shows that the replica works, but may have taken no real work, as "not found"
+  /// does.
+  enum class verdict : unsigned char { nothing, success, answer, failure, cut_short, out_of_time };
 
   /// One attempt's time with a replica, which stays alive for it. A local variable.
   class visit : pinned {
@@ -46,6 +48,10 @@ class replica_set : pinned {
   HOLDFAST_DECL void read_gauges(const gauge_reader& read) const;
 
  private:
+  bool is_in_use(const replica_state& each) const noexcept {
+    return each.weight != 0 && (!each.is_ejected() || ejected_.empty());
+  }
+
   HOLDFAST_DECL replica_state* pick_first(const context& ctx, bool& is_probe);
   HOLDFAST_DECL replica_state* pick_again(const context& ctx);
   HOLDFAST_DECL replica_state* due_for_probe(const environment& env) noexcept;
@@ -61,6 +67,7 @@ class replica_set : pinned {
   replica_lottery in_use_;
   std::vector<replica_state*> ejected_;
   std::uint64_t picks_ = 0;
+  time_span last_answer_took_;
 };
 
 }  // namespace holdfast::detail

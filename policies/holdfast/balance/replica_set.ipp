@@ -61,7 +61,7 @@ void replica_set::update(const balance_options& given) {
 bool replica_set::has_untried(const context& ctx) const {
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(replicas_, [&](const replica_state& each) {
-    return each.weight != 0 && ctx.marks().age_of(each.mark) == call_marks::never;
+    return is_in_use(each) && ctx.marks().age_of(each.mark) == call_marks::never;
   });
 }
 
@@ -102,13 +102,13 @@ replica_state* replica_set::pick_first(const context& ctx, bool& is_probe) {
   return is_probe || !is_better(*second, *first) ? first : second;
 }
 
-// One that the call has not tried, and that is well if there is such; else the one tried longest
-// ago.
+// Of those in use: one that the call has not tried, and that is well if there is such; else the one
+// tried longest ago.
 replica_state* replica_set::pick_again(const context& ctx) {
   replica_lottery best;
   std::tuple<std::size_t, bool, bool> best_rank{};
   for (replica_state& each : replicas_) {
-    if (each.weight == 0) continue;
+    if (!is_in_use(each)) continue;
     const std::size_t age = ctx.marks().age_of(each.mark);
     const bool is_usable = !each.is_ejected();
     const std::tuple rank(age == call_marks::never ? age
@@ -143,6 +143,8 @@ bool replica_set::is_better(const replica_state& one, const replica_state& than)
   const double theirs = than.latency() + noise;
   if (one.is_ejected() != than.is_ejected()) return than.is_ejected();
   if (one.latency() == 0 || than.latency() == 0 || (mine < 1.5 * theirs && theirs < 1.5 * mine)) {
+    // One that does no real work always has few in flight.
+    if (std::abs(one.answering() - than.answering()) > 0.25) return false;
     return one.in_flight * than.share() < than.in_flight * one.share();
   }
   const double newcomer = 2 / (one.weight + than.weight);
@@ -155,9 +157,11 @@ bool replica_set::record(const visit& made, verdict found, time_span took) noexc
   replica_state& to = *made.to_;
   const bool was_ejected = to.is_ejected();
   bool has_changed = false;
-  if (found == verdict::success) {
-    if (made.began_ != time_point::max()) to.learn(took, made.is_probe_);
-    has_changed = to.succeed(rules_, made.ctx_.env());
+  if (found == verdict::success || found == verdict::answer) {
+    const bool is_timed = made.began_ != time_point::max();
+    if (is_timed && found == verdict::success) to.learn(took, made.is_probe_);
+    if (is_timed && found == verdict::answer) last_answer_took_ = took;
+    has_changed = to.succeed(rules_, made.ctx_.env(), found == verdict::answer);
   } else if (found == verdict::failure ||
              (found == verdict::out_of_time && had_time_enough(took))) {
     has_changed = to.fail(rules_, made.ctx_.env(), made.is_probe_);
@@ -174,6 +178,7 @@ bool replica_set::had_time_enough(time_span took) const noexcept {
     const bool is_known = each.latency() != 0 && !each.is_ejected();
     if (is_known && (fastest == 0 || each.latency() < fastest)) fastest = each.latency();
   }
+  if (fastest == 0) fastest = std::chrono::duration<double>(last_answer_took_).count();
   return fastest != 0 && std::chrono::duration<double>(took).count() >= 1.2 * fastest;
 }
 
@@ -190,7 +195,7 @@ void replica_set::sort_out() noexcept {
   }
   if (2 * ejected_.size() > listed) ejected_.clear();
   for (replica_state& each : replicas_) {
-    if (each.weight != 0 && (!each.is_ejected() || ejected_.empty())) in_use_.add(each);
+    if (is_in_use(each)) in_use_.add(each);
   }
 }
 

@@ -35,6 +35,9 @@ class replica_state : pinned {
   /// In seconds, and zero until it is known. Failures make it look longer, however fast they come.
   double latency() const noexcept { return latency_ / ((1 - failing_) * (1 - failing_)); }
 
+  /// The part of its recent successes that were mere answers, such as "not found".
+  double answering() const noexcept { return answering_; }
+
   /// The clock costs a fast replica more than all the rest.
   bool wants_timing() noexcept {
     return latency_ == 0 || latency_ > 20e-6 || ease_ != whole || ++untimed_ % 16 == 0;
@@ -54,8 +57,12 @@ class replica_state : pinned {
 
   // These say whether its share has changed.
 
-  HOLDFAST_HOT bool succeed(const replica_rules& by, const environment& env) noexcept {
+  HOLDFAST_HOT bool succeed(const replica_rules& by, const environment& env,
+                            bool is_answer) noexcept {
     failures_in_row_ = 0;
+    answering_ = is_answer           ? answering_ + (1 - answering_) / 32
+                 : answering_ > 1e-3 ? answering_ - answering_ / 32
+                                     : 0;
     failing_ = failing_ > 1e-3 ? failing_ - failing_ / 16 : 0;
     if (ease_ == whole || (ease_ != 0 && env.now() < eases_at_)) return false;
     if (is_ejected()) failing_ = 0;
@@ -97,6 +104,7 @@ class replica_state : pinned {
 
   double latency_ = 0;
   double failing_ = 0;
+  double answering_ = 0;
   int failures_in_row_ = 0;
   int ease_ = whole;  // In eighths of its weight.
   time_point eases_at_;

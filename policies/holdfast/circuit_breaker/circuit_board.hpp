@@ -27,6 +27,14 @@ class circuit_board : public partitioned_state<circuit_breaker_options, circuit>
     return is_all_forced() && !(own && own->is_exempt) ? states().whole() : std::move(own);
   }
 
+  /// While an order holds for all, a newcomer needs no partition.
+  circuit_ptr in_charge_of(const context& ctx) {
+    circuit_ptr ordered = states().is_split() && is_all_forced()
+                              ? in_charge(states().find(states().name_of(ctx)))
+                              : nullptr;
+    return ordered ? ordered : states().of(ctx);
+  }
+
   /// For a call that `try_admit` has not let in.
   HOLDFAST_DECL circuit::pass admit(const context& ctx, circuit& by) const;
 

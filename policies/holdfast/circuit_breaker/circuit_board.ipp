@@ -81,7 +81,7 @@ std::vector<partition_state> circuit_board::listed() {
   return all;
 }
 
-// Once there are partitions, the whole is only for those beyond `max_partitions`.
+// Once there are partitions, the whole only holds an order for all of them.
 void circuit_board::read_gauges(const gauge_reader& read) {
   const auto tell = [&](circuit_state is, bool counts, partition_name name) {
     for (const auto each : {circuit_state::closed, circuit_state::open, circuit_state::half_open}) {

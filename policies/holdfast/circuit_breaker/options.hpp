@@ -19,7 +19,7 @@ struct circuit_breaker_options {
   /// Also told of forced changes, which belong to no call. What it throws is ignored.
   std::function<void(const state_change_event&)> on_state_change{};
   partition_function partition{};
-  std::size_t max_partitions = 10'000;
+  std::size_t max_partitions = 1'000'000;
   call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
 
   /// In place of `should_count`, to see the call too.
@@ -39,6 +39,17 @@ struct circuit_breaker_options {
 BOOST_DESCRIBE_STRUCT(circuit_breaker_options, (),
                       (failure_ratio, min_calls, window, open_for, max_partitions,
                        slow_call_threshold, slow_call_ratio, probes, max_open_for))
+
+inline circuit_breaker_options completed_from(circuit_breaker_options given,
+                                              const circuit_breaker_options& in_force) {
+  if (!given.should_count && !given.count_if) {
+    given.should_count = in_force.should_count;
+    given.count_if = in_force.count_if;
+  }
+  if (!given.on_state_change) given.on_state_change = in_force.on_state_change;
+  if (!given.is_healthy) given.is_healthy = in_force.is_healthy;
+  return given;
+}
 
 namespace detail {
 

@@ -1,6 +1,7 @@
 // When a hedge starts, and how many may.
 #pragma once
 
+#include <holdfast/kit/partitions.hpp>
 #include <holdfast/kit/policy.hpp>
 #include <holdfast/kit/retry_budget.hpp>
 
@@ -16,9 +17,20 @@ struct hedge_options {
 
   /// Whether a failure starts the next hedge at once. If it is empty or throws, none does.
   std::function<bool(const failure&)> hedge_on_failure{};
+
+  /// With either function each partition has a quantile of its own.
+  partition_function partition{};
+  std::size_t max_partitions = 1'000'000;
+  call_partition_function partition_by{};
   detail::twin_witness witness{};
 };
 BOOST_DESCRIBE_STRUCT(hedge_options, (), (delay, max_hedges, quantile))
+
+inline hedge_options completed_from(hedge_options given, const hedge_options& in_force) {
+  if (!given.budget) given.budget = in_force.budget;
+  if (!given.hedge_on_failure) given.hedge_on_failure = in_force.hedge_on_failure;
+  return given;
+}
 
 struct hedge_event {
   static constexpr std::string_view name = "hedge";

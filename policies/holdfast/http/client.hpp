@@ -40,12 +40,7 @@ class basic_client : pipeline<Policies...> {
   using base::get;
   using base::read_gauges;
   using base::store;
-
-  /// As a pipeline's.
-  template <class... Options>
-  void update(const Options&... options) const {
-    base::update(detail::with_checks(options)...);
-  }
+  using base::update;
 
   /// As a pipeline's. It shares the connections too.
   template <class... Args>
@@ -170,11 +165,6 @@ class client
   template <class... Args>
   client with(const Args&... args) const {
     return basic_client::with(detail::with_budget(args)...);
-  }
-
-  template <class... Options>
-  void update(const Options&... options) const {
-    basic_client::update(detail::with_budget(options, get<retry<>>().current_options().budget)...);
   }
 };
 

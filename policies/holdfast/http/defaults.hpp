@@ -5,6 +5,7 @@
 #include <holdfast/balance.hpp>
 #include <holdfast/bulkhead.hpp>
 #include <holdfast/circuit_breaker.hpp>
+#include <holdfast/hedge.hpp>
 #include <holdfast/http/keys.hpp>
 #include <holdfast/observe.hpp>
 #include <holdfast/retry.hpp>
@@ -18,10 +19,8 @@ concept has_role = std::same_as<typename Policy::role, Role>;
 
 /// Any argument but `retry_options` stays as it is.
 template <class Argument>
-Argument with_budget(Argument given,
-                     [[maybe_unused]] const std::shared_ptr<retry_budget>& in_force = {}) {
+Argument with_budget(Argument given) {
   if constexpr (std::same_as<Argument, retry_options>) {
-    if (!given.budget) given.budget = in_force;
     if (!given.budget)
       given.budget = std::make_shared<retry_budget>(
           retry_budget_options{.max_tokens = 100, .partition = origin_of});
@@ -39,7 +38,7 @@ auto default_options() {
     return std::tuple(total_timeout_options{.after = seconds(30)});
   } else if constexpr (std::same_as<Options, retry_options>) {
     return std::tuple(with_budget(retry_options()));
-  } else if constexpr (holdfast::detail::among<Options, circuit_breaker_options,
+  } else if constexpr (holdfast::detail::among<Options, hedge_options, circuit_breaker_options,
                                                adaptive_limit_options>) {
     return std::tuple(Options());
   } else if constexpr (std::same_as<Options, bulkhead_options>) {
@@ -74,16 +73,8 @@ inline std::optional<std::string> fault_of_replica(const std::string& address) {
   return url::of_replica(address) ? std::nullopt : std::optional(url::unusable_replica(address));
 }
 
-/// Any argument but `balance_options` stays as it is.
-template <class Argument>
-Argument with_checks(Argument given) {
-  if constexpr (std::same_as<Argument, balance_options>) {
-    if (!given.check_address) given.check_address = fault_of_replica;
-  }
-  return given;
-}
-
-/// Those checks, and partitions, so that one server's trouble keeps no request from the others.
+/// Checks of addresses, and partitions, so that one server's trouble keeps no request from the
+/// others.
 template <bool is_balanced, class Argument>
 Argument completed(Argument given) {
   if constexpr (holdfast::detail::among<Argument, circuit_breaker_options, bulkhead_options,
@@ -92,7 +83,13 @@ Argument completed(Argument given) {
     if (is_balanced) given.partition_by = replica_or_origin;
     if (!is_balanced) given.partition = origin_of;
   }
-  return with_checks(std::move(given));
+  if constexpr (std::same_as<Argument, hedge_options>) {
+    if (!given.partition && !given.partition_by) given.partition = origin_of;
+  }
+  if constexpr (std::same_as<Argument, balance_options>) {
+    if (!given.check_address) given.check_address = fault_of_replica;
+  }
+  return given;
 }
 
 template <class Argument>

@@ -12,7 +12,7 @@ struct rate_limit_options {
   time_span per = std::chrono::seconds(1);
   time_span max_wait{};
   partition_function partition{};
-  std::size_t max_partitions = 10'000;
+  std::size_t max_partitions = 1'000'000;
 
   /// Makes it one limit for several processes, as `RedisRateLimit` does.
   std::shared_ptr<shared_bucket> fleet{};
@@ -24,6 +24,12 @@ struct rate_limit_options {
 };
 BOOST_DESCRIBE_STRUCT(rate_limit_options, (),
                       (calls, per, max_wait, max_partitions, calls_without_fleet))
+
+inline rate_limit_options completed_from(rate_limit_options given,
+                                         const rate_limit_options& in_force) {
+  if (!given.fleet) given.fleet = in_force.fleet;
+  return given;
+}
 
 namespace detail {
 

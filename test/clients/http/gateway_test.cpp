@@ -155,7 +155,9 @@ BOOST_AUTO_TEST_CASE(an_address_that_is_none_is_refused_or_else_passed_over) {
   const settings config = settings::parse("web.balance.replicas = ['ftp://a.test']");
   BOOST_TEST(refuses([&] { gateway(config["web"]); }, "'ftp://a.test'"));
 
-  web.get<balance>().update(mistyped);
+  balance_options unchecked = mistyped;
+  unchecked.check_address = [](const std::string&) { return std::nullopt; };
+  web.update(unchecked);
   answer_with({});
   for (int n = 0; n < 20; ++n) BOOST_TEST(web.send({"POST", "/orders"}).ok());
 }
