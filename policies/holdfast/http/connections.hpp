@@ -46,6 +46,8 @@ struct connection : holdfast::detail::pinned {
   bool is_multiplexed = false;
   bool is_nginx = false;
   bool is_stale = false;
+  time_point begun;
+  time_point made = time_point::clock::now();
   time_point last_used;
   time_point unanswered_since = time_point::max();
 
@@ -114,12 +116,33 @@ class connection_pool : holdfast::detail::pinned {
     });
   }
 
+  /// Whether a connection that was begun after `begun` has been made, in under half the time since.
+  bool has_overtaken(const std::string& origin, time_point begun, time_point now) const noexcept {
+    return std::ranges::any_of(to(origin), [&](const connection* each) {
+      return each->begun > begun && 2 * (each->made - each->begun) < now - begun;
+    });
+  }
+
   /// With it go the origin's idle connections that have been quiet for longer.
   void drop_silent(const connection& lost) const noexcept {
     for (const connection* each : to(lost.origin)) {
       if (each == &lost || (each->users == 0 && each->last_used < lost.unanswered_since))
         sockets::hang_up(each->socket);
     }
+  }
+
+  /// Holds back what is written to it until `uncork`, which a driver calls whenever libcurl
+  /// returns. libcurl 7.88 sends an HTTP/2 request's head and body apart. If the server answers in
+  /// between, and ends the stream since it needs no body, that version loses the answer.
+  void cork(const std::shared_ptr<connection>& which) {
+    if (std::ranges::count(corked_, which) != 0) return;
+    corked_.push_back(which);
+    sockets::set_corked(which->socket, true);
+  }
+
+  void uncork() noexcept {
+    for (const auto& each : corked_) sockets::set_corked(each->socket, false);
+    corked_.clear();
   }
 
   /// The easy handles that have got their connection, or need another. Its driver empties it.
@@ -141,6 +164,7 @@ class connection_pool : holdfast::detail::pinned {
   std::unordered_multimap<int, std::shared_ptr<connection>> by_port_;
   std::unordered_map<curl_socket_t, connection*> by_socket_;
   std::unordered_map<std::string, std::vector<connection*>> by_origin_;
+  std::vector<std::shared_ptr<connection>> corked_;
 
   // Last, since cleaning it up calls `on_close`.
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(),

@@ -37,12 +37,14 @@ class delivery : holdfast::detail::pinned {
     origin_.assign(next.where.scheme()).append(next.where.host());
     is_secure_ = next.where.is_secure();
     is_sent_once_ = next.is_sent_once;
+    has_body_ = !next.body.empty();
     state_ = {};
   }
 
   void begin(connection_pool& pool) noexcept {
     pool_ = &pool;
     state_ = {};
+    begun_ = time_point::clock::now();
     opened_.clear();
     curl_easy_setopt(easy_, CURLOPT_CLOSESOCKETDATA, pool_);
   }
@@ -66,6 +68,7 @@ class delivery : holdfast::detail::pinned {
   }
 
   const std::string& origin() const noexcept { return origin_; }
+  time_point begun() const noexcept { return begun_; }
   fate so_far() const noexcept { return state_.so_far; }
   bool is_interrupted() const noexcept {
     return so_far() != fate::unsent && so_far() != fate::sent;
@@ -73,6 +76,8 @@ class delivery : holdfast::detail::pinned {
 
   /// False while it waits for a connection that another request is making.
   bool makes_connection() const noexcept { return state_.makes_connection; }
+
+  bool is_multiplexed() const noexcept { return state_.stream.has_value(); }
 
   /// Whether only `remembers_refusal` can tell if it was refused.
   bool may_hide_refusal() const noexcept { return so_far() == fate::lost && state_.stream; }
@@ -138,9 +143,12 @@ class delivery : holdfast::detail::pinned {
     }
     become(fate::sent);
     if (!found) return true;
+    if (state_.makes_connection) found->begun = begun_;
     ++found->users;
     found->last_used = time_point::clock::now();
     found->unanswered_since = std::min(found->unanswered_since, found->last_used);
+    if (is_secure_ && has_body_ && (found->is_multiplexed || state_.makes_connection))
+      pool_->cork(found);
     over_ = std::move(found);
     if (is_secure_ || is_sent_once_) curl_easy_setopt(easy_, CURLOPT_VERBOSE, 1L);
     return true;
@@ -185,7 +193,9 @@ class delivery : holdfast::detail::pinned {
   std::string origin_;
   bool is_secure_ = false;
   bool is_sent_once_ = false;
+  bool has_body_ = false;
   connection_pool* pool_ = nullptr;
+  time_point begun_;
   std::vector<curl_socket_t> opened_;
   std::shared_ptr<connection> over_;
   state state_;

@@ -35,11 +35,18 @@ class handshake_line {
     if (const auto line = origins_.find(work.origin()); line != origins_.end()) give_turn(*line);
   }
 
+  /// Its origin starts no other until it is released, which is due at `until`.
+  void settle(transfer& work, time_point until) {
+    work.settles_at = until;
+    ++origins_.at(work.origin()).settling;
+  }
+
   /// For one that has started, and no longer holds up the others.
   void release(transfer& work, bool has_connected) {
     if (!std::exchange(work.holds_handshake, false)) return;
     auto& line = *origins_.find(work.origin());
     --line.second.handshakes;
+    if (std::exchange(work.settles_at, std::nullopt)) --line.second.settling;
     line.second.setbacks = has_connected ? 0 : line.second.setbacks + 1;
     give_turn(line);
   }
@@ -86,11 +93,13 @@ class handshake_line {
     transfer_list waiting;
     std::size_t handshakes = 0;
     std::size_t setbacks = 0;
+    std::size_t settling = 0;
     bool has_turn = false;
   };
   using origin_table = std::unordered_map<std::string, origin_line>;
 
   std::size_t allowance(const std::string& origin, const origin_line& line) const noexcept {
+    if (line.settling != 0) return 0;
     return std::max({std::size_t{1}, 4 * pool_.to(origin).size(), 2 * line.setbacks});
   }
 

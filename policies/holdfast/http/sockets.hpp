@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -19,6 +20,12 @@ inline void close_on_exec(curl_socket_t socket) noexcept { fcntl(socket, F_SETFD
 /// Negative if the process has no descriptor left.
 inline curl_socket_t duplicate(curl_socket_t socket) noexcept {
   return fcntl(socket, F_DUPFD_CLOEXEC, 0);
+}
+
+/// While it is corked, small writes wait to go out together.
+inline void set_corked(curl_socket_t socket, bool is_corked) noexcept {
+  const int value = is_corked ? 1 : 0;
+  setsockopt(socket, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
 }
 
 /// Zero if it has none.

@@ -17,6 +17,7 @@ class thread_driver : public process_bound {
     CURLMcode code = work.join_pool(pool_) ? CURLM_OK : CURLM_INTERNAL_ERROR;
     for (int running = 1; code == CURLM_OK && !ctx.stop_requested() && !ctx.env().passed(until);) {
       code = curl_multi_perform(multi, &running);
+      pool_.uncork();
       if (code != CURLM_OK || running == 0 || work.is_interrupted()) break;
       if (!on_stop) on_stop.emplace(ctx.stop_token(), wake);
       if (until == time_point::max() && work.lacks_only_body())

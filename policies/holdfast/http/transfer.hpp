@@ -88,7 +88,6 @@ class transfer : public boost::intrusive::list_base_hook<
   bool join_pool(connection_pool& pool) noexcept {
     delivery_.begin(pool);
     multi_ = pool.multi();
-    started = time_point::clock::now();
     return curl_multi_add_handle(multi_, easy()) == CURLM_OK;
   }
 
@@ -118,14 +117,17 @@ class transfer : public boost::intrusive::list_base_hook<
   }
 
   const std::string& origin() const noexcept { return delivery_.origin(); }
+  time_point begun() const noexcept { return delivery_.begun(); }
   bool is_secure() const noexcept { return hop_->where.is_secure(); }
   bool has_connection() const noexcept { return delivery_.so_far() != delivery::fate::unsent; }
   bool makes_connection() const noexcept { return delivery_.makes_connection(); }
+  bool is_multiplexed() const noexcept { return delivery_.is_multiplexed(); }
+  bool was_answered() const noexcept { return reader_.has_heard(); }
   bool is_interrupted() const noexcept { return delivery_.is_interrupted(); }
 
-  time_point started;
   int restarts = 0;
   bool holds_handshake = false;
+  std::optional<time_point> settles_at;
 
   // For the task that waits for it.
 

@@ -48,11 +48,16 @@ class transfer_set : holdfast::detail::pinned {
     const time_point now = time_point::clock::now();
     for (auto each = connecting_.begin(); each != connecting_.end();) {
       transfer& work = *each++;
+      if (work.settles_at) {
+        if (work.was_answered() || now >= *work.settles_at) move_on(work);
+        continue;
+      }
       work.wake();
-      if (!work.holds_handshake || now - work.started < stall) continue;
+      if (!work.holds_handshake || now - work.begun() < stall) continue;
       line_.release(work, false);
       if (!work.makes_connection()) put_back(work, true);
     }
+    give_up_overtaken(now);
   }
 
  private:
@@ -78,8 +83,9 @@ class transfer_set : holdfast::detail::pinned {
 
   void drive(curl_socket_t socket, int events) {
     int count = 0;
-    if (curl_multi_socket_action(pool_.multi(), socket, events, &count) != CURLM_OK)
-      end_all(CURLE_ABORTED_BY_CALLBACK);
+    const CURLMcode code = curl_multi_socket_action(pool_.multi(), socket, events, &count);
+    pool_.uncork();
+    if (code != CURLM_OK) end_all(CURLE_ABORTED_BY_CALLBACK);
     while (const CURLMsg* const done = curl_multi_info_read(pool_.multi(), &count))
       end(transfer::of(done->easy_handle), done->data.result);
     while (!pool_.news.empty()) {
@@ -89,28 +95,38 @@ class transfer_set : holdfast::detail::pinned {
     }
   }
 
+  // libcurl takes a new HTTP/2 connection to allow 100 streams until the server has named its
+  // limit, and drops the connection if one is refused. So the others wait for about a round trip
+  // more.
   void on_connected(transfer& work) {
+    if (work.makes_connection() && work.is_multiplexed() && work.holds_handshake) {
+      const time_point now = time_point::clock::now();
+      line_.settle(work, now + std::max<time_span>(now - work.begun(), transfer::tick));
+    } else {
+      move_on(work);
+    }
+  }
+
+  void move_on(transfer& work) {
     work.unlink();
     running_.push_back(work);
     line_.release(work, true);
-    if (work.is_secure() && work.makes_connection()) give_up_overtaken(work);
   }
 
   // libcurl 7.88 puts new requests on a connection that is still being made, even beside a sound
   // one. It closes that connection only when all of them have left it.
-  void give_up_overtaken(const transfer& winner) {
-    const time_point now = time_point::clock::now();
-    const time_point long_ago = now - std::max<time_span>(stall, 2 * (now - winner.started));
-    const auto is_rival = [&](const transfer& each) {
-      return !each.has_connection() && each.origin() == winner.origin();
-    };
+  void give_up_overtaken(time_point now) {
     const auto is_overtaken = [&](const transfer& each) {
-      return is_rival(each) && each.started <= long_ago;
+      return each.is_secure() && !each.has_connection() && now - each.begun() >= stall &&
+             pool_.has_overtaken(each.origin(), each.begun(), now);
     };
-    if (std::ranges::none_of(connecting_, is_overtaken)) return;
+    const auto first = std::ranges::find_if(connecting_, is_overtaken);
+    if (first == connecting_.end()) return;
+    const std::string origin = first->origin();
     for (auto each = connecting_.begin(); each != connecting_.end();) {
       transfer& work = *each++;
-      if (is_overtaken(work) || (is_rival(work) && !work.makes_connection())) put_back(work, false);
+      if (work.origin() != origin || work.has_connection()) continue;
+      if (is_overtaken(work) || !work.makes_connection()) put_back(work, false);
     }
   }
 

@@ -89,6 +89,7 @@ BOOST_AUTO_TEST_CASE(no_request_goes_out_on_a_connection_that_was_closed_while_i
 BOOST_AUTO_TEST_CASE(what_an_http_2_server_leaves_unprocessed_is_sent_again) {
   for (const char* settings : {"keepalive_requests 25;", "http2_max_concurrent_streams 8;"}) {
     logging_nginx server(settings);
+    failures.clear();
     run(40, [&]() -> task<bool> {
       const http::request post = server.next_post(server.tls_url("/pay"));
       co_await send(server.web, post);
@@ -152,7 +153,9 @@ BOOST_AUTO_TEST_CASE(a_stalled_handshake_holds_up_no_request_for_long) {
   for (const bool has_http_2 : {false, true}) {
     const logging_nginx server("", {.has_http_2 = has_http_2});
     relay proxy(server.tls_port());
-    const http::client web = patient({.ca_file = server.certificate, .connect_timeout = 1h});
+    const http::client web{
+        http::client_options{.ca_file = server.certificate, .connect_timeout = 1h},
+        retry_options{.attempts = 1}, timeout_options{.after = 25s}};
     const http::request asked{"POST", proxy.tls_url("/pay")};
     proxy.stall_next_connection();
     int sent = 0;
