@@ -38,8 +38,10 @@ class MapJournal {
   task<void> save_snapshot(std::string_view key, journal_record snapshot) {
     require_snapshot(key, snapshot);
     const std::lock_guard lock(mutex_);
-    numbered& snapshots = keys_[std::string(key)].snapshots;
+    history& kept = keys_[std::string(key)];
     const std::uint64_t number = snapshot.sequence;
+    if (number > kept.last) throw snapshot_without_event(number);
+    numbered& snapshots = kept.snapshots;
     snapshots[number] = std::move(snapshot);
     if (snapshots.size() > snapshots_kept) snapshots.erase(snapshots.begin());
     co_return;

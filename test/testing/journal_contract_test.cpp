@@ -62,6 +62,17 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(the_newest_snapshots_are_kept_and_bound_a_trim,
   BOOST_TEST(broken_law([&] { laws_in<Place>(*this).snapshots_bound_a_trim(); }) == "");
 }
 
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_snapshot_needs_its_event_and_an_erased_key_has_none, Place,
+                                 every_journal, Place) {
+  BOOST_TEST(broken_law([&] { laws_in<Place>(*this).a_snapshot_needs_its_event(); }) == "");
+  const auto events = this->open();
+  sync_wait(events->append("erased", 0, numbered(1, 2)));
+  sync_wait(events->erase("erased"));
+  BOOST_TEST(
+      says(outcome_of(events->save_snapshot("erased", {2})), errc::journal_conflict, "erased"));
+  BOOST_TEST(!sync_wait(events->load_snapshot("erased", 9)));
+}
+
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(of_writers_that_race_each_number_goes_to_one, Place, every_journal,
                                  Place) {
   BOOST_TEST(broken_law([&] { laws_in<Place>(*this).each_number_has_one_writer(); }) == "");

@@ -105,7 +105,8 @@ concept journal = requires(Journal& events, std::string_view key, std::uint64_t 
   // Zero for a new key. Trimming does not change it.
   { events.last_sequence(key) } -> coroutine_of<std::uint64_t>;
 
-  // Replaces one with the same number, and keeps the newest `snapshots_kept`.
+  // Replaces one with the same number, and keeps the newest `snapshots_kept`. Throws
+  // `snapshot_without_event`, having saved nothing, if its number is above the key's last.
   { events.save_snapshot(key, journal_record()) } -> coroutine_of<void>;
 
   // The newest whose number is at most `sequence`.
@@ -158,6 +159,12 @@ inline void require_snapshot(std::string_view key, const journal_record& snapsho
 inline journal_error conflict_after(std::uint64_t expected) {
   return {errc::journal_conflict,
           "another writer has been here: the last event is not number " + std::to_string(expected)};
+}
+
+/// What `save_snapshot` throws for a writer whose key has been erased.
+inline journal_error snapshot_without_event(std::uint64_t number) {
+  return {errc::journal_conflict,
+          "the key has no event number " + std::to_string(number) + ": it may have been erased"};
 }
 
 }  // namespace holdfast

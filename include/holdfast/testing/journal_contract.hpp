@@ -87,6 +87,20 @@ class journal_laws : journal_law_tools {
     check(append(*events, key, 6, 7).ok());
   }
 
+  void a_snapshot_needs_its_event() const {
+    const law check{"a snapshot beyond the key's last event is a conflict, and is not saved"};
+    const std::string key = "ahead";
+    const auto events = open_();
+    const auto save = [&](std::uint64_t number) {
+      return outcome_of([&] { wait(events->save_snapshot(key, journal_record{number})); });
+    };
+    check(is_conflict(save(1)));
+    append(*events, key, 0, 2).value();
+    check(is_conflict(save(3)));
+    check(!wait(events->load_snapshot(key, 9)));
+    check(save(2).ok());
+  }
+
   void each_number_has_one_writer() const {
     const law check{"of writers that race, each number goes to one"};
     const std::array handles{open_(), open_()};
@@ -137,6 +151,7 @@ void check_journal_contract(Open open) {
   laws.a_conflict_stores_nothing();
   laws.refusals_are_whole();
   laws.snapshots_bound_a_trim();
+  laws.a_snapshot_needs_its_event();
   laws.each_number_has_one_writer();
 }
 

@@ -1,6 +1,7 @@
 // A journal in memory, for tests: it outlives actors, and not the process.
 #pragma once
 
+#include <holdfast/base/fork_mutex.hpp>
 #include <holdfast/core/context.hpp>
 #include <holdfast/memory/memory_feed.hpp>
 #include <holdfast/memory/memory_timers.hpp>
@@ -61,8 +62,9 @@ class MemoryJournal {
   task<void> save_snapshot(std::string_view key, journal_record snapshot) {
     require_snapshot(key, snapshot);
     const std::lock_guard lock(mutex_);
-    auto& snapshots = keys_[std::string(key)].snapshots;
     const std::uint64_t number = snapshot.sequence;
+    if (number > history_of(key).last()) throw snapshot_without_event(number);
+    auto& snapshots = keys_[std::string(key)].snapshots;
     snapshots.insert_or_assign(number, std::move(snapshot));
     if (snapshots.size() > snapshots_kept) snapshots.erase(snapshots.begin());
     co_return;
@@ -167,7 +169,7 @@ class MemoryJournal {
     return found != keys_.end() ? found->second : none_;
   }
 
-  mutable std::mutex mutex_;
+  mutable detail::fork_mutex mutex_;
   std::map<std::string, history, std::less<>> keys_;
   const history none_{};
   detail::memory_feed feed_;

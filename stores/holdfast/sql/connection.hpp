@@ -47,6 +47,7 @@ struct sql_dialect {
   const char* begin;        ///< Starts a transaction that writes.
   const char* lock_schema;  ///< In one, keeps others from making the tables. May be null.
   const char* index_table_suffix = "";  ///< For a table whose primary key is most of each row.
+  bool is_embedded = false;  ///< It runs in this process, so no connection may be open at a fork.
 };
 
 /// Blocking, and for one thread. It throws `journal_error`, and is then of no more use.
@@ -97,6 +98,11 @@ class sql_connection : detail::pinned {
     execute("CREATE TABLE " + counter + " (position BIGINT NOT NULL)");
     execute("INSERT INTO " + counter + " VALUES ($1)", {last});
   }
+
+  /// On connecting: raises a counter that is below what the query `highest` gives. Only a counter
+  /// that is no table needs it, since that can be left behind when the tables are copied.
+  virtual void mend_positions([[maybe_unused]] const std::string& counter,
+                              [[maybe_unused]] const std::string& highest) {}
 
   /// In a transaction: so many positions, rising, and above all that were taken before.
   virtual std::vector<std::uint64_t> take_positions(const std::string& counter,

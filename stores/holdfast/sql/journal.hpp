@@ -2,13 +2,15 @@
 // that wait there together share one commit. MemoryJournal has the same members.
 #pragma once
 
+#include <holdfast/base/process_mark.hpp>
 #include <holdfast/sql/key_tables.hpp>
 #include <holdfast/sql/session.hpp>
 
 namespace holdfast {
 
 /// It connects on first use, and again after a failure. Its destructor waits for the calls that
-/// are queued: a write that was stopped still takes its turn, and a read is skipped.
+/// are queued: a write that was stopped still takes its turn, and a read is skipped. The child of a
+/// fork gets a thread and a connection of its own, and none of the parent's calls.
 class sql_journal : detail::pinned {
  public:
   task<void> append(std::string_view key, std::uint64_t after, std::vector<journal_record> events) {
@@ -42,7 +44,10 @@ class sql_journal : detail::pinned {
 
   task<void> save_snapshot(std::string_view key, journal_record snapshot) {
     require_snapshot(key, snapshot);
-    return call(keys_, &detail::key_tables::save_snapshot, key, std::move(snapshot));
+    const std::uint64_t number = snapshot.sequence;
+    const bool is_saved =
+        co_await call(keys_, &detail::key_tables::save_snapshot, key, std::move(snapshot));
+    if (!is_saved) throw snapshot_without_event(number);
   }
 
   task<std::optional<journal_record>> load_snapshot(std::string_view key, std::uint64_t up_to) {
@@ -100,7 +105,7 @@ class sql_journal : detail::pinned {
   using connector = detail::sql_session::connector;
 
   sql_journal(const sql_dialect& dialect, const std::string& table_prefix, connector connect)
-      : schema_(dialect, table_prefix), session_(schema_, std::move(connect)) {}
+      : schema_(dialect, table_prefix), connect_(std::move(connect)) {}
 
   ~sql_journal() = default;
 
@@ -110,6 +115,14 @@ class sql_journal : detail::pinned {
     std::size_t arrival = 0;
   };
 
+  struct worker {
+    worker(const detail::sql_schema& schema, const connector& connect) : session(schema, connect) {}
+
+    std::mutex mutex;
+    std::vector<waiting_append> appends;  // Unless it is empty, a commit is queued.
+    detail::sql_session session;          // Last, since its destructor waits for the work.
+  };
+
   template <class Arg>
   using kept = std::conditional_t<std::same_as<std::decay_t<Arg>, std::string_view>, std::string,
                                   std::decay_t<Arg>>;
@@ -117,20 +130,25 @@ class sql_journal : detail::pinned {
   template <class T, class Tables, class... Params, class... Args>
   task<T> call(const Tables& tables, T (Tables::*statement)(sql_connection&, Params...) const,
                Args&&... args) {
-    return session_.call<T>([&tables, statement, ... args = kept<Args>(std::forward<Args>(args))](
-                                sql_connection& db) { return (tables.*statement)(db, args...); });
+    return worker_.get().session.call<T>(
+        [&tables, statement, ... args = kept<Args>(std::forward<Args>(args))](sql_connection& db) {
+          return (tables.*statement)(db, args...);
+        });
   }
 
   void enqueue(waiting_append given) {
-    const std::lock_guard lock(mutex_);
-    if (appends_.empty()) session_.queue([this](std::size_t ticket) { commit_appends(ticket); });
-    given.arrival = appends_.size();
-    appends_.push_back(std::move(given));
+    worker& own = worker_.get();
+    const std::lock_guard lock(own.mutex);
+    if (own.appends.empty()) {
+      own.session.queue([this, &own](std::size_t ticket) { commit_appends(own, ticket); });
+    }
+    given.arrival = own.appends.size();
+    own.appends.push_back(std::move(given));
   }
 
-  void commit_appends(std::size_t ticket) {
-    std::unique_lock lock(mutex_);
-    std::vector<waiting_append> group = std::exchange(appends_, {});
+  void commit_appends(worker& own, std::size_t ticket) {
+    std::unique_lock lock(own.mutex);
+    std::vector<waiting_append> group = std::exchange(own.appends, {});
     lock.unlock();
     // Every process takes its row locks in one order, so no two groups deadlock.
     std::ranges::sort(group, {}, [](const waiting_append& each) {
@@ -142,13 +160,13 @@ class sql_journal : detail::pinned {
       for (std::size_t bytes = 0; next != group.end() && bytes < page_bytes().size; ++next) {
         bytes += detail::size_of(next->events);
       }
-      commit(ticket, {first, next});
+      commit(own.session, ticket, {first, next});
     }
   }
 
-  void commit(std::size_t ticket, std::span<waiting_append> group) {
+  void commit(detail::sql_session& session, std::size_t ticket, std::span<waiting_append> group) {
     const result<void> committed =
-        session_.on_connection(ticket, [&](sql_connection& db) { keys_.append(db, group); });
+        session.on_connection(ticket, [&](sql_connection& db) { keys_.append(db, group); });
     for (const waiting_append& each : group) {
       each.done(committed && !each.is_stored ? fail(conflict_after(each.after)) : committed);
     }
@@ -158,9 +176,8 @@ class sql_journal : detail::pinned {
   const detail::feed_tables feed_{schema_};
   const detail::timer_table timers_{schema_};
   const detail::key_tables keys_{schema_, feed_, timers_};
-  std::mutex mutex_;
-  std::vector<waiting_append> appends_;  // Unless it is empty, a commit is queued.
-  detail::sql_session session_;          // Last, since its destructor waits for the work.
+  const connector connect_;
+  detail::per_process<worker> worker_{[this] { return worker(schema_, connect_); }};  // Last.
 };
 
 }  // namespace holdfast

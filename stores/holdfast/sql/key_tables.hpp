@@ -90,8 +90,16 @@ class key_tables {
     return all;
   }
 
-  void save_snapshot(sql_connection& db, std::string_view key, const journal_record& saved) const {
+  /// False, with nothing changed, if the key has no such event. The head's lock keeps `erase` out.
+  bool save_snapshot(sql_connection& db, std::string_view key, const journal_record& saved) const {
     schema_.begin(db);
+    const std::size_t heads = db.execute(
+        "UPDATE " + schema_.heads + " SET sequence = sequence WHERE key = $1 AND sequence >= $2",
+        {sql_text{key}, saved.sequence});
+    if (heads == 0) {
+      db.execute("COMMIT");
+      return false;
+    }
     db.execute(
         "INSERT INTO " + schema_.snapshots +
             " VALUES ($1, $2, $3, $4) ON CONFLICT (key, sequence)"
@@ -102,6 +110,7 @@ class key_tables {
                           schema_.snapshots + " WHERE key = $1 ORDER BY sequence DESC LIMIT $2)",
                       {sql_text{key}, std::uint64_t{snapshots_kept}});
     db.execute("COMMIT");
+    return true;
   }
 
   std::optional<journal_record> load_snapshot(sql_connection& db, std::string_view key,

@@ -32,10 +32,11 @@ class postgres_connection final : public sql_connection {
       "SELECT pg_advisory_xact_lock(hashtext('holdfast schema'))"};
 
   // A wrong server is left in mid-transaction, so that a pooler drops its connection to it too.
-  postgres_connection(const std::string& address, postgres_role role, time_span timeout,
-                      postgres_writer& writer)
-      : link_(address, timeout), role_(role), limits_{timeout}, writer_(writer) {
-    require_role(link_.run_script("BEGIN; " + limits_.settings(0), limits_.timeout).at(1));
+  postgres_connection(const std::string& address, const std::string& password, postgres_role role,
+                      time_span timeout, postgres_writer& writer)
+      : link_(address, password, timeout), role_(role), limits_{timeout}, writer_(writer) {
+    require_role(
+        link_.run_script(dialect.begin + ("; " + limits_.settings(0)), limits_.timeout).at(1));
     link_.run_script("ROLLBACK", limits_.timeout);
   }
 
@@ -90,16 +91,53 @@ class postgres_connection final : public sql_connection {
     execute("ALTER TABLE " + events + " ALTER position SET NOT NULL");
   }
 
+  // Logical replication copies the tables, and leaves the sequence behind.
+  void mend_positions(const std::string& counter, const std::string& highest) override {
+    highest_position_ = highest;
+    const auto may = [&](const std::string& right) {
+      return number(
+                 "SELECT 1::bigint WHERE NOT current_setting('transaction_read_only')::bool"
+                 " AND has_sequence_privilege(convert_from($1, 'UTF8'), '" +
+                     right + "')",
+                 {sql_text{counter}})
+          .has_value();
+    };
+    const std::string lag_query = postgres_text::lag_of_positions(counter, highest);
+    if (!may("USAGE, UPDATE") || !number(lag_query)) return;
+    const bool may_set = may("UPDATE");
+    for (std::uint64_t lag = 1; lag != 0;) {
+      begin();
+      execute(dialect.lock_schema);  // Or a second process could set it back.
+      lag = number(lag_query).value_or(0);
+      if (lag != 0 && may_set) {
+        execute("SELECT setval(tableoid::regclass, (" + highest + ")) FROM " + counter);
+      } else if (lag != 0) {
+        execute("SELECT max(nextval(s.tableoid::regclass)) FROM " + counter +
+                    " s, generate_series(1, $1)",
+                {std::min(lag, most_skipped_at_once)});
+      }
+      commit();
+    }
+  }
+
+  // A pooler can change servers under a connection. The failure makes the journal connect again.
   std::vector<std::uint64_t> take_positions(const std::string& counter,
                                             std::uint64_t count) override {
     std::vector<std::uint64_t> taken;
-    write(postgres_text::take_positions(counter), {count},
-          [&](auto row) { taken.push_back(number_in(row[0])); });
+    write(postgres_text::take_positions(counter, highest_position_), {count}, [&](auto row) {
+      taken.push_back(number_in(row[0]));
+      if (taken.back() <= number_in(row[1])) throw positions_behind(counter);
+    });
     return taken;
   }
 
   std::uint64_t settled_position(const std::string& counter) override {
-    if (const auto settled = number(postgres_text::settled_position(counter))) return *settled;
+    std::optional<std::uint64_t> settled;
+    execute(postgres_text::settled_position(counter, highest_position_), {}, [&](auto row) {
+      if (number_in(row[1]) != 0) throw positions_behind(counter);
+      settled = number_in(row[0]);
+    });
+    if (settled) return *settled;
     throw postgres_error("the server is a standby, and only a primary serves events by position");
   }
 
@@ -116,6 +154,14 @@ class postgres_connection final : public sql_connection {
  private:
   static constexpr std::size_t small_statement = postgres_limits::small_statement;
   static constexpr std::size_t small_page = std::size_t{256} << 10U;
+
+  static constexpr std::uint64_t most_skipped_at_once = 100'000;
+
+  static postgres_error positions_behind(const std::string& counter) {
+    return postgres_error("the sequence " + counter +
+                          " is behind the stored positions, until a "
+                          "journal that may write connects");
+  }
 
   static std::size_t number_in(std::string_view text) {
     return codec<std::size_t>::decode(text).value_or(0);
@@ -199,14 +245,15 @@ class postgres_connection final : public sql_connection {
   }
 
   // A script is one transaction and one round trip. It answers in binary only through a cursor.
+  // It names its isolation level, since a standby refuses a default of serializable.
   postgres_link::answer select(const std::string& sql, std::initializer_list<sql_value> values,
                                std::size_t bytes, const char* more_settings = "") {
-    std::vector<postgres_link::answer> answers =
-        link_.run_script(limits_.settings(bytes) + more_settings +
-                             "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
-                             postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
-                         limits_.time_for(bytes));
-    require_role(answers.at(0));
+    std::vector<postgres_link::answer> answers = link_.run_script(
+        "SET LOCAL TRANSACTION ISOLATION LEVEL READ COMMITTED; " + limits_.settings(bytes) +
+            more_settings + "; DECLARE holdfast BINARY NO SCROLL CURSOR FOR " +
+            postgres_text::with_values(sql, values) + "; FETCH ALL FROM holdfast",
+        limits_.time_for(bytes));
+    require_role(answers.at(1));
     return std::move(answers.back());
   }
 
@@ -231,6 +278,7 @@ class postgres_connection final : public sql_connection {
   const postgres_role role_;
   const postgres_limits limits_;
   postgres_writer& writer_;
+  std::string highest_position_;
   std::size_t allowed_ = 0;  // The size of statement that this transaction's limits suit.
   std::size_t written_ = 0;  // By this transaction.
   postgres_inserts put_off_;

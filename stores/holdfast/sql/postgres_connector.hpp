@@ -2,6 +2,7 @@
 // says at login, which a pooler repeats from memory long after a failover.
 #pragma once
 
+#include <holdfast/core/operation.hpp>
 #include <holdfast/sql/postgres_connection.hpp>
 #include <holdfast/sql/postgres_url.hpp>
 
@@ -12,13 +13,14 @@ namespace holdfast::detail {
 /// It outlives its connections, and does not move once it has made one.
 class postgres_connector {
  public:
-  postgres_connector(postgres_url url, time_span timeout)
-      : url_(std::move(url)), timeout_(timeout) {
-    std::random_device random;
-    writer_.id = std::uniform_int_distribution<std::uint64_t>(1ULL << 32U, 1ULL << 62U)(random);
-  }
+  postgres_connector(postgres_url url, std::function<std::string()> password, time_span timeout)
+      : url_(std::move(url)), password_(std::move(password)), timeout_(timeout) {}
 
   std::unique_ptr<sql_connection> operator()() {
+    if (writer_.id == 0) {
+      std::random_device random;
+      writer_.id = std::uniform_int_distribution<std::uint64_t>(1ULL << 32U, 1ULL << 62U)(random);
+    }
     const std::string target = url_.target();
     const std::vector<std::string> hosts = url_.each_host();
     if (target == "primary") return first_of(hosts, postgres_role::primary);
@@ -30,31 +32,37 @@ class postgres_connector {
   }
 
  private:
+  std::string current_password() const {
+    if (!password_) return {};
+    result<std::string> given = outcome_of(std::cref(password_));
+    if (!given) throw postgres_error("the password function failed: " + given.error().message());
+    return std::move(*given);
+  }
+
   std::unique_ptr<sql_connection> first_of(const std::vector<std::string>& hosts,
                                            postgres_role role) {
     // A primary that has been replaced may not know it, and only fail to commit.
     if (std::exchange(writer_.has_unfinished_write, false)) ++current_;
     std::string reasons;
     bool is_refused_by_all = true;
-    bool has_wrong_password = false;
+    const std::string password = current_password();
     for (std::size_t tried = 0; tried < hosts.size(); ++tried, ++current_) {
       current_ %= hosts.size();
       try {
-        return std::make_unique<postgres_connection>(hosts[current_], role, timeout_, writer_);
+        return std::make_unique<postgres_connection>(hosts[current_], password, role, timeout_,
+                                                     writer_);
       } catch (const postgres_error& error) {
         if (hosts.size() == 1) throw;
         reasons += "; host " + std::to_string(current_ + 1) + ": " + error.words();
         is_refused_by_all = is_refused_by_all && error.code() != errc::journal_failed;
-        has_wrong_password = has_wrong_password || error.is_about_password();
       }
     }
-    // Servers share their passwords, but not their other rules: one that is down may yet accept.
     throw postgres_error("no host is a primary that accepts the journal" + reasons,
-                         is_refused_by_all || has_wrong_password ? errc::journal_incompatible
-                                                                 : errc::journal_failed);
+                         is_refused_by_all ? errc::journal_incompatible : errc::journal_failed);
   }
 
   postgres_url url_;
+  std::function<std::string()> password_;
   time_span timeout_;
   postgres_writer writer_;
   std::size_t current_ = 0;  // The host in use, where the next search starts.

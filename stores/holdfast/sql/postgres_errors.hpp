@@ -5,24 +5,20 @@
 
 namespace holdfast::detail {
 
-/// PgBouncer gives all its errors one SQLSTATE, so only its words tell. It does not translate them.
-inline bool is_wrong_password(std::string_view state, std::string_view words) {
-  return state == "28P01" ||
-         (state == "08P01" && words.find("authentication failed") != words.npos);
-}
-
 /// What is not known to last is taken for an outage, since the other codes stop an actor for good.
 inline errc code_of_sqlstate(std::string_view state, std::string_view words) {
   // Damaged data, a damaged index, a missing file.
   if (state == "XX001" || state == "XX002" || state == "58P01") return errc::journal_corrupt;
 
-  // No such feature, login, database or schema; and a missing right, table or column.
-  for (const std::string_view lasting : {"0A", "28", "3D", "3F", "42"}) {
+  // No such database or schema; and a missing right, table or column. A refused login is not among
+  // them, since passwords, certificates and roles rotate.
+  for (const std::string_view lasting : {"3D", "3F", "42"}) {
     if (state.starts_with(lasting)) return errc::journal_incompatible;
   }
-  const bool is_unknown_to_pooler = state == "08P01" && words.starts_with("no such ");
-  return is_unknown_to_pooler || is_wrong_password(state, words) ? errc::journal_incompatible
-                                                                 : errc::journal_failed;
+  // PgBouncer gives all its errors one SQLSTATE, so only its words tell. It does not translate
+  // them.
+  const bool is_unknown_to_pooler = state == "08P01" && words.starts_with("no such database");
+  return is_unknown_to_pooler ? errc::journal_incompatible : errc::journal_failed;
 }
 
 class postgres_error : public journal_error {
@@ -33,12 +29,9 @@ class postgres_error : public journal_error {
 
   postgres_error(const std::string& state, const std::string& words)
       : postgres_error(words + " (SQLSTATE " + state + ')' + hint_for(state),
-                       code_of_sqlstate(state, words)) {
-    is_about_password_ = is_wrong_password(state, words);
-  }
+                       code_of_sqlstate(state, words)) {}
 
   const char* words() const noexcept { return what() + label.size(); }
-  bool is_about_password() const noexcept { return is_about_password_; }
 
  private:
   static constexpr std::string_view label = "PostgreSQL: ";
@@ -48,8 +41,6 @@ class postgres_error : public journal_error {
                               "waits for a synchronous standby"
                             : "";
   }
-
-  bool is_about_password_ = false;
 };
 
 }  // namespace holdfast::detail

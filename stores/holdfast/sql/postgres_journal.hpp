@@ -14,6 +14,10 @@ class PostgresJournal final : public sql_journal {
 
     /// For connecting to each host, and for each statement. A large one gets more.
     time_span timeout = std::chrono::seconds(5);
+
+    /// Asked at each connection, on the journal's thread, in place of the URL's password. What it
+    /// throws is an outage.
+    std::function<std::string()> password{};
   };
 
   explicit PostgresJournal(const options& given)
@@ -30,7 +34,7 @@ class PostgresJournal final : public sql_journal {
                      "known parameters, and any % @ / in the password percent-encoded",
                      url.text().empty() ? "empty" : "not");
     }
-    return detail::postgres_connector(std::move(url), given.timeout);
+    return detail::postgres_connector(std::move(url), given.password, given.timeout);
   }
 };
 

@@ -16,14 +16,16 @@ class postgres_link : pinned {
  public:
   using answer = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
-  postgres_link(const std::string& address, time_span timeout) {
+  /// An empty `password` leaves that to `address`, and to libpq's other sources.
+  postgres_link(const std::string& address, const std::string& password, time_span timeout) {
     using namespace std::chrono;
     const std::string limit =
         std::to_string(ceil<seconds>(std::min<nanoseconds>(timeout, hours(24))).count());
-    const std::array<const char*, 5> names{"connect_timeout", "fallback_application_name", "dbname",
-                                           "client_encoding", nullptr};
-    const std::array<const char*, 5> values{limit.c_str(), "holdfast", address.c_str(), "UTF8",
-                                            nullptr};
+    const std::array<const char*, 6> names{"connect_timeout", "fallback_application_name",
+                                           "dbname",          "client_encoding",
+                                           "password",        nullptr};
+    const std::array<const char*, 6> values{limit.c_str(), "holdfast",       address.c_str(),
+                                            "UTF8",        password.c_str(), nullptr};
     // A refusal's SQLSTATE shows only in a verbose message, which only a handle can be asked for.
     // Polling that handle would ignore `connect_timeout`, so it starts again, having sent nothing.
     db_.reset(PQconnectStartParams(names.data(), values.data(), 1));

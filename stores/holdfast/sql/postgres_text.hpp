@@ -45,17 +45,27 @@ inline std::string page_of(const std::string& sql, const char* more_columns, std
 // the sequence and then at those locks: a position that was taken by then, and is not above any of
 // them, belongs to a transaction that has ended.
 
-inline std::string take_positions(const std::string& counter) {
-  return "SELECT nextval(tableoid::regclass), generate_series(1, $1) FROM " + counter +
+/// Each row has a position, and then the highest that was stored before.
+inline std::string take_positions(const std::string& counter, const std::string& highest) {
+  return "SELECT nextval(tableoid::regclass), (" + highest + "), generate_series(1, $1) FROM " +
+         counter +
          " WHERE pg_advisory_xact_lock_shared(tableoid::int, last_value::bit(32)::int) IS NOT NULL";
 }
 
-/// It gives no row on a standby, which sees none of the primary's advisory locks.
-inline std::string settled_position(const std::string& counter) {
+/// By how much the sequence is behind the stored positions; no row if it is not.
+inline std::string lag_of_positions(const std::string& counter, const std::string& highest) {
+  return "SELECT lag FROM (SELECT (" + highest +
+         ") - last_value + (NOT is_called)::int AS lag FROM " + counter + ") s WHERE lag > 0";
+}
+
+/// It gives no row on a standby, which sees none of the primary's advisory locks. The second
+/// column is 1 if the sequence is behind the stored positions.
+inline std::string settled_position(const std::string& counter, const std::string& highest) {
   return "SELECT last_value - greatest(0, (SELECT max((s.last_value - objid::bigint)::bit(32)::int)"
          " FROM pg_locks WHERE locktype = 'advisory' AND classid = s.tableoid AND objsubid = 2 AND"
-         " database = (SELECT oid FROM pg_database WHERE datname = current_database()))) FROM " +
-         counter + " s WHERE NOT pg_is_in_recovery()";
+         " database = (SELECT oid FROM pg_database WHERE datname = current_database()))),"
+         " (last_value < (" +
+         highest + "))::int::bigint FROM " + counter + " s WHERE NOT pg_is_in_recovery()";
 }
 
 }  // namespace holdfast::detail::postgres_text

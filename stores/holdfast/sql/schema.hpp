@@ -47,6 +47,8 @@ class sql_schema {
                             std::to_string(journal_schema_version) + ": use a newer one");
   }
 
+  bool is_embedded() const noexcept { return dialect_.is_embedded; }
+
   void begin(sql_connection& db) const { db.execute(dialect_.begin); }
 
   /// In a transaction.
@@ -65,6 +67,11 @@ class sql_schema {
   const std::string tags = name("tags");
   const std::string timers = name("timers");
   const std::string projections = name("projections");
+
+  /// A query for the highest position that is known to have been given out.
+  const std::string highest_position =
+      "SELECT coalesce(max(position), 0) FROM (SELECT max(position) AS position FROM " + events +
+      " UNION ALL SELECT max(position) FROM " + projections + ") known";
 
  private:
   // PostgreSQL cuts a name short at 63 bytes, which could make two of them one.

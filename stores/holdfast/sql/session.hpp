@@ -1,6 +1,7 @@
 // A SQL journal's thread and connection. Its work runs there in order.
 #pragma once
 
+#include <holdfast/base/fork_mutex.hpp>
 #include <holdfast/core/operation.hpp>
 #include <holdfast/kit/virtual_time_hold.hpp>
 #include <holdfast/runtime/loops.hpp>
@@ -16,9 +17,15 @@ class sql_session : pinned {
   using connector = std::function<std::unique_ptr<sql_connection>()>;
 
   sql_session(const sql_schema& schema, connector connect)
-      : schema_(schema), connect_(std::move(connect)) {}
+      : schema_(schema), connect_(std::move(connect)) {
+    if (schema.is_embedded()) in_use_.emplace([this] { connection_.reset(); });
+  }
 
-  ~sql_session() { thread_.join(); }
+  ~sql_session() {
+    thread_.join();
+    const std::unique_lock<fork_mutex> no_fork = keep_fork_out();
+    connection_.reset();
+  }
 
   /// Runs `statements` in its turn. If they give a value, it is only for a caller who still waits.
   template <class T>
@@ -48,11 +55,14 @@ class sql_session : pinned {
   template <std::invocable<sql_connection&> Use>
   result<std::invoke_result_t<Use, sql_connection&>> on_connection(std::size_t ticket, Use use) {
     if (ticket <= failed_up_to_) return last_failure_;
+    const std::unique_lock<fork_mutex> no_fork = keep_fork_out();
     bool is_open = false;
     auto outcome = outcome_of([&] {
       if (!connection_ || !connection_->is_alive()) {
+        connection_.reset();
         connection_ = connect_();
         schema_.open(*connection_);
+        connection_->mend_positions(schema_.positions, schema_.highest_position);
       }
       is_open = true;
       return use(*connection_);
@@ -67,6 +77,10 @@ class sql_session : pinned {
   }
 
  private:
+  std::unique_lock<fork_mutex> keep_fork_out() {
+    return in_use_ ? std::unique_lock(*in_use_) : std::unique_lock<fork_mutex>();
+  }
+
   const sql_schema& schema_;
   const connector connect_;
   std::atomic<std::size_t> queued_{0};
@@ -75,6 +89,10 @@ class sql_session : pinned {
   std::unique_ptr<sql_connection> connection_;
   failure last_failure_;
   std::size_t failed_up_to_ = 0;
+
+  // An embedded database keeps track of its file locks in memory, and a child inherits that memory
+  // without the locks. So its connection is closed before a fork, and opened again on next use.
+  std::optional<fork_mutex> in_use_;
 
   asio::thread_pool thread_{1};
 };

@@ -4,6 +4,7 @@
 #include <holdfast/sql/connection.hpp>
 
 #include <filesystem>
+#include <random>
 #include <sqlite3.h>
 #include <thread>
 #include <unordered_map>
@@ -19,21 +20,30 @@ class sqlite_connection final : public sql_connection {
       "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1 COLLATE NOCASE",
       "BEGIN IMMEDIATE",
       nullptr,
-      " WITHOUT ROWID"};
+      " WITHOUT ROWID",
+      true};
 
-  sqlite_connection(const std::filesystem::path& file, time_span timeout)
-      : file_(file), timeout_(timeout), db_(open()), lock_holder_(open()) {
+  sqlite_connection(const std::filesystem::path& file, time_span timeout,
+                    bool no_other_program_writes = false)
+      : file_(file),
+        timeout_(timeout),
+        may_use_wal_(no_other_program_writes || has_safe_checkpoints(sqlite3_libversion_number())),
+        db_(open()),
+        lock_holder_(open()) {
     // With no shared memory the mode stays "delete", where only EXTRA syncs the end of a commit.
-    execute("PRAGMA journal_mode = WAL", {}, [this](auto row) {
-      if (row[0] != "memory" && row[0] != "off") return;
-      throw journal_error(errc::journal_incompatible, file_.string() + ": its journal_mode is " +
-                                                          std::string(row[0]) + ", not durable");
-    });
+    const std::string mode = may_use_wal_ ? mode_after("PRAGMA journal_mode = WAL") : leave_wal();
+    if (mode == "memory" || mode == "off") {
+      throw journal_error(errc::journal_incompatible,
+                          file_.string() + ": its journal_mode is " + mode + ", not durable");
+    }
     execute("PRAGMA synchronous = EXTRA");
     execute("PRAGMA fullfsync = ON");
     execute("PRAGMA journal_size_limit = 16777216");
-    sqlite3_wal_hook(db_.get(), &checkpoint_if_due, lock_holder_.get());
+    sqlite3_wal_hook(db_.get(), &on_wal_commit, this);
   }
+
+  /// False once another program has put the file in a WAL mode that is not safe.
+  bool is_alive() noexcept override { return may_use_wal_ || !has_used_wal_; }
 
   std::size_t execute(const std::string& sql, std::initializer_list<sql_value> values = {},
                       const sql_row_reader& read = {}) override {
@@ -65,13 +75,53 @@ class sqlite_connection final : public sql_connection {
     return db;
   }
 
-  // In place of SQLite's own, which before 3.51.3 can lose a commit that restarts the log while the
-  // checkpoint begins. No mode of checkpoint insists on the write lock, so a second handle holds
-  // it. If another writer has it, that one's commit comes here next. The checkpoint at closing is
-  // safe: it runs only under an exclusive lock on the file.
-  static int checkpoint_if_due(void* lock_holder, sqlite3* db, const char* name, int pages) {
+  static constexpr bool has_safe_checkpoints(int version) noexcept {
+    return version >= 3'051'003 || (version >= 3'050'007 && version < 3'051'000) ||
+           (version >= 3'044'006 && version < 3'045'000);
+  }
+
+  std::string mode_after(const char* pragma) {
+    std::string mode;
+    execute(pragma, {}, [&](auto row) { mode = row[0]; });
+    return mode;
+  }
+
+  // Only a file's sole connection can leave WAL mode. So this one closes between its tries, or two
+  // that both want to leave would keep each other from it.
+  std::string leave_wal() {
+    if (std::string mode = mode_after("PRAGMA journal_mode"); mode != "wal") return mode;
+    const time_point gives_up = later(real_clock::now(), timeout_);
+    std::minstd_rand random(std::random_device{}());
+    for (;;) {
+      std::string mode;
+      const int status = try_run(
+          "PRAGMA journal_mode = DELETE", {}, [&](auto row) { mode = row[0]; },
+          [] { return true; });
+      if (status != SQLITE_BUSY) check(status);
+      if (status != SQLITE_BUSY && mode != "wal") return mode;
+      if (real_clock::now() >= gives_up) {
+        throw journal_error(
+            errc::journal_failed,
+            file_.string() +
+                ": another connection keeps it in WAL mode, in which this SQLite can lose a "
+                "commit: "
+                "close that one, use SQLite 3.51.3, or set no_other_program_writes");
+      }
+      prepared_.clear();
+      db_ = open();
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 2000));
+    }
+  }
+
+  // In place of SQLite's own checkpoint, which before 3.51.3 can lose a commit that restarts the
+  // log as it begins. No mode of checkpoint insists on the write lock, so a second handle holds it.
+  // If another writer has it, that one's commit comes here next. The checkpoint at closing is safe:
+  // it runs only under an exclusive lock on the file.
+  static int on_wal_commit(void* connection, sqlite3* db, const char* name, int pages) {
+    auto& self = *static_cast<sqlite_connection*>(connection);
+    self.has_used_wal_ = true;
     const auto tell = [&](const char* sql) {
-      return sqlite3_exec(static_cast<sqlite3*>(lock_holder), sql, nullptr, nullptr, nullptr);
+      return sqlite3_exec(self.lock_holder_.get(), sql, nullptr, nullptr, nullptr);
     };
     if (pages >= 1000 && tell("BEGIN IMMEDIATE") == SQLITE_OK) {
       sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
@@ -173,7 +223,9 @@ class sqlite_connection final : public sql_connection {
 
   const std::filesystem::path file_;
   const time_span timeout_;
-  const owner<sqlite3> db_;
+  const bool may_use_wal_;
+  bool has_used_wal_ = false;
+  owner<sqlite3> db_;
   const owner<sqlite3> lock_holder_;
   std::unordered_map<std::string, owner<sqlite3_stmt>> prepared_;
 };

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "steady_writers.hpp"
+#include "support/forked.hpp"
 #include "support/sqlite_files.hpp"
 
 namespace {
@@ -193,6 +194,8 @@ BOOST_FIXTURE_TEST_CASE(a_backlog_of_large_appends_is_committed_in_parts, in_sql
 
 BOOST_FIXTURE_TEST_CASE(large_records_need_no_long_timeout, in_postgres) {
   PostgresJournal events({.url = place, .timeout = 200ms});
+  sync_wait(open()->last_sequence("k"));
+  sql("INSERT INTO holdfast_heads VALUES ('k', 100)");
   const journal_record snapshot{100, noise(64 * mebibyte)};
   BOOST_TEST(within_a_few_tries([&] { return events.save_snapshot("k", snapshot); }).ok());
   BOOST_TEST(
@@ -318,10 +321,10 @@ BOOST_FIXTURE_TEST_CASE(with_no_wal_a_commit_is_as_durable_or_the_file_is_refuse
 }
 
 BOOST_FIXTURE_TEST_CASE(nobody_can_commit_during_a_checkpoint_and_the_log_stays_small, in_sqlite) {
-  sync_wait(open()->last_sequence("k"));
-  detail::sqlite_connection rival(place, 1ns);
+  detail::sqlite_connection rival(place, 1ns, true);
   watched_files files;
-  const auto events = open();
+  const auto events = std::make_shared<SqliteJournal>(
+      SqliteJournal::options{.path = place, .no_other_program_writes = true});
   sync_wait(events->last_sequence("k"));
   int checkpoints = 0;
   int rival_commits = 0;
@@ -337,6 +340,60 @@ BOOST_FIXTURE_TEST_CASE(nobody_can_commit_during_a_checkpoint_and_the_log_stays_
   BOOST_TEST(checkpoints >= 4);
   BOOST_TEST(rival_commits == 0);
   BOOST_TEST(std::filesystem::file_size(place + "-wal") < 6 * mebibyte);
+}
+
+BOOST_FIXTURE_TEST_CASE(an_old_sqlite_uses_wal_only_if_no_other_program_writes, in_sqlite) {
+  const int version = sqlite3_libversion_number();
+  const bool is_safe = version >= 3'051'003 || (version / 1000 == 3050 && version % 1000 >= 7) ||
+                       (version / 1000 == 3044 && version % 1000 >= 6);
+  const std::string by_default = is_safe ? "wal" : "delete";
+  SqliteJournal hurried({.path = place, .timeout = 20ms});
+  {
+    SqliteJournal alone({.path = place, .no_other_program_writes = true});
+    sync_wait(alone.append("k", 0, numbered(1, 1)));
+    BOOST_TEST(sql("PRAGMA journal_mode") == "wal");
+    const result<std::uint64_t> beside_it = outcome_of(hurried.last_sequence("k"));
+    BOOST_TEST((is_safe || says(beside_it, errc::journal_failed, "no_other_program_writes")));
+  }
+  std::atomic<int> whole{0};
+  on_threads(3,
+             [&](int) { whole += int{outcome_of(open()->last_sequence("k")).value_or(0) == 1}; });
+  BOOST_TEST(whole == 3);
+  BOOST_TEST(sql("PRAGMA journal_mode") == by_default);
+
+  const auto events = open();
+  sync_wait(events->last_sequence("k"));
+  sql("PRAGMA journal_mode = WAL");
+  for (std::uint64_t n = 2; n <= 3; ++n) sync_wait(events->append("k", n - 1, numbered(n, n)));
+  BOOST_TEST(sql("PRAGMA journal_mode") == by_default);
+}
+
+BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_journal_that_is_busy_at_a_fork_works_in_both_processes, Place,
+                                 every_journal, Place) {
+  if (!child_can_start_threads) return;
+  auto events = this->open();
+  std::atomic<std::uint64_t> written{0};
+  std::jthread writer([&](const std::stop_token& stop) {
+    for (std::uint64_t n = 1; !stop.stop_requested(); written = n++) {
+      sync_wait(events->append("parent", n - 1, numbered(n, n)));
+      std::this_thread::sleep_for(1ms);
+    }
+  });
+  for (int round = 0; round < 3; ++round) {
+    const std::uint64_t before = written;
+    wait_until([&] { return written > before; });
+    const std::string key = "child " + std::to_string(round);
+    BOOST_TEST(holds_in_a_child([&] {
+      sync_wait(events->append(key, 0, numbered(1, 2)));
+      const bool sees_parent = sync_wait(events->last_sequence("parent")) > before;
+      events.reset();
+      return sees_parent && sync_wait(this->open()->last_sequence(key)) == 2;
+    }));
+    constexpr bool is_shared = !std::same_as<Place, in_memory>;
+    BOOST_TEST(sync_wait(events->last_sequence(key)) == (is_shared ? 2U : 0U));
+  }
+  writer = {};
+  BOOST_TEST(sync_wait(events->read("parent", 0, 1'000'000)).size() == written);
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_url_is_refused_without_its_password) {

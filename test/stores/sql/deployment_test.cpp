@@ -187,7 +187,8 @@ BOOST_FIXTURE_TEST_CASE(it_leaves_a_replaced_primary_that_still_runs, replicated
   BOOST_TEST(standby.ask("SELECT count(*) > 0 FROM holdfast_heads WHERE key LIKE 'after%'") == "t");
 }
 
-BOOST_FIXTURE_TEST_CASE(a_refused_login_is_no_outage_and_names_its_cause, in_postgres) {
+BOOST_FIXTURE_TEST_CASE(a_refused_login_is_an_outage_and_a_missing_database_or_right_is_not,
+                        in_postgres) {
   sql("DROP ROLE IF EXISTS guest; CREATE ROLE guest LOGIN PASSWORD 'right'");
   sync_wait(open()->last_sequence("k"));
   const pgbouncer pooler(server());
@@ -198,10 +199,11 @@ BOOST_FIXTURE_TEST_CASE(a_refused_login_is_no_outage_and_names_its_cause, in_pos
     BOOST_TEST(!says(refused, code, "secret"));
   };
   constexpr errc lasting = errc::journal_incompatible;
-  fails(postgres_server::url_of({port}, "guest:secret"), lasting, "password");
-  fails(postgres_server::url_of({port}, "guest"), lasting, "password");
-  fails(postgres_server::url_of({free_port(), port}, "guest:secret"), lasting, "password");
-  fails(postgres_server::url_of({pooler.port}, "tester:secret"), lasting, "authentication failed");
+  constexpr errc outage = errc::journal_failed;
+  fails(postgres_server::url_of({port}, "guest:secret"), outage, "password");
+  fails(postgres_server::url_of({port}, "guest"), outage, "password");
+  fails(postgres_server::url_of({free_port(), port}, "guest:secret"), outage, "password");
+  fails(postgres_server::url_of({pooler.port}, "tester:secret"), outage, "authentication failed");
   fails(place + "?dbname=missing", lasting, "\"missing\" does not exist");
   fails(pooler.url() + "?dbname=missing", lasting, "no such database");
   fails(postgres_server::url_of({port}, "guest:right"), lasting, "schema");
@@ -209,6 +211,94 @@ BOOST_FIXTURE_TEST_CASE(a_refused_login_is_no_outage_and_names_its_cause, in_pos
   sql("ALTER ROLE guest CONNECTION LIMIT 0");
   fails(postgres_server::url_of({port}, "guest:right"), errc::journal_failed, "too many");
   fails(postgres_server::url_of({free_port()}, "guest:secret"), errc::journal_failed, "refused");
+}
+
+BOOST_FIXTURE_TEST_CASE(a_password_is_asked_for_at_each_connection, in_postgres) {
+  sql("DROP ROLE IF EXISTS rotated; CREATE ROLE rotated LOGIN SUPERUSER PASSWORD 'first'");
+  std::optional<std::string> password = "first";
+  PostgresJournal events({.url = postgres_server::url_of({server().port}, "rotated:stale"),
+                          .password = [&] { return password.value(); }});
+  BOOST_TEST(add_first(events, "a").ok());
+  sql("ALTER ROLE rotated PASSWORD 'se cond''s'");
+  sql("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE usename = 'rotated'");
+  BOOST_TEST(says(add_first(events, "b"), errc::journal_failed, "28P01"));
+  password.reset();
+  BOOST_TEST(says(add_first(events, "b"), errc::journal_failed, "password function"));
+  password = "se cond's";
+  BOOST_TEST(add_first(events, "b").ok());
+}
+
+BOOST_AUTO_TEST_CASE(certificate_files_are_read_at_each_connection) {
+  const postgres_server server;
+  const scratch_folder folder;
+  const auto certify = [&](const std::string& key, const std::string& certificate) {
+    child_process made(unprivileged(
+        folder,
+        {"sh", "-c",
+         R"(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test)"
+         R"( -keyout "$0" -out "$1" 2>&1)",
+         key, certificate}));
+    BOOST_REQUIRE(made.wait() == 0);
+  };
+  certify(server.file("server.key"), server.file("server.crt"));
+  server.set("ssl", "on");
+  const std::string trusted = folder.path + "/trusted.crt";
+  certify(folder.path + "/other.key", trusted);
+  const auto events = journal_at(server.url() + "?sslmode=verify-ca&sslrootcert=" + trusted);
+  BOOST_TEST(says(add_first(*events, "k"), errc::journal_failed, "certificate"));
+  std::filesystem::remove(trusted);
+  std::filesystem::copy_file(server.file("server.crt"), trusted);
+  BOOST_TEST(add_first(*events, "k").ok());
+}
+
+BOOST_FIXTURE_TEST_CASE(a_standby_whose_default_is_serializable_reads_and_is_an_outage_for_writes,
+                        replicated) {
+  const std::string serializable = "?options=-cdefault_transaction_isolation%3Dserializable";
+  BOOST_TEST(add_first(*journal_at(primary.url() + serializable), "k").ok());
+  standby.wait_for("SELECT to_regclass('holdfast_heads') IS NOT NULL");
+  standby.wait_for("SELECT count(*) = 1 FROM holdfast_heads");
+  const auto events = journal_at(standby.url() + serializable);
+  BOOST_TEST(outcome_of(events->read("k", 0, 9)).value().size() == 1U);
+  BOOST_TEST(failed_with(add_first(*events, "other"), errc::journal_failed));
+
+  primary.ask(
+      "CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+      " RAISE feature_not_supported; END $$;"
+      "CREATE TRIGGER no BEFORE INSERT ON holdfast_heads EXECUTE FUNCTION no()");
+  BOOST_TEST(says(add_first(*journal_at(primary.url()), "other"), errc::journal_failed, "0A000"));
+}
+
+BOOST_FIXTURE_TEST_CASE(a_sequence_that_was_left_behind_is_mended, in_postgres) {
+  const auto leave_behind = [&] { sql("ALTER SEQUENCE holdfast_positions RESTART"); };
+  const auto newest = [&] { return sync_wait(open()->read_feed("", 0, 1000)).up_to; };
+  const auto connected = open();
+  sync_wait(connected->append("a", 0, numbered(1, 30)));
+  leave_behind();
+  BOOST_TEST(newest() == 30U);
+
+  // Only a projection still knows of the positions of erased events.
+  sync_wait(connected->open_projection("p", ""));
+  sync_wait(connected->save_projection("p", 0, {30}));
+  sync_wait(connected->erase("a"));
+  leave_behind();
+  BOOST_TEST(add_first(*open(), "b").ok());
+  BOOST_TEST(feed_of(*open(), "", 30) == "b1 ");
+
+  // As when a pooler is pointed at the new server.
+  leave_behind();
+  BOOST_TEST(says(add_first(*connected, "c"), errc::journal_failed, "behind"));
+  BOOST_TEST(add_first(*connected, "c").ok());
+  leave_behind();
+  BOOST_TEST(says(outcome_of(connected->read_feed("", 0, 9)), errc::journal_failed, "behind"));
+  BOOST_TEST(feed_of(*connected, "", 30) == "b1 c1 ");
+
+  // A role that may use the sequence, but not set it.
+  sql("DROP ROLE IF EXISTS writer; CREATE ROLE writer LOGIN PASSWORD 'w';"
+      "GRANT USAGE ON SCHEMA public TO writer; GRANT ALL ON ALL TABLES IN SCHEMA public TO writer;"
+      "GRANT SELECT, USAGE ON holdfast_positions TO writer");
+  leave_behind();
+  add_first(*journal_at(postgres_server::url_of({server().port}, "writer:w")), "d").value();
+  BOOST_TEST(feed_of(*open(), "", 30) == "b1 c1 d1 ");
 }
 
 BOOST_FIXTURE_TEST_CASE(no_acknowledged_event_is_lost_as_servers_die_freeze_and_fail_over,
