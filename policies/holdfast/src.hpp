@@ -5,6 +5,7 @@
 #error "holdfast: <holdfast/src.hpp> is the compiled core: define HOLDFAST_COMPILED in every file."
 #endif
 
+#include <holdfast/actor/backlog.ipp>
 #include <holdfast/actor/lifecycle.ipp>
 #include <holdfast/actor/roster.ipp>
 #include <holdfast/actor/supervision.ipp>
@@ -52,7 +53,6 @@
 #include <holdfast/runtime/executor_facts.ipp>
 #include <holdfast/runtime/hosted_work.ipp>
 #include <holdfast/runtime/joinable_loop.ipp>
-#include <holdfast/runtime/loop_pump.ipp>
 #include <holdfast/runtime/loop_state.ipp>
 #include <holdfast/runtime/loops.ipp>
 #include <holdfast/runtime/remote_work.ipp>

@@ -160,4 +160,56 @@ BOOST_AUTO_TEST_CASE(a_timer_that_could_never_arrive_is_refused_by_name) {
   BOOST_TEST(mentions(query(deaf, make, 1s).error(), "timer_due"));
 }
 
+BOOST_AUTO_TEST_CASE(thousands_of_due_timers_do_not_shut_commands_out) {
+  constexpr int count = 2000;
+  timer_writes due;
+  for (int n = 0; n < count; ++n) {
+    due.by_name[std::to_string(n)] = stored_timer{std::to_string(n), {}, "1"};
+  }
+  for (const bool is_entity : {true, false}) {
+    const std::string id = is_entity ? "many" : "single";
+    sync_wait(events->MemoryJournal::append("n/" + id, 0, {}, due));
+    events->latency = 5ms;
+    const counters family = is_entity ? open(actors, {.mailbox_size = 100}) : counters();
+    const planner actor = is_entity ? family[id] : open_single();
+    for (int n = 0; n < 20; ++n) {
+      clock.advance(50ms);
+      BOOST_TEST(query(actor, ask_to_add{1}, 50ms).ok());
+    }
+    clock.advance(1min);
+    BOOST_TEST((stored(id).size() == count + 20U && timers_of(id) == 0U));
+    stop(family);
+    clock.advance(1s);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_timers_of_many_entities_leave_commands_a_place) {
+  for (int id = 0; id < 1000; ++id) {
+    const timer_writes due{"n/", {{"t", stored_timer{"t", {}, "1"}}}};
+    sync_wait(events->MemoryJournal::append("n/" + std::to_string(id), 0, {}, due));
+  }
+  events->latency = 5ms;
+  const counters family = open(actors, {.max_live = 10, .max_waiting = 20});
+  for (int n = 0; n < 10; ++n) {
+    clock.advance(20ms);
+    BOOST_TEST(query(family["new " + std::to_string(n)], ask_to_add{1}, 50ms).ok());
+  }
+  clock.advance(1min);
+  BOOST_TEST(*commands.timers_seen == 1000);
+}
+
+BOOST_AUTO_TEST_CASE(a_single_actor_that_starts_in_a_long_outage_outlasts_it_with_its_timers) {
+  const planner first = open_single();
+  change(first, set_timer("t", 1min, "1")).value();
+  stop(first);
+  events->is_down = true;
+  const planner second = open_single();
+  BOOST_TEST(failed_with(sum_of(second), errc::journal_failed));
+  clock.advance(1h);
+  events->is_down = false;
+  clock.advance(5s);
+  BOOST_TEST(stored("single").size() == 1U);
+  BOOST_TEST(count_of(second, 1).value() == 2);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "entity_rig.hpp"
@@ -100,9 +101,9 @@ BOOST_AUTO_TEST_CASE(it_outlives_commands_that_throw_and_an_outage_of_any_length
 }
 
 BOOST_AUTO_TEST_CASE(after_a_conflict_it_reads_again_and_decides_again) {
-  const counters here = open(actors);
-  const counters there = open(actors);
-  const counters careful = open(actors, {.always_catches_up = true});
+  const counters here = open(actors, {.always_catches_up = false});
+  const counters there = open(actors, {.always_catches_up = false});
+  const counters careful = open(actors);
   for (int n = 1; n <= 6; ++n) {
     BOOST_TEST(count_of((n % 2 == 0 ? here : there)["a"], 1).value() == n);
     BOOST_TEST(sum_of(careful["a"]).value() == n);
@@ -111,6 +112,45 @@ BOOST_AUTO_TEST_CASE(after_a_conflict_it_reads_again_and_decides_again) {
 
   sync_wait(events->erase("n/a"));
   BOOST_TEST(count_of(here["a"], 1).value() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(writers_that_collide_wait_for_different_times) {
+  events->latency = 5ms;
+  const std::array families{open(actors), open(actors), open(actors), open(actors)};
+  for (const counters& each : families) start_query(each["a"], {1});
+  clock.advance(1s);
+  BOOST_TEST(stored("a").size() == 4U);
+  const auto is_off_the_beat = [](const caller& each) {
+    return std::fmod(each.ended_at_ms, 5) != 0;
+  };
+  BOOST_TEST(std::ranges::count_if(callers, is_off_the_beat) == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_read_sees_what_another_process_has_stored_or_erased) {
+  source.snapshot_every = 2;
+  const counters here = open(actors);
+  const counters there = open(actors);
+  const counters alone = open(actors, {.always_catches_up = false});
+  BOOST_TEST(count_of(here["a"], 100).value() == 100);
+  BOOST_TEST(sum_of(alone["a"]).value() == 100);
+  BOOST_TEST(count_of(there["a"], 20).value() == 120);
+  BOOST_TEST(sum_of(here["a"]).value() == 120);
+  BOOST_TEST(sum_of(alone["a"]).value() == 100);
+
+  const persistent_query total(events, event_source<int, int>{.key = "n/a", .fold = source.fold});
+  BOOST_TEST(total.get().value() == 120);
+  sync_wait(events->erase("n/a"));
+  for (int n = 1; n <= 3; ++n) BOOST_TEST(count_of(there["a"], 1).value() == n);
+  BOOST_TEST(sum_of(here["a"]).value() == 3);
+  BOOST_TEST(total.get().value() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_command_whose_asker_left_during_the_replay_is_not_stored) {
+  events->latency = 2s;
+  const counters family = open(actors);
+  BOOST_TEST(failed_with(query(family["a"], ask_to_add{7}, 1s), errc::timeout));
+  clock.advance(1min);
+  BOOST_TEST((stored("a").empty() && dead.size() == 1U));
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_key_fails_its_own_commands_until_it_is_mended) {

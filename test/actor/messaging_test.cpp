@@ -190,17 +190,82 @@ BOOST_AUTO_TEST_CASE(so_it_is_on_real_threads) {
   BOOST_TEST(unexplained == 0);
 }
 
-BOOST_AUTO_TEST_CASE(a_handler_can_skip_what_nobody_awaits_any_more) {
+BOOST_AUTO_TEST_CASE(no_handler_starts_on_an_ask_that_has_timed_out_or_been_stopped) {
+  const counter actor = spawn_counter(actors, {.name = "a"});
+  dispatch(actor, add{1, 1s});
+  const caller& hurried = start_query(actor, {20}, 500ms);
+  asio::cancellation_signal hang_up;
+  caller& stopped_caller = callers.emplace_back();
+  async_query(actor, ask_to_add{300}, 1h,
+              asio::bind_cancellation_slot(hang_up.slot(), into(stopped_caller)));
+  clock.advance(0ms);
+  dispatch(actor, add{4000});
+  const caller& patient = start_query(actor, {50'000});
+  hang_up.emit(asio::cancellation_type::terminal);
+  clock.run();
+  BOOST_TEST((hurried.failed_with(errc::timeout) && stopped_caller.failed_with(errc::cancelled)));
+  BOOST_TEST(patient.value() == 54'001);
+  BOOST_TEST(dead == (strings{"/a 20", "/a 300"}), each_one);
+}
+
+BOOST_AUTO_TEST_CASE(an_actor_can_be_told_to_handle_late_asks_and_its_handler_to_skip_them) {
   const auto handler = [this](int, const add& message) -> task<void> {
+    ++calls;
     if (!message.to.is_awaited()) co_return;
     co_await sleep_for(10ms);
-    message.to(++calls);
+    message.to(calls);
   };
-  const counter actor = spawn<add>(actors, 0, handler);
+  const counter actor = spawn<add>(actors, 0, handler, {.handles_late_asks = true});
   for (int n = 0; n < 100; ++n) start_query(actor, {}, 25ms);
   const caller& patient = start_query(actor, {});
   clock.run();
-  BOOST_TEST((patient.value() == 4 && patient.ended_at_ms == 40));
+  BOOST_TEST((patient.value() == 101 && patient.ended_at_ms == 40));
+}
+
+BOOST_AUTO_TEST_CASE(an_overloaded_actor_still_answers_in_time_and_in_order) {
+  for (const time_span takes : {10ms, 600ms}) {
+    for (const bool hangs_up : {false, true}) {
+      callers.clear();
+      std::vector<int> begun;
+      const auto handler = [&](int, const add& message) -> task<void> {
+        begun.push_back(message.amount);
+        co_await sleep_for(takes);
+        message.to(0);
+      };
+      const counter actor = spawn<add>(actors, 0, handler);
+      constexpr int capacity = 400;
+      std::deque<asio::cancellation_signal> signals;
+      const auto patience = static_cast<std::size_t>(1s / (takes / 3));
+      for (int n = 0; n < 3 * capacity; ++n) {
+        async_query(actor, ask_to_add{n}, hangs_up ? 1h : 1s,
+                    asio::bind_cancellation_slot(signals.emplace_back().slot(),
+                                                 into(callers.emplace_back())));
+        if (hangs_up && signals.size() > patience) {
+          signals[signals.size() - 1 - patience].emit(asio::cancellation_type::terminal);
+        }
+        clock.advance(takes / 3);
+      }
+      stop(actor);
+      clock.run();
+      const auto answered =
+          std::ranges::count_if(callers, [](const caller& each) { return each.outcome->ok(); });
+      BOOST_TEST_CONTEXT(in_ms(takes) << " ms, hangs up: " << hangs_up) {
+        BOOST_TEST(answered >= capacity * (takes == 10ms ? 9 : 4) / 10);
+        BOOST_TEST(std::ranges::is_sorted(begun));
+        BOOST_TEST(std::ranges::any_of(
+            callers, [](const caller& each) { return each.failed_with(errc::mailbox_full); }));
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(one_hurried_asker_or_one_slow_message_costs_no_other_its_answer) {
+  const counter actor = spawn_counter(actors);
+  start_query(actor, {1, 100ms}, 50ms);
+  start_query(actor, {1, 10ms}, 105ms);
+  for (int n = 0; n < 80; ++n) start_query(actor, {1, 10ms}, 1s);
+  clock.run();
+  BOOST_TEST((callers.back().value() == 82 && dead.empty()));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

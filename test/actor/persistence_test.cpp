@@ -36,7 +36,14 @@ struct faulty_journal : MemoryJournal {
     return MemoryJournal::save_snapshot(key, std::move(snapshot));
   }
 
+  task<std::optional<journal_record>> load_snapshot(std::string_view key,
+                                                    std::uint64_t up_to) const {
+    if (forged && forged->sequence <= up_to) co_return forged;
+    co_return co_await MemoryJournal::load_snapshot(key, up_to);
+  }
+
   fault next_append = fault::none;
+  std::optional<journal_record> forged;
   records late;
   std::function<void(records&)> damage;
   int reads_to_fail = 0;
@@ -214,7 +221,7 @@ BOOST_AUTO_TEST_CASE(a_persistent_query_reads_only_what_is_new) {
     BOOST_TEST(count_of(actor, 4).value() == total);
     BOOST_TEST(sum.get().value() == total);
   }
-  BOOST_TEST(events->events_read == 8U);
+  BOOST_TEST(events->events_read == 4U + 2U + 4U);  // The two show that the history is the same.
   events->reads_to_fail = 1;
   BOOST_TEST(failed_with(sum.get(), errc::journal_failed));
 }
@@ -244,13 +251,14 @@ BOOST_AUTO_TEST_CASE(bad_options_and_bad_tags_are_refused_by_name) {
 BOOST_AUTO_TEST_CASE(a_snapshot_beyond_the_head_is_a_corrupt_journal_unless_it_is_damaged_itself) {
   for (const int head : {0, 3}) {
     account.key = "head " + std::to_string(head);
+    events->forged.reset();
     write_singly(head);
     journal_record snapshot{5, to_stored_bytes(500)};
-    sync_wait(events->save_snapshot(account.key, snapshot));
+    events->forged = snapshot;
     BOOST_TEST(count_of(open()).value() == head);
 
     snapshot.checksum = snapshot.right_checksum();
-    sync_wait(events->save_snapshot(account.key, snapshot));
+    events->forged = snapshot;
     events->writes = 0;
     BOOST_TEST(!count_of(open(), 1));
     BOOST_TEST((last_crash.code() == errc::journal_corrupt && events->writes == 0));

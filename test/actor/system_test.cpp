@@ -1,4 +1,5 @@
 #include "actor_rig.hpp"
+#include "support/forked.hpp"
 
 namespace {
 
@@ -67,7 +68,7 @@ BOOST_AUTO_TEST_CASE(it_can_be_destroyed_while_nobody_runs_its_loop) {
   BOOST_TEST(held.use_count() == 1);
 }
 
-BOOST_AUTO_TEST_CASE(io_on_a_stopped_or_deserted_loop_is_left_to_the_loops_destructor) {
+BOOST_AUTO_TEST_CASE(an_actors_own_io_ends_on_a_stopped_or_deserted_loop) {
   for (const bool stops : {true, false}) {
     asio::io_context io;
     actor_system actors(io.get_executor());
@@ -75,9 +76,127 @@ BOOST_AUTO_TEST_CASE(io_on_a_stopped_or_deserted_loop_is_left_to_the_loops_destr
     io.poll();
     if (stops) io.stop();
   }
-  BOOST_TEST(ended == 4);
-  refs = {};
+  BOOST_TEST(ended == 6);
   BOOST_TEST(held.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(io_of_the_loops_own_ends_in_a_shutdown_and_is_abandoned_by_the_destructor) {
+  for (const bool shuts_down : {true, false}) {
+    int resumed = 0;
+    int reports = 0;
+    asio::io_context io(1);
+    asio::steady_timer timer(io, 1h);
+    const auto handler = [&](int, int) -> asio::awaitable<void> {
+      ++waiting;
+      co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
+      ++resumed;
+    };
+    const auto body = [&]() -> asio::awaitable<void> {
+      const actor_system actors(io.get_executor(), {.on_crash_report = [&](auto&&) { ++reports; }});
+      dispatch(spawn<int>(actors, 0, handler), 1);
+      while (waiting.exchange(0) == 0) co_await pause_for(1ms);
+      if (shuts_down) co_await actors.shutdown();
+    };
+    asio::co_spawn(io, body, asio::detached);
+    io.run();
+    BOOST_TEST((resumed == int{shuts_down} && reports == int{!shuts_down}));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_shutdown_can_drain) {
+  const actor_system actors({.threads = 1});
+  const auto actor = spawn<int>(actors, 0, [this](int, int) -> task<void> {
+    co_await sleep_for(1ms);
+    ++ended;
+  });
+  for (int n = 0; n < 5; ++n) dispatch(actor, n);
+  BOOST_TEST(sync_wait(actors.shutdown(stop_mode::drain)).ok());
+  BOOST_TEST((ended == 5 && actor.has_stopped()));
+}
+
+BOOST_AUTO_TEST_CASE(of_many_that_are_destroyed_on_one_loop_none_runs_anothers_handler) {
+  constexpr int count = 50;
+  asio::io_context io(1);
+  asio::steady_timer all_wait(io, 1h);
+  int destroying = 0;
+  int most_at_once = 0;
+  const auto body = [&](bool on_strand) -> asio::awaitable<void> {
+    {
+      actor_system actors(on_strand ? asio::any_io_executor(asio::make_strand(io))
+                                    : io.get_executor());
+      spawn_on(actors);
+      co_await all_wait.async_wait(asio::as_tuple(asio::use_awaitable));
+      most_at_once = std::max(most_at_once, ++destroying);
+    }
+    --destroying;
+  };
+  for (int n = 0; n < count; ++n) asio::co_spawn(io, body(n % 2 == 0), asio::detached);
+  while (waiting != 2 * count) io.run_one();
+  io.poll();
+  all_wait.cancel();
+  io.run();
+  BOOST_TEST((most_at_once == 1 && ended == 3 * count));
+}
+
+BOOST_AUTO_TEST_CASE(its_destructor_waits_for_a_strand_or_a_loop_that_is_busy) {
+  for (const bool on_strand : {true, false}) {
+    asio::io_context io;
+    auto stays_open = asio::make_work_guard(io);
+    const std::jthread runner([&] { io.run(); });
+    const auto executor =
+        on_strand ? asio::any_io_executor(asio::make_strand(io)) : io.get_executor();
+    std::atomic<bool> is_held = false;
+    {
+      const actor_system actors(executor);
+      const counter actor = spawn<add>(actors, 0, handle_add,
+                                       {.after_stop = [&](auto&&...) { ended += int{!is_held}; }});
+      BOOST_TEST(actor_rig::count_of(actor).ok());
+      asio::post(executor, [&] {
+        is_held = true;
+        std::this_thread::sleep_for(300ms);
+        is_held = false;
+      });
+      wait_until([&] { return is_held.load(); });
+    }
+    stays_open.reset();
+  }
+  BOOST_TEST(ended == 2);
+}
+
+BOOST_AUTO_TEST_CASE(in_the_child_of_a_fork_its_actors_have_stopped) {
+  for (const bool has_own_threads : {true, false}) {
+    auto actors = has_own_threads ? std::make_unique<actor_system>()
+                                  : std::make_unique<actor_system>(environment());
+    const counter actor = spawn<add>(*actors, 0, handle_add);
+    BOOST_TEST(actor_rig::count_of(actor, 1).value() == 1);
+    BOOST_TEST(holds_in_a_child([&] {
+      const bool fails = failed_with(actor_rig::count_of(actor), errc::actor_stopped) &&
+                         !wait_send(actor, add{}) && !sync_wait(until_stopped(actor)) &&
+                         spawn<add>(*actors, 0, handle_add).has_stopped();
+      actors.reset();
+      return fails;
+    }));
+    BOOST_TEST(actor_rig::count_of(actor, 1).value() == 2);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(it_follows_a_loop_that_is_told_of_a_fork) {
+  if (!child_can_start_threads) return;
+  asio::io_context io;
+  const actor_system actors(io.get_executor());
+  const auto actor = spawn<int>(actors, 0, [this](int, int) -> asio::awaitable<void> {
+    co_await pause_for(1ms);
+    ++ended;
+  });
+  const auto works_after = [&](asio::execution_context::fork_event event) {
+    io.notify_fork(event);
+    dispatch(actor, 1);
+    io.run();
+    return ended == 1;
+  };
+  io.notify_fork(asio::execution_context::fork_prepare);
+  BOOST_TEST(holds_in_a_child([&] { return works_after(asio::execution_context::fork_child); }));
+  BOOST_TEST(works_after(asio::execution_context::fork_parent));
 }
 
 BOOST_AUTO_TEST_CASE(it_can_go_down_with_its_loop) {

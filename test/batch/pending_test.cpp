@@ -1,14 +1,19 @@
 #include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
 #include "batch_rig.hpp"
+#include "support/forked.hpp"
 
 namespace {
 
 asio::awaitable<int> waits_an_hour() {
   co_await pause_for(1h);
   co_return 1;
+}
+
+/// The same operation, with its own copy of `op`.
+auto owning(int_task op) {
+  return owned([](const int_task& own, const call_info& info) { return own(info); }, std::move(op));
 }
 
 }  // namespace
@@ -124,7 +129,7 @@ BOOST_AUTO_TEST_CASE(no_callback_runs_once_the_handle_is_gone) {
 }
 
 BOOST_AUTO_TEST_CASE(async_forms_give_the_same) {
-  const std::vector ops{flaky(1, 1), taking(2s, 2)};
+  const std::vector ops{owning(flaky(1, 1)), owning(taking(2s, 2))};
   const retry_options options;
   const auto body = [&]() -> asio::awaitable<void> {
     auto race = co_await async_race_deadline(ops, 1s, env);
@@ -139,81 +144,65 @@ BOOST_AUTO_TEST_CASE(async_forms_give_the_same) {
   run(body());
 }
 
-BOOST_AUTO_TEST_CASE(a_destructor_on_the_only_thread_or_strand_still_joins_coroutines) {
-  const auto body = []() -> asio::awaitable<int> {
-    std::atomic<int> begun = 0;
-    int cleaned_up = 0;
-    const int_awaitable op = [&]() -> asio::awaitable<int> {
-      co_await asio::this_coro::throw_if_cancelled(false);
-      asio::steady_timer timer(co_await asio::this_coro::executor, 1h);
-      ++begun;
-      co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
-      co_await pause_for(5ms);
-      co_return ++cleaned_up;
-    };
-    const std::vector ops{op, op};
-    {
-      const auto race = co_await async_race_deadline(ops, 50ms);
-      while (begun != 2) co_await pause_for(1ms);
-      const auto executor = co_await asio::this_coro::executor;
-      for (int posted = 0; posted < 50; ++posted) asio::post(executor, [] {});
-    }
-    co_return cleaned_up;
-  };
-  for (const std::size_t threads : {1U, 3U}) {
-    asio::thread_pool pool(threads);
-    BOOST_TEST(asio::co_spawn(pool, body(), asio::use_future).get() == 2);
-    BOOST_TEST(asio::co_spawn(asio::make_strand(pool), body(), asio::use_future).get() == 2);
-    pool.join();
-
-    // One may run inside the other, on a loop that counts its work late if it has one thread.
-    asio::io_context io(static_cast<int>(threads));
-    auto first = asio::co_spawn(io, body(), asio::use_future);
-    auto second = asio::co_spawn(asio::make_strand(io), body(), asio::use_future);
-    on_threads(static_cast<int>(threads), [&](int) { io.run(); });
-    BOOST_TEST(first.get() + second.get() == 4);
-  }
-}
-
-BOOST_AUTO_TEST_CASE(what_another_handler_throws_during_a_destructor_comes_out_of_run) {
-  asio::io_context io;
-  const std::vector<int_awaitable> ops{waits_an_hour};
+BOOST_AUTO_TEST_CASE(thousands_of_handles_are_dropped_on_one_loop_and_none_runs_another_handler) {
+  constexpr int count = 5000;
+  asio::io_context io(1);
+  asio::steady_timer all_wait(io, 1h);
+  const std::vector ops{owned(waits_an_hour)};
+  int waiting = 0;
+  int dropping = 0;
+  int most_at_once = 0;
   const auto body = [&]() -> asio::awaitable<void> {
-    const auto race = co_await async_race_deadline(ops, 5ms);
-    asio::post(io, [] { throw std::range_error("another handler"); });
+    {
+      const auto race = co_await async_race_deadline(ops, 1ms);
+      if (++waiting == count) asio::post(io, [&] { all_wait.cancel(); });
+      co_await all_wait.async_wait(asio::as_tuple(asio::use_awaitable));
+      most_at_once = std::max(most_at_once, ++dropping);
+    }
+    --dropping;
+    ++ended;
   };
-  auto ended = asio::co_spawn(io, body, asio::use_future);
-  BOOST_CHECK_THROW(io.run(), std::range_error);
+  for (int n = 0; n < count; ++n) asio::co_spawn(io, body, asio::detached);
   io.run();
-  ended.get();
+  BOOST_TEST((most_at_once == 1 && ended == count));
 }
 
-BOOST_AUTO_TEST_CASE(a_destructor_waits_for_a_strand_that_is_busy) {
-  asio::thread_pool pool(2);
-  const auto strand = asio::make_strand(pool);
-  std::atomic<bool> is_held = false;
-  std::atomic<bool> has_overlapped = false;
-  const std::vector<int_awaitable> ops{[&]() -> asio::awaitable<int> {
+BOOST_AUTO_TEST_CASE(a_blocking_calls_handle_joins_coroutines_even_on_the_librarys_loop) {
+  std::atomic<int> begun = 0;
+  const int_awaitable op = [&]() -> asio::awaitable<int> {
+    co_await asio::this_coro::throw_if_cancelled(false);
     asio::steady_timer timer(co_await asio::this_coro::executor, 1h);
+    ++begun;
     co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
-    co_return has_overlapped = is_held.load();
-  }};
-  {
-    const auto race =
-        asio::co_spawn(strand, async_race_deadline(ops, 50ms), asio::use_future).get();
-    asio::post(strand, [&] {
-      is_held = true;
-      std::this_thread::sleep_for(1300ms);
-      is_held = false;
-    });
-    while (!is_held) std::this_thread::yield();
+    co_await pause_for(5ms);
+    co_return ++ended;
+  };
+  for (const bool is_on_loop : {false, true}) {
+    begun = ended = 0;
+    pending<int> rest = race_deadline(std::vector{op, op}, 1ms).rest;
+    wait_until([&] { return begun == 2; });
+    const auto drop = [&]() -> task<void> {
+      rest = {};
+      co_return;
+    };
+    is_on_loop ? async_wait(drop(), asio::use_future).get() : sync_wait(drop());
+    BOOST_TEST(ended == 2);
   }
-  pool.join();
-  BOOST_TEST(!has_overlapped);
+}
+
+BOOST_AUTO_TEST_CASE(in_the_child_of_a_fork_what_was_still_running_is_cancelled) {
+  pending<int> rest = race_deadline(std::vector<int_awaitable>{waits_an_hour}, 1ms).rest;
+  BOOST_TEST(holds_in_a_child([&] {
+    const bool fails = failed_with(rest.wait(0), errc::cancelled) &&
+                       failed_with(rest.wait().at(0).value, errc::cancelled);
+    rest = {};
+    return fails;
+  }));
+  BOOST_TEST(rest.indices().size() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(a_handle_may_outlive_its_io_context) {
-  const std::vector<int_awaitable> ops{waits_an_hour};
+  const std::vector ops{owned(waits_an_hour)};
   pending<int> kept;
   auto io = std::make_unique<asio::io_context>();
   async_race_deadline(ops, 5ms, asio::bind_executor(*io, [&](partial_results<int> race) {
@@ -227,18 +216,20 @@ BOOST_AUTO_TEST_CASE(a_handle_may_outlive_its_io_context) {
 
 BOOST_AUTO_TEST_CASE(the_context_may_be_destroyed_under_a_handle_at_every_step) {
   for (int steps = 0; steps < 12; ++steps) {
-    std::atomic<int> running = 0;
     const auto watched = std::make_shared<int>();
     const auto body = [&](std::shared_ptr<int> held) -> asio::awaitable<void> {
-      const int_function blocks = [&](const std::stop_token& stop) {
-        ++running;
-        wait_for_stop(stop);
-        return --running + *held;
-      };
-      const int_awaitable hangs = [held]() -> asio::awaitable<int> {
-        co_await pause_for(1h);
-        co_return *held;
-      };
+      const auto blocks = owned(
+          [](const std::shared_ptr<int>& own, const std::stop_token& stop) {
+            wait_for_stop(stop);
+            return *own;
+          },
+          held);
+      const auto hangs = owned(
+          [](std::shared_ptr<int> own) -> asio::awaitable<int> {
+            co_await pause_for(1h);
+            co_return *own;
+          },
+          held);
       const std::vector blocking{blocks};
       const std::vector hanging{hangs};
       const auto workers = co_await async_race_deadline(blocking, 0ms);
@@ -250,7 +241,7 @@ BOOST_AUTO_TEST_CASE(the_context_may_be_destroyed_under_a_handle_at_every_step) 
       asio::co_spawn(io, body(watched), asio::detached);
       for (int step = 0; step < steps; ++step) io.poll_one();
     }
-    BOOST_TEST(running == 0);
+    BOOST_TEST(drain(1min));
     BOOST_TEST(watched.use_count() == 1);
   }
 }

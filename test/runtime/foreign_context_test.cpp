@@ -57,7 +57,6 @@ struct foreign_rig {
     co_await pause_for(5ms);
     co_return ++cleaned_up;
   };
-  const std::vector<std::function<asio::awaitable<int>()>> ops{slow_to_stop, slow_to_stop};
   own_context gui;
 
   template <class T>
@@ -76,23 +75,14 @@ BOOST_AUTO_TEST_CASE(a_deadline_stops_an_awaitable) {
 }
 
 BOOST_AUTO_TEST_CASE(a_pending_batch_may_be_dropped_on_its_only_thread) {
-  const auto body = [&]() -> asio::awaitable<int> {
-    {
-      const auto race = co_await async_race_deadline(ops, 100ms);
-      while (begun != 2) co_await pause_for(1ms);
-    }
-    co_return cleaned_up;
+  const auto op = owned([] { return sleep_for(1h); });
+  const std::vector ops{op, op};
+  const auto body = [&]() -> asio::awaitable<std::size_t> {
+    const auto race = co_await async_race_deadline(ops, 1ms);
+    co_return race.rest.indices().size();
   };
-  BOOST_TEST(run_there(body()) == 2);
-}
-
-BOOST_AUTO_TEST_CASE(a_pending_batch_may_be_dropped_elsewhere_whether_it_runs_or_not) {
-  for (const bool stops : {false, true}) {
-    const auto race = run_there(async_race_deadline(ops, 100ms));
-    wait_until([&] { return begun == cleaned_up + 2; });
-    if (stops) gui.stop();
-  }
-  BOOST_TEST(cleaned_up == 4);
+  BOOST_TEST(run_there(body()) == 2U);
+  BOOST_TEST(drain(1min));
 }
 
 BOOST_AUTO_TEST_CASE(an_actor_system_may_be_destroyed_on_its_only_thread) {

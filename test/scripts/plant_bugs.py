@@ -60,6 +60,8 @@ BUGS = {
     "a_fired_timer_stays": (
         "include/holdfast/actor/journal_writer.hpp",
         "writes.by_name[writes.fired.emplace(*fired).name];", "writes.fired.emplace(*fired);"),
+    "an_actor_serves_its_backlog_too_late": (
+        "include/holdfast/actor/backlog.hpp", "has_learnt_ = true;", ""),
     "the_oldest_joiner_takes_over": (
         "include/holdfast/kit/run_table.ipp",
         "*orphans.lower_bound(*orphans.rbegin())", "*orphans.begin()"),

@@ -42,10 +42,13 @@ class batch_scenario {
 
   void start(int kind) {
     sim_.note("batch", kind, window_);
+    const auto run_one = [](batch_scenario* self, int index) { return self->perform(index); };
     std::vector<std::function<task<result<int>>()>> ops;
-    ops.reserve(items_.size());
-    for (int index = 0; index < std::ssize(items_); ++index)
+    std::vector<decltype(owned(run_one, this, 0))> owned_ops;  // For those that return early.
+    for (int index = 0; index < std::ssize(items_); ++index) {
       ops.emplace_back([this, index] { return perform(index); });
+      owned_ops.push_back(owned(run_one, this, index));
+    }
     const settle_options limit{static_cast<std::size_t>(window_)};
     const environment& env = sim_.env();
     const std::stop_token stop = stop_.get_token();
@@ -60,15 +63,16 @@ class batch_scenario {
 
     if (kind == 0) async_settle_all(ops, limit, env, stop, whole);
     if (kind == 1) async_in_batches(ops, {limit.max_concurrent, pause}, env, stop, whole);
-    if (kind == 2) async_race_deadline(ops, pause, limit, env, stop, part);
+    if (kind == 2) async_race_deadline(owned_ops, pause, limit, env, stop, part);
     if (kind == 3) async_retry_all(ops, retries, limit, env, stop, whole);
-    if (kind == 4) async_retry_all_in_background(ops, retries, limit, env, stop, part);
+    if (kind == 4) async_retry_all_in_background(owned_ops, retries, limit, env, stop, part);
   }
 
   task<result<int>> perform(int index) {
     item& self = items_.at(static_cast<std::size_t>(index));
     sim_.note("attempt", index);
-    sim_.check(!stop_.stop_requested() && !has_left_, "an attempt started after its stop");
+    sim_.check(!stop_.stop_requested() && !has_left_ && !has_dropped_,
+               "an attempt started after its stop");
     sim_.check(!self.has_succeeded && ++self.attempts <= most_attempts_,
                "there were too many attempts");
     const counted runs(running_);
@@ -107,7 +111,7 @@ class batch_scenario {
       sim_.after(sim_.up_to(10), [this, rest] {
         sim_.note("drop");
         *rest = {};
-        has_dropped_ = has_left_ = true;
+        has_dropped_ = true;
       });
       return;
     }

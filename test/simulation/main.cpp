@@ -23,9 +23,15 @@ verdict run_once(std::uint64_t seed, bool is_verbose) {
                                  simulate_cache,    simulate_entities};
   const long before = live_allocations;
   auto sim = std::make_unique<world>(seed, is_verbose);
-  constexpr std::uint64_t recovery_every = 21;  // It makes a hundred times as many calls.
-  seed % recovery_every == 0 ? simulate_recovery(*sim)
-                             : scenarios.at(seed % scenarios.size())(*sim);
+  constexpr std::uint64_t recovery_every = 21;  // These make a hundred times as many calls.
+  constexpr std::uint64_t actor_recovery_every = 101;
+  if (seed % recovery_every == 0) {
+    simulate_recovery(*sim);
+  } else if (seed % actor_recovery_every == 0) {
+    simulate_actor_recovery(*sim);
+  } else {
+    scenarios.at(seed % scenarios.size())(*sim);
+  }
   const char* const violation = sim->violation();
   const std::size_t history = sim->history();
   sim.reset();

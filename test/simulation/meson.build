@@ -1,11 +1,11 @@
 # One translation unit, since most of the time goes on the templates that the files share.
 foreach name, optimization : {'simulation': get_option('optimization'), 'fast_simulation': '2'}
   program = executable(name,
-    'actors.cpp', 'batches.cpp', 'caching.cpp', 'entities.cpp', 'main.cpp', 'pipeline_shapes.cpp',
-    'pipelines.cpp', 'policy_stack.cpp', 'recovery.cpp', 'subscriptions.cpp',
+    'actor_recovery.cpp', 'actors.cpp', 'batches.cpp', 'caching.cpp', 'entities.cpp', 'main.cpp',
+    'pipeline_shapes.cpp', 'pipelines.cpp', 'policy_stack.cpp', 'recovery.cpp', 'subscriptions.cpp',
     cpp_args: '-DHOLDFAST_NO_FRAME_RECYCLING',
     dependencies: holdfast_dep,
-    override_options: ['unity=on', 'unity_size=10', 'optimization=' + optimization],
+    override_options: ['unity=on', 'unity_size=20', 'optimization=' + optimization],
     build_by_default: name == 'simulation',
   )
   if name == 'simulation'

@@ -160,3 +160,4 @@ void simulate_batch(world& sim);
 void simulate_subscription(world& sim);
 void simulate_actors(world& sim);
 void simulate_entities(world& sim);
+void simulate_actor_recovery(world& sim);

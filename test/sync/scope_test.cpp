@@ -195,4 +195,45 @@ BOOST_AUTO_TEST_CASE(the_context_may_be_destroyed_under_a_scope_at_every_step) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(of_many_scopes_that_end_early_on_one_loop_none_runs_anothers_handler) {
+  asio::io_context io(1);
+  int leaving = 0;
+  int most_at_once = 0;
+  const auto body = [&]() -> task<void> {
+    {
+      task_group group(co_await current_context());
+      group.start(sleep_for(1h));
+      group.start([]() -> task<void> { co_await pause_for(1h); }());
+      co_await sleep_for(1ms);
+      most_at_once = std::max(most_at_once, ++leaving);
+    }
+    --leaving;
+    ++calls;
+  };
+  for (int n = 0; n < 200; ++n) async_wait(body(), asio::bind_executor(io, asio::detached));
+  io.run();
+  BOOST_TEST((most_at_once == 1 && calls == 200));
+}
+
+BOOST_AUTO_TEST_CASE(a_task_that_waits_on_the_loops_own_io_object_is_still_joined) {
+  asio::io_context io(1);
+  asio::steady_timer timer(io, 1h);
+  const auto waits = [&]() -> task<void> {
+    ++running;
+    co_await timer.async_wait(asio::as_tuple(asio::use_awaitable));
+    --running;
+  };
+  const auto body = [&]() -> task<int> {
+    {
+      task_group group(co_await current_context());
+      group.start(waits());
+      co_await sleep_for(1ms);
+    }
+    co_return running;
+  };
+  auto left = asio::co_spawn(io, async_wait(body()), asio::use_future);
+  io.run();
+  BOOST_TEST(left.get() == 0);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

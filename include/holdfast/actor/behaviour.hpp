@@ -107,7 +107,9 @@ class behaviour final : public cell {
 
   bool handle(std::size_t index) override {
     bool has_ended = true;
-    letters_.open(index, [&](auto& message) { has_ended = handle_message(message); });
+    letters_.open(index, [&](auto& message, question_ptr& asked) {
+      if (admits(asked, any_value::of(message))) has_ended = handle_message(message);
+    });
     return has_ended;
   }
 

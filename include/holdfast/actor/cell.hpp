@@ -20,6 +20,9 @@ namespace holdfast::detail {
 class cell;
 using cell_ptr = std::shared_ptr<cell>;
 
+/// Why an ask is refused that could not have been answered in time.
+HOLDFAST_DECL failure too_far_behind();
+
 struct crash {
   std::shared_ptr<void> owner;  ///< Of the message.
   any_value message;
@@ -49,6 +52,13 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   HOLDFAST_DECL std::optional<failure> deliver(parcel given, const any_value& shown);
   HOLDFAST_DECL task<result<void>> deliver_when_room(parcel given, any_value shown);
 
+  bool handles_late_asks() const noexcept { return handles_late_asks_; }
+  HOLDFAST_DECL void note_end_of(question& asked, bool is_answered);
+
+  /// For a handler of the library's own that has waited for its journal, and has yet to call the
+  /// user's. If it is false, the message is a dead letter.
+  HOLDFAST_DECL bool goes_on_with(const any_value& message);
+
   /// Both are false if they have changed nothing.
   HOLDFAST_DECL bool set_timer(std::string name, time_span delay, timed_message message);
   HOLDFAST_DECL bool cancel_timer(std::string_view name);
@@ -61,7 +71,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   HOLDFAST_DECL void stop(const failure* cause = nullptr);
   HOLDFAST_DECL void drain();
 
-  /// Stops the subtree without waiting for its coroutines, which a stopped loop cannot end.
+  /// Stops the subtree without waiting for its coroutines, which will never run again.
   HOLDFAST_DECL void abandon();
 
   HOLDFAST_DECL bool has_stopped();
@@ -77,6 +87,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
         allowed_restarts_(options.restarts),
         shutdown_after_(options.shutdown_after),
         max_concurrent_(options.max_concurrent),
+        handles_late_asks_(options.handles_late_asks),
         mail_(mail),
         idle_(shutdown_after_ != forever ? std::make_unique<idle_watch>() : nullptr) {
     if (!options.on_crash && !options.on_child_crash && !options.after_stop) return;
@@ -97,6 +108,11 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 
   /// Destroys the state; and the user's functions too, `for_good`.
   virtual void forget(bool for_good) noexcept = 0;
+
+  /// Whether to start on a message. If not, it is a dead letter.
+  bool admits(question_ptr& asked, const any_value& message) {
+    return (!asked && !asked_) || takes_up(std::move(asked), message);
+  }
 
   HOLDFAST_DECL void started();
   HOLDFAST_DECL void crashed(crash fault);
@@ -161,6 +177,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   bool is_interrupted() const noexcept { return phase_ >= phase::resetting; }
   bool has_ended() const noexcept { return phase_ == phase::stopped || phase_ == phase::asleep; }
   HOLDFAST_DECL failure why_stopped() const;
+  HOLDFAST_DECL static failure made_before_fork();
   HOLDFAST_DECL void bury(const any_value& message, const failure& reason) const;
   HOLDFAST_DECL void bury(const dropped_mail& mail, const failure& reason) const;
   HOLDFAST_DECL cell* open_child(std::string_view name);
@@ -184,6 +201,10 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   HOLDFAST_DECL void handle_mail(turn_runner& runner, int& budget);
   HOLDFAST_DECL void watch_idleness();
   HOLDFAST_DECL void on_idle_alarm() noexcept;
+
+  // backlog.ipp
+  HOLDFAST_DECL bool takes_up(question_ptr asked, const any_value& message);
+  HOLDFAST_DECL bool passes_over(const any_value& message, time_point now, bool is_hopeless);
 
   // timers.ipp
   HOLDFAST_DECL void ring();
@@ -215,7 +236,9 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   const restart_options allowed_restarts_;
   const time_span shutdown_after_;
   const std::size_t max_concurrent_;
+  const bool handles_late_asks_;
   mailbox& mail_;
+  backlog_judge backlog_;
   std::weak_ptr<cell> parent_;
   std::unique_ptr<residence> residence_;
 
@@ -223,6 +246,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   std::unique_ptr<hooks> hooks_;
   std::unique_ptr<restart_history> restarts_;
   const std::unique_ptr<idle_watch> idle_;
+  question_ptr asked_;  // Of the message that it started on last.
 
   task_condition mutex_;  // Guards the rest, and the mailbox.
   cell_ptr self_;         // Until it has stopped.

@@ -27,12 +27,22 @@ struct entity_handler : with_shortcuts {
 
   template <class Message, class Context>
   task<void> operator()(Writer& writer, const Message& message, const Context& ctx) const {
+    if constexpr (std::same_as<Message, timer_due>) family_reminders::pass_on(message, ctx.self());
     if (always_catches_up || std::same_as<Message, timer_due>) writer.distrust();
+    const context& running = co_await current_context();
     const auto obey = [&] { return writer.obey(ctx, *users, message); };
+    std::optional<delay_schedule<>> delays;
     for (int tries = 1;; ++tries) {
+      const time_point began = running.now();
       const result<void> obeyed = co_await awaited_outcome_of(obey);
       if (obeyed) co_return;
       if (!writer.was_overtaken() || tries == most_tries) obeyed.error().raise();
+      if (!delays) {  // In proportion to a try, since the rest of the mailbox waits meanwhile.
+        const auto took = std::clamp<std::chrono::nanoseconds>(
+            running.now() - began, std::chrono::milliseconds(1), std::chrono::milliseconds(250));
+        delays.emplace(took, 4 * took);
+      }
+      co_await sleep_for(delays->next(running.random()));
     }
   }
 
@@ -57,7 +67,8 @@ roster::maker entity_maker(std::shared_ptr<system_state> system, Start start, Ha
   actor_options options{.mailbox_size = given.mailbox_size,
                         .on_crash = [](const auto&...) { return directive::resume; },
                         .shutdown_after = given.shutdown_after,
-                        .max_concurrent = 1};
+                        .max_concurrent = 1,
+                        .handles_late_asks = given.handles_late_asks};
   if (given.after_stop) {
     options.after_stop = [users = showing_state<Writer>(given.after_stop)](
                              const any_value& writer, const actor_context<>& ctx) {
@@ -128,7 +139,7 @@ entities<First, Rest...> spawn_entities(const actor_parent& parent, std::shared_
     const cell_ptr& above = ref_access::cell_of(parent);
     if (!above) return {};
 
-    const family_reminders reminders(source.key, options.serves_timers, options.timer_retry);
+    const family_reminders reminders(source.key, options);
     const auto start = [events, source, reminders](const std::string& id) {
       event_source<State, Event> own = source;
       own.key += id;

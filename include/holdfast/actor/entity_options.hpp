@@ -13,14 +13,17 @@ struct entity_options {
   std::size_t mailbox_size = 10'000;
   decltype(actor_options::after_stop) after_stop{};  ///< Runs at the end of each life.
 
-  /// Reads the journal before each command, to see at once what other processes have stored.
-  bool always_catches_up = false;
+  /// Reads the journal before each command, to see at once what other processes have stored. A
+  /// program that is the only one to write or erase the family's keys may turn it off.
+  bool always_catches_up = true;
 
   bool serves_timers = true;  ///< False leaves the family's durable timers to other processes.
   time_span timer_poll = std::chrono::seconds(1);  ///< For the timers that other processes set.
 
   /// A durable timer that has not been handled this long after its claim is claimed again.
   time_span timer_retry = std::chrono::seconds(10);
+
+  bool handles_late_asks = false;  ///< As in `actor_options`.
 };
 
 inline entity_options checked(entity_options given) {

@@ -35,14 +35,10 @@ class journal_writer {
 
   task<void> recover(const actor_context<>& ctx) {
     const auto warn = warner(ctx);
-    // Others write to an entity's key too, and may have erased it.
-    const bool may_be_erased = ref_access::cell_of(ctx)->is_entity() && view_.sequence() != 0;
-    const auto catch_up = [&] { return view_.catch_up(true, warn); };
-    const result<void> caught_up = co_await awaited_outcome_of(catch_up);
-    if (!caught_up) {
-      if (!may_be_erased || caught_up.error().code() != errc::journal_corrupt) caught_up.value();
-      view_.rewind();
-      co_await catch_up();
+    if (ref_access::cell_of(ctx)->is_entity()) {  // Others write to its key too, and may erase it.
+      co_await view_.follow(true, warn);
+    } else {
+      co_await view_.catch_up(true, warn);
     }
     if constexpr (std::same_as<Reminders, own_reminders>) {
       const std::vector<stored_timer> all = co_await view_.timers({});
@@ -51,6 +47,12 @@ class journal_writer {
     // A write of unknown outcome may land later, until some event has taken its first number.
     if (unknown_write_ && view_.sequence() >= *unknown_write_) unknown_write_.reset();
     is_behind_ = unknown_write_.has_value();
+  }
+
+  /// For an actor that starts though it could not recover. Its next command tries again, and so
+  /// does a reminder, as it does not know its durable timers yet.
+  void put_off_recovery([[maybe_unused]] const actor_context<>& ctx) const {
+    if constexpr (has_timers) reminders_.doubt(ctx, "recovery");
   }
 
   template <class Context, class Handler, class Message>
@@ -83,7 +85,10 @@ class journal_writer {
   template <class Context, class Handler, class Message>
   task<void> obey_command(const Context& ctx, Handler& handler, Message& message,
                           const stored_timer* fired = nullptr) {
-    if (is_behind_ && fired == nullptr) co_await recover(ctx);
+    if (fired == nullptr) {
+      if (is_behind_) co_await recover(ctx);
+      if (!ref_access::cell_of(ctx)->goes_on_with(any_value::of(message))) co_return;
+    }
     const auto decide = [&] { return call_handler(ctx, handler, message, state()); };
     auto decided = co_await awaited_outcome_of(decide);
     const decision chosen = decision_in(std::move(decided));
@@ -140,6 +145,7 @@ class journal_writer {
                    const timer_writes& timers) {
     std::vector<journal_record> records = view_.encode(events);
     require_commit(view_.source().key, view_.sequence(), records, timers);
+    const std::uint32_t last_checksum = records.empty() ? 0 : records.back().checksum;
     is_behind_ = true;
     try {
       if constexpr (has_timers) {
@@ -160,8 +166,10 @@ class journal_writer {
       }
       throw;
     }
-    for (const Event& event : events) view_.apply(event);
-    if (!events.empty()) unknown_write_.reset();
+    if (!events.empty()) {
+      view_.apply(events, last_checksum);
+      unknown_write_.reset();
+    }
     is_behind_ = unknown_write_.has_value();
   }
 

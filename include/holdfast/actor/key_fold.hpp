@@ -52,9 +52,33 @@ class key_fold {
         if (sequence_ == before) throw corrupt(sequence_ + 1, "it is missing");
         continue;
       }
-      for (const journal_record& record : page) apply(decode(record));
+      for (const journal_record& record : page) apply(record);
       has_more = page.size() == source_.page_size || sequence_ < last;
     }
+  }
+
+  /// `catch_up`, for a key that others may erase and use again. It reads its own last event back,
+  /// which shows in one call that nothing has changed, or that the history is another.
+  task<void> follow(bool uses_snapshots, const warning& warn) {
+    if (sequence_ != 0) {
+      const auto ask = [this] { return journal_->read(source_.key, sequence_ - 1, 2); };
+      const std::vector<journal_record> seen = co_await call_journal(ask);
+      if (!seen.empty() && seen.front().sequence == sequence_) {
+        if (last_checksum_.value_or(seen.front().checksum) != seen.front().checksum) {
+          rewind();
+        } else {
+          last_checksum_ = seen.front().checksum;
+          if (seen.size() == 1) co_return;
+        }
+      }
+    }
+    const bool may_be_erased = sequence_ != 0;
+    const auto read_on = [&] { return catch_up(uses_snapshots, warn); };
+    const result<void> caught_up = co_await awaited_outcome_of(read_on);
+    if (caught_up) co_return;
+    if (!may_be_erased || caught_up.error().code() != errc::journal_corrupt) caught_up.value();
+    rewind();
+    co_await read_on();
   }
 
   std::vector<journal_record> encode(const std::vector<Event>& events) const {
@@ -84,21 +108,10 @@ class key_fold {
     co_return co_await call_journal(ask);
   }
 
-  /// Back to before the first event.
-  void rewind() {
-    state_ = source_.initial;
-    sequence_ = snapshot_ = 0;
-  }
-
-  void apply(const Event& event) {
-    try {
-      state_ = source_.fold(std::move(state_), event);
-      ++sequence_;
-    } catch (...) {
-      const std::uint64_t number = sequence_ + 1;
-      rewind();  // The fold has consumed the state.
-      throw corrupt(number, "the fold failed: " + fail(std::current_exception()).message());
-    }
+  /// For events that it has appended, the last of which had that checksum.
+  void apply(const std::vector<Event>& events, std::uint32_t checksum) {
+    for (const Event& event : events) fold_in(event);
+    last_checksum_ = checksum;
   }
 
   task<void> snapshot_if_due(const warning& warn) {
@@ -118,6 +131,29 @@ class key_fold {
 
  private:
   static constexpr std::uint64_t newest = std::numeric_limits<std::int64_t>::max();
+
+  /// Back to before the first event.
+  void rewind() {
+    state_ = source_.initial;
+    sequence_ = snapshot_ = 0;
+    last_checksum_.reset();
+  }
+
+  void apply(const journal_record& record) {
+    fold_in(decode(record));
+    last_checksum_ = record.checksum;
+  }
+
+  void fold_in(const Event& event) {
+    try {
+      state_ = source_.fold(std::move(state_), event);
+      ++sequence_;
+    } catch (...) {
+      const std::uint64_t number = sequence_ + 1;
+      rewind();  // The fold has consumed the state.
+      throw corrupt(number, "the fold failed: " + fail(std::current_exception()).message());
+    }
+  }
 
   journal_error error(errc code, const char* kind, std::uint64_t number,
                       const std::string& why) const {
@@ -183,6 +219,7 @@ class key_fold {
         if (snapshot->checksum == snapshot->right_checksum() && state && *state) {
           state_ = std::move(**state);
           snapshot_ = sequence_ = snapshot->sequence;
+          last_checksum_.reset();
           break;
         }
         co_await pass_over(snapshot, warn);
@@ -196,6 +233,7 @@ class key_fold {
   State state_;
   std::uint64_t sequence_ = 0;
   std::uint64_t snapshot_ = 0;  // The number of the last one that was loaded or saved.
+  std::optional<std::uint32_t> last_checksum_;  // Of event `sequence_`, if it has seen that.
 };
 
 }  // namespace holdfast::detail

@@ -26,6 +26,7 @@ std::vector<cell_ptr> cell::children() {
 }
 
 std::vector<cell_ptr> cell::all_children() {
+  if (system_->is_inherited()) return {};
   std::vector<cell_ptr> all;
   const std::lock_guard lock(mutex_);
   for (cell& each : children_) all.push_back(each.shared_from_this());
@@ -33,6 +34,7 @@ std::vector<cell_ptr> cell::all_children() {
 }
 
 cell_ptr cell::child(std::string_view name) {
+  if (system_->is_inherited()) return nullptr;
   const std::lock_guard lock(mutex_);
   cell* const found = open_child(name);
   return found != nullptr ? found->shared_from_this() : nullptr;
@@ -49,6 +51,7 @@ cell* cell::open_child(std::string_view name) {
 
 void cell::enter(const cell_ptr& parent) {
   parent_ = parent;
+  if (system_->is_inherited()) return forget(true);
   std::unique_lock<std::mutex> family;
   if (parent) {
     family = std::unique_lock<std::mutex>(parent->mutex_);
@@ -73,7 +76,13 @@ failure cell::why_stopped() const {
   return {errc::actor_stopped, {}, cause_.get()};
 }
 
+failure cell::made_before_fork() {
+  return fail(
+      std::system_error(errc::actor_stopped, "its system was made before a fork: make a new one"));
+}
+
 std::optional<failure> cell::deliver(parcel given, const any_value& shown) {
+  if (system_->is_inherited()) return made_before_fork();
   std::unique_lock<std::mutex> lock(mutex_);
   std::optional<failure> refusal;
   if (phase_ == phase::asleep) [[unlikely]] {
@@ -91,6 +100,7 @@ std::optional<failure> cell::deliver(parcel given, const any_value& shown) {
 }
 
 task<result<void>> cell::deliver_when_room(parcel given, any_value shown) {
+  if (system_->is_inherited()) co_return made_before_fork();
   context& ctx = co_await current_context();
   if (!ctx.stop_requested()) {
     task_line<parcel>::place place(mail_.senders, mutex_, ctx, given);
@@ -136,6 +146,7 @@ void cell::for_subtree(Visit visit) {
 }
 
 void cell::stop(const failure* cause) {
+  if (system_->is_inherited()) return;
   for_subtree([&](cell& each) { each.stop_alone(&each == this ? cause : nullptr); });
 }
 
@@ -156,6 +167,7 @@ void cell::stop_alone(const failure* cause) {
 }
 
 void cell::drain() {
+  if (system_->is_inherited()) return;
   const std::lock_guard lock(mutex_);
   if (has_ended()) return;
   is_draining_ = true;
@@ -196,7 +208,7 @@ void cell::end() {
 
   const bool can_return = is_entity() && !is_in_use;
   if (!is_in_use) {
-    if (hooks_ && hooks_->after_stop) {
+    if (hooks_ && hooks_->after_stop && !system_->skips_after_stop) {
       const actor_context<> self(shared_from_this());
       const result<void> ran = outcome_of([&] { hooks_->after_stop(state(), self); });
       if (!ran) report({}, ran.error(), directive::stop);
@@ -228,11 +240,13 @@ void cell::leave_family(bool can_return) {
 }
 
 bool cell::has_stopped() {
+  if (system_->is_inherited()) return true;
   const std::lock_guard lock(mutex_);
   return has_ended();
 }
 
 task<result<void>> cell::until_stopped() {
+  if (system_->is_inherited()) co_return made_before_fork();
   const context& ctx = co_await current_context();
   const bool is_over = co_await mutex_.wait([this] { return has_ended(); });
   if (!is_over) co_return ctx.stop_failure();

@@ -4,6 +4,7 @@
 // with no lock, so a message costs no allocation and the two sides seldom meet.
 #pragma once
 
+#include <holdfast/actor/backlog.hpp>
 #include <holdfast/actor/options.hpp>
 #include <holdfast/sync/task_line.hpp>
 
@@ -19,6 +20,7 @@ struct parcel {
   std::size_t tag = 0;  ///< Its type's place among those that the actor takes.
   void* message = nullptr;
   bool needs_no_room = false;  ///< A flow's last message, or a durable timer's reminder.
+  const question_ptr* asked = nullptr;
   bool is_accepted = false;
 };
 
@@ -53,6 +55,9 @@ class mailbox : pinned {
   void shut(bool is_shut) noexcept { is_shut_ = is_shut; }
 
   bool has_mail() const noexcept { return inbox_count_ != 0 || has_lent(); }
+
+  /// How many messages were lent last.
+  std::size_t batch_size() const noexcept { return lent_count_; }
 
   /// Whether the actor has a message to `take`.
   bool lend() noexcept {
@@ -119,11 +124,12 @@ class mailbox_of final : public mailbox {
     return std::nullopt;
   }
 
-  /// Gives `use` the next lent message, and then destroys it.
+  /// Gives `use` the next lent message and its question, and then destroys it.
   template <class Use>
   void open(std::size_t index, Use use) {
-    std::visit(use, *lent_[index]);
-    lent_[index].reset();
+    letter& next = lent_[index];
+    std::visit([&](auto& message) { use(message, next.asked); }, *next.message);
+    next.message.reset();
     if (index + 1 == lent_.size()) lent_.clear();
   }
 
@@ -137,14 +143,21 @@ class mailbox_of final : public mailbox {
   }
 
  private:
-  using letter = std::optional<std::variant<Messages...>>;
+  struct letter {
+    template <std::size_t tag, class Message>
+    letter(std::in_place_index_t<tag> place, Message& given, question_ptr of_sender)
+        : message(std::in_place, place, std::move(given)), asked(std::move(of_sender)) {}
+
+    std::optional<std::variant<Messages...>> message;
+    question_ptr asked;
+  };
   using letters = std::vector<letter>;
 
   void push(const parcel& given) override {
     boost::mp11::mp_with_index<sizeof...(Messages)>(given.tag, [&](auto tag) {
       using message = std::variant_alternative_t<tag, std::variant<Messages...>>;
-      inbox_.emplace_back(std::in_place, std::in_place_index<tag>,
-                          std::move(*static_cast<message*>(given.message)));
+      inbox_.emplace_back(std::in_place_index<tag>, *static_cast<message*>(given.message),
+                          given.asked != nullptr ? *given.asked : nullptr);
     });
   }
 
@@ -157,8 +170,9 @@ class mailbox_of final : public mailbox {
     return [both](const auto& show) {
       for (letters& some : *both) {
         for (letter& each : some) {
-          if (each) std::visit([&](const auto& message) { show(any_value::of(message)); }, *each);
-          each.reset();
+          if (!each.message) continue;
+          std::visit([&](const auto& message) { show(any_value::of(message)); }, *each.message);
+          each.message.reset();
         }
       }
     };

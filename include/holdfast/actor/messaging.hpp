@@ -27,12 +27,13 @@ using message_mistake =
                   mistake::not_a_message<std::remove_cvref_t<Given>, Messages...>>;
 
 template <class Message, class Ref>
-std::optional<failure> deliver(const Ref& actor, Message message, bool needs_no_room = false) {
+std::optional<failure> deliver(const Ref& actor, Message message, bool needs_no_room = false,
+                               const question_ptr* asked = nullptr) {
   const cell_ptr& target = ref_access::cell_of(actor);
   if (!target) return failure(errc::actor_stopped);
   std::optional<failure> refusal =
       target->deliver({ref_access::tag_of<Message>(actor),
-                       static_cast<void*>(std::addressof(message)), needs_no_room},
+                       static_cast<void*>(std::addressof(message)), needs_no_room, asked},
                       any_value::of(message));
   if (refusal) [[unlikely]] {
     const dropping replies(*refusal);
@@ -84,12 +85,27 @@ template <class T, class Message, class Make>
 task<result<T>> converse(actor_ref<Message> actor, Make make, time_span timeout) {
   const cell_ptr& target = ref_access::cell_of(actor);
   if (!target) co_return failure(errc::actor_stopped);
-  const context& ctx = co_await current_context();
+  context& ctx = co_await current_context();
   if (ctx.stop_requested()) co_return ctx.stop_failure();
+  const environment& env = target->system()->env;
+  const bool shares_clock = ctx.env().simulation() == env.simulation();
+  const question_ptr asked = make_recycled<question>(
+      env.now(), timeout, shares_clock ? time_span(ctx.remaining()) : forever);
   awaited_reply<T> answer;
-  const std::optional<failure> refusal = deliver<Message>(actor, make(answer.sender()));
+  const std::optional<failure> refusal = deliver<Message>(
+      actor, make(answer.sender()), false, target->handles_late_asks() ? nullptr : &asked);
   if (refusal) co_return *refusal;
-  co_return co_await with_environment(target->system()->env, answer.wait(timeout));
+
+  // The actor may come to the message before this task has woken from a stop.
+  const stop_watch watch(inner::scope(ctx), callback::to<&question::give_up>(*asked));
+  result<T> outcome = co_await with_environment(env, answer.wait(timeout));
+  target->note_end_of(*asked,
+                      outcome || !(ctx.stop_requested() || env.passed(asked->times_out_at)));
+  const question::refusal refused = asked->refused;
+  if (outcome || refused == question::refusal::none) co_return outcome;
+  if (ctx.stop_requested()) co_return ctx.stop_failure();
+  if (refused == question::refusal::behind) co_return too_far_behind();
+  co_return failure(errc::timeout, timeout, nullptr);
 }
 
 template <class T, bool is_awaited, class Make, class... Messages>
@@ -140,7 +156,8 @@ auto async_send(const actor_ref<Messages...>& actor, Given&& message, Token&& to
 }
 
 /// Dispatches `make(reply<T>)`, and blocks for the reply. If the message is refused, dropped or
-/// crashes the actor, it fails at once with that reason. Name `T` only for a generic `make`.
+/// crashes the actor, it fails at once with that reason. The actor does not start on it once the
+/// query has timed out or been stopped. Name `T` only for a generic `make`.
 template <class T = detail::deduced, class Make, class... Messages>
 result<detail::reply_t<T, Make>> query(const actor_ref<Messages...>& actor, Make&& make,
                                        time_span timeout, const std::stop_token& stop = {}) {

@@ -35,6 +35,11 @@ inline std::string_view to_string(directive decision) noexcept {
   return "unknown";
 }
 
+enum class stop_mode : unsigned char {
+  now,    ///< Waiting messages are dead letters, and a coroutine in a handler is asked to stop.
+  drain,  ///< It handles the messages that it has accepted; then its children do.
+};
+
 /// `message` is empty if making the state failed. One that throws means `stop`.
 using supervisor =
     std::function<directive(const any_value& message, const failure&, const actor_context<>&)>;
@@ -61,6 +66,10 @@ struct actor_options {
   std::function<void(const any_value& state, const actor_context<>&)> after_stop{};
   time_span shutdown_after = forever;  ///< It stops once it has been idle for this long.
   std::size_t max_concurrent = 64;     ///< The handlers of a stateless actor that may overlap.
+
+  /// True handles every message that was accepted, even if its `ask` has ended or cannot be
+  /// answered in time. A backlog can then last for as long as callers retry.
+  bool handles_late_asks = false;
 };
 
 inline actor_options checked(actor_options given) {

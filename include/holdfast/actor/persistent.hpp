@@ -56,10 +56,21 @@ actor_ref<First, Rest...> spawn_persistent(const actor_parent& parent,
   if constexpr (mistake::report<found>) {
     options.on_crash = detail::supervising_journal(std::move(options.on_crash));
     options.after_stop = detail::showing_state<writer>(std::move(options.after_stop));
-    auto recover = [blank = writer(std::move(events), std::move(source), {})](
-                       const actor_context<First, Rest...>& self) -> task<writer> {
+    // An outage must not use up the restarts, which would stop the actor for good.
+    auto recover = [blank = writer(std::move(events), std::move(source), {}),
+                    most_failures = options.restarts.limit, failures = 0](
+                       const actor_context<First, Rest...>& self) mutable -> task<writer> {
       writer fresh = blank;
-      co_await fresh.recover(self);
+      const auto read = [&] { return fresh.recover(self); };
+      const result<void> recovered = co_await detail::awaited_outcome_of(read);
+      if (!recovered) {
+        if (recovered.error().code() != errc::journal_failed || ++failures < most_failures) {
+          recovered.value();
+        }
+        co_await detail::report_unless_stopped(self, recovered.error());
+        fresh.put_off_recovery(self);
+      }
+      failures = 0;
       co_return fresh;
     };
     return spawn<First, Rest...>(

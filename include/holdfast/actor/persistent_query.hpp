@@ -2,6 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/key_fold.hpp>
+#include <holdfast/base/process_mark.hpp>
 #include <holdfast/runtime/hosts.hpp>
 #include <holdfast/sync/permit_pool.hpp>
 
@@ -14,7 +15,9 @@ template <journal Journal, class State, class Event>
 class persistent_query {
  public:
   persistent_query(std::shared_ptr<Journal> events, event_source<State, Event> source)
-      : shared_(std::make_shared<shared>(std::move(events), std::move(source))) {}
+      : shared_(std::make_shared<shared>([events = std::move(events), source = std::move(source)] {
+          return reader(events, source);
+        })) {}
 
   task<result<State>> as_task() const { return detail::as_step(read(shared_)); }
 
@@ -27,20 +30,23 @@ class persistent_query {
   }
 
  private:
-  struct shared {
-    shared(std::shared_ptr<Journal> events, event_source<State, Event> source)
+  struct reader {
+    reader(std::shared_ptr<Journal> events, event_source<State, Event> source)
         : view(std::move(events), std::move(source)) {}
 
     detail::key_fold<Journal, State, Event> view;
     permit_pool one_reader{1};
   };
 
-  static task<result<State>> read(std::shared_ptr<shared> self) {
+  using shared = detail::per_process<reader>;
+
+  static task<result<State>> read(std::shared_ptr<shared> owner) {
+    reader* const self = &owner->get();
     const result<permit_pool::permit> turn = co_await self->one_reader.acquire();
     if (!turn) co_return turn.error();
     const std::function<void(const failure&)> ignore = [](const failure&) {};
     const auto catch_up = [&] {
-      return self->view.catch_up(self->view.source().snapshot_every != 0, ignore);
+      return self->view.follow(self->view.source().snapshot_every != 0, ignore);
     };
     const result<void> caught_up = co_await detail::awaited_outcome_of(catch_up);
     const context& ctx = co_await current_context();

@@ -127,6 +127,7 @@ class actor_context : public actor_context<> {
 }  // namespace holdfast
 
 #ifndef HOLDFAST_COMPILED
+#include <holdfast/actor/backlog.ipp>
 #include <holdfast/actor/lifecycle.ipp>
 #include <holdfast/actor/roster.ipp>
 #include <holdfast/actor/supervision.ipp>

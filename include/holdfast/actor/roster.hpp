@@ -6,7 +6,7 @@
 // are idle at once, and failing that the oldest, after the mail that they have in hand.
 #pragma once
 
-#include <holdfast/base/config.hpp>
+#include <holdfast/actor/backlog.hpp>
 #include <holdfast/base/intrusive_list.hpp>
 
 #include <atomic>
@@ -20,6 +20,7 @@ namespace holdfast::detail {
 
 class cell;
 class roster;
+class system_state;
 
 /// What an entity has beyond an actor.
 struct residence : pinned {
@@ -34,6 +35,7 @@ struct residence : pinned {
 
   const std::shared_ptr<roster> family;
   const std::string id;
+  const std::shared_ptr<const system_state> system;
 
   // Guarded by the lock of the family's cell.
   link in_line;  ///< Among those that wait, or those that stay.
@@ -71,6 +73,8 @@ class roster : public std::enable_shared_from_this<roster>, pinned {
 
   /// Gives out the free places, and has one entity leave for each that still waits.
   HOLDFAST_DECL void settle();
+
+  backlog_judge backlog;  ///< It needs no lock.
 
  private:
   friend residence;

@@ -6,11 +6,12 @@
 namespace holdfast::detail {
 
 residence::residence(std::shared_ptr<roster> in, cell& entity)
-    : family(std::move(in)), id(entity.name()) {
+    : family(std::move(in)), id(entity.name()), system(entity.system()) {
   in_line.of = in_idle.of = &entity;
 }
 
 residence::~residence() {
+  if (system->is_inherited()) return;
   const std::lock_guard lock(family->directory_mutex_);
   const auto listed = family->directory_.find(id);
   if (listed != family->directory_.end() && listed->second.expired()) {  // Else it has a successor.
@@ -19,6 +20,7 @@ residence::~residence() {
 }
 
 cell_ptr roster::find(std::string_view id, const cell_ptr& parent, const maker& make) {
+  if (parent->system()->is_inherited()) return make(std::string(id));
   cell_ptr made;  // Before the lock, which its destructor takes.
   const std::lock_guard lock(directory_mutex_);
   if (const auto listed = directory_.find(id); listed != directory_.end()) {
@@ -119,6 +121,7 @@ void cell::take_place() {
 }
 
 bool cell::ask_to_leave(bool only_if_idle) {
+  if (system_->is_inherited()) return false;
   const std::lock_guard lock(mutex_);
   if (only_if_idle && (tasks_ != 0 || mail_.has_mail())) return false;
   residence_->must_leave = residence_->has_place;

@@ -111,11 +111,6 @@ actor_ref<First, Rest...> spawn_stateless(const actor_parent& parent, Handler ha
   return {};
 }
 
-enum class stop_mode : unsigned char {
-  now,    ///< Waiting messages are dead letters, and a coroutine in a handler is asked to stop.
-  drain,  ///< It handles the messages that it has accepted; then its children do.
-};
-
 /// Stops an actor and its subtree, children first. It takes no more messages from now on. An entity
 /// loses no message, and is started again by the next.
 inline void stop(const actor_ref<>& actor, stop_mode mode = stop_mode::now) {

@@ -8,7 +8,8 @@
 namespace holdfast {
 
 /// Its destructor stops every actor and waits for them, so no actor of its own may destroy it.
-/// The context of an executor that it is given must outlive it.
+/// The context of an executor that it is given must outlive it. On such an executor, await
+/// `shutdown` first: the destructor holds its thread, and runs none but the actors' own handlers.
 class actor_system : detail::pinned {
  public:
   /// On threads of its own.
@@ -22,9 +23,15 @@ class actor_system : detail::pinned {
       : actor_system(detail::background_loop(env).get_executor(), env, std::move(options)) {}
 
   actor_system(asio::any_io_executor executor, const environment& env, system_options options = {})
-      : root_(make_root(env, std::move(executor), std::move(options))) {}
+      : root_(make_root(env, std::move(executor), std::move(options), false)) {}
 
   HOLDFAST_DECL ~actor_system();
+
+  /// Stops every actor, and ends when all have stopped. The destructor then has nothing to wait
+  /// for.
+  task<result<void>> shutdown(stop_mode mode = stop_mode::now) const {
+    return shut_down(root_, mode);
+  }
 
   /// The parent of the actors that are spawned on the system.
   actor_context<> root() const noexcept { return actor_context<>(root_); }
@@ -32,8 +39,9 @@ class actor_system : detail::pinned {
  private:
   HOLDFAST_DECL static detail::cell_ptr make_root(const environment& env,
                                                   asio::any_io_executor executor,
-                                                  system_options options);
-  HOLDFAST_DECL void wait_for_root() const;
+                                                  system_options options, bool has_own_threads);
+  HOLDFAST_DECL static task<result<void>> shut_down(detail::cell_ptr root, stop_mode mode);
+  HOLDFAST_DECL void stop_and_wait() const;
 
   /// An io_context, unlike a thread_pool, can be run by a task that joins others in place.
   struct own_threads {
@@ -50,7 +58,7 @@ class actor_system : detail::pinned {
     asio::executor_work_guard<asio::io_context::executor_type> stays_open{loop.get_executor()};
   };
 
-  std::optional<own_threads> threads_;
+  std::unique_ptr<own_threads> threads_;
   const detail::cell_ptr root_;
 };
 

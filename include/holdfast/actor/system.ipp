@@ -9,25 +9,46 @@ actor_system::own_threads::own_threads(std::size_t count) : loop(static_cast<int
 }
 
 actor_system::actor_system(system_options options)
-    : threads_(std::in_place, options.threads != 0
-                                  ? options.threads
-                                  : std::max(1U, std::thread::hardware_concurrency())),
-      root_(make_root({}, threads_->loop.get_executor(), std::move(options))) {}
+    : threads_(std::make_unique<own_threads>(
+          options.threads != 0 ? options.threads
+                               : std::max(1U, std::thread::hardware_concurrency()))),
+      root_(make_root({}, threads_->loop.get_executor(), std::move(options), true)) {}
 
 actor_system::~actor_system() {
-  root_->stop();
-  wait_for_root();
+  if (root_->system()->is_inherited()) {
+    detail::leave_to_parent(threads_);
+    return;
+  }
+  if (!root_->has_stopped()) {
+    // On its loop but outside its strand, this is the way in, unless the strand is taken.
+    const asio::any_io_executor& executor = root_->system()->loop->executor().inner();
+    const detail::executor_facts facts = detail::executor_facts::of(executor);
+    if (facts.is_on_loop && !facts.is_in_strands) {
+      const auto is_in_place = std::make_shared<std::atomic<bool>>(true);
+      asio::prefer(executor, asio::execution::blocking.possibly)
+          .execute(detail::job([this, is_in_place, caller = std::this_thread::get_id()] {
+            if (*is_in_place && caller == std::this_thread::get_id()) stop_and_wait();
+          }));
+      *is_in_place = false;
+    }
+    stop_and_wait();
+  }
   if (threads_) threads_->join();
   root_->system()->close();
 }
 
+task<result<void>> actor_system::shut_down(detail::cell_ptr root, stop_mode mode) {
+  mode == stop_mode::now ? root->stop() : root->drain();
+  co_return co_await with_environment(root->system()->env, root->until_stopped());
+}
+
 detail::cell_ptr actor_system::make_root(const environment& env, asio::any_io_executor executor,
-                                         system_options options) {
+                                         system_options options, bool has_own_threads) {
   require_set("the actor system's executor", executor);
   const auto init = [] { return detail::no_state{}; };
   const auto handler = [](detail::no_state) {};
-  const auto state =
-      std::make_shared<detail::system_state>(env, std::move(executor), std::move(options));
+  const auto state = std::make_shared<detail::system_state>(env, std::move(executor),
+                                                            std::move(options), has_own_threads);
   actor_options guardian;
   guardian.on_child_crash = [](const auto&...) { return directive::stop; };
   const detail::cell_ptr root =
@@ -38,25 +59,20 @@ detail::cell_ptr actor_system::make_root(const environment& env, asio::any_io_ex
   return root;
 }
 
-// Nothing tells whether anyone still runs a loop that has not stopped, except its progress.
-void actor_system::wait_for_root() const {
-  constexpr std::chrono::milliseconds patience{100};
-  constexpr int most_unanswered = 20;
+void actor_system::stop_and_wait() const {
+  using ending = detail::joinable_loop::ending;
+  root_->stop();
   const detail::joinable_loop& loop = *root_->system()->loop;
-  const detail::drainable_executor& queue = loop.executor();
-  std::weak_ptr<void> probe;
-  for (int unanswered = 0;;) {
-    const std::size_t before = queue.progress();
-    if (loop.wait_until([this] { return root_->has_stopped(); }, patience)) return;
-    if (queue.progress() != before || queue.drain_here()) continue;
-    if (probe.expired()) {
-      probe = loop.probe();
-      unanswered = 0;
-    }
-    const bool is_deserted = !threads_ && ++unanswered > most_unanswered && queue.is_idle();
-    if (!is_deserted && !loop.has_stopped()) continue;
-    std::this_thread::sleep_for(patience);  // For what is obeying its stop on another thread.
-    if (!queue.drain_here()) root_->abandon();
+  const ending waited = loop.wait_until([this] { return root_->has_stopped(); }, true);
+  if (waited == ending::done) return;
+  root_->report({},
+                fail(std::runtime_error("its executor does not run, so actors were abandoned: "
+                                        "await shutdown() before the system is destroyed")),
+                directive::stop);
+  root_->system()->skips_after_stop = waited == ending::unanswered;
+  root_->abandon();
+  while (!root_->has_stopped()) {
+    if (!loop.executor().drain_here()) std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <holdfast/core/timer_queue.hpp>
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -48,7 +49,15 @@ class timer_book {
 
   /// Those that are due by now become ready. None that is set later does, until the next look, so
   /// timers cannot keep the mail waiting for ever.
-  void look(time_point now) noexcept { last_look_ = {now, serial_}; }
+  void look(time_point now) noexcept {
+    last_look_ = {now, serial_};
+    taken_ = 0;
+  }
+
+  /// Whether enough have been taken since the last look, beside a batch of so many messages.
+  bool has_had_share(std::size_t messages) const noexcept {
+    return taken_ >= std::max<std::size_t>(4, messages / 4);
+  }
 
   bool has_ready() const noexcept {
     return !empty() && by_due_.begin()->first <= last_look_ &&
@@ -57,6 +66,7 @@ class timer_book {
 
   /// The first that is ready. One that repeats keeps its beat, and skips the beats that it missed.
   timed_message take(time_point now) {
+    ++taken_;
     const time_point due = by_due_.begin()->first.first;
     std::string name = by_due_.begin()->second.name;
     timed_message message = *cancel(name);
@@ -88,6 +98,7 @@ class timer_book {
   place last_look_{};
   std::uint64_t serial_ = 0;
   std::size_t single_ = 0;
+  std::size_t taken_ = 0;
 };
 
 }  // namespace holdfast::detail

@@ -6,6 +6,7 @@
 namespace holdfast::detail {
 
 bool cell::set_timer(std::string name, time_span delay, timed_message message) {
+  if (system_->is_inherited()) return false;
   std::optional<timed_message> replaced;
   const std::lock_guard lock(mutex_);
   if (is_interrupted() || is_draining_) return false;
@@ -17,6 +18,7 @@ bool cell::set_timer(std::string name, time_span delay, timed_message message) {
 }
 
 bool cell::cancel_timer(std::string_view name) {
+  if (system_->is_inherited()) return false;
   std::optional<timed_message> cancelled;
   const std::lock_guard lock(mutex_);
   if (timers_) cancelled = timers_->cancel(name);
@@ -32,6 +34,7 @@ void cell::ring() {
   const timed_message due = timers_->take(system_->env.now());
   lock.unlock();
   note_work();
+  asked_.reset();
   const result<std::shared_ptr<void>> message = outcome_of(std::cref(due.make));
   if (!message) return report({}, message.error(), directive::resume);
   handle(parcel{due.tag, message->get()});

@@ -36,11 +36,15 @@ cell::step cell::choose() {
   return choose_work();
 }
 
-// Mail comes in batches, and after each come the timers that were due when it was lent.
+// Mail comes in batches, and after each come the timers that were due when it was lent: only some
+// of them, if more mail is waiting.
 cell::step cell::choose_work() {
   if (mail_.has_lent()) return step::handle;
   timer_book* const timers = is_draining_ ? nullptr : timers_.get();
-  if (timers != nullptr && timers->has_ready()) return step::ring;
+  if (timers != nullptr && timers->has_ready() &&
+      (!mail_.has_mail() || !timers->has_had_share(mail_.batch_size()))) {
+    return step::ring;
+  }
   if (residence_ && residence_->must_leave && (residence_->has_worked || !mail_.has_mail())) {
     return step::leave;
   }

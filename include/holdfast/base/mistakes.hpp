@@ -223,6 +223,14 @@ struct operation_not_copyable {
                 "or use owned(fn, args...)");
 };
 
+template <class Op>
+struct borrowed_in_background {
+  static_assert(
+      allowed<Op>,
+      "holdfast: these operations run on after the call, and an event loop cannot wait "
+      "for what they borrow: use owned(fn, args...), or async_settle_all with a deadline");
+};
+
 template <class Message, class... Taken>
 struct not_a_message {
   static_assert(allowed<Message>,

@@ -18,8 +18,12 @@ auto whole_batch(Range&& ops, Plan plan, const batch_settings& settings) {
       all_results(make_runner<may_borrow>(std::forward<Range>(ops), settings), std::move(plan)));
 }
 
-template <class Range, class Plan>
+/// On an event loop the handle's destructor cannot wait, so there the operations must be owned.
+template <bool is_async, class Range, class Plan>
 auto partial_batch(Range&& ops, Plan plan, time_span limit, const batch_settings& settings) {
+  using Op = operation_in_t<Range>;
+  static_cast<void>(mistake::report<mistake::when<is_async && operation<Op> && !is_owned<Op>,
+                                                  mistake::borrowed_in_background<Op>>>);
   require_not_negative("the deadline", limit);
   return with_environment(settings.env,
                           early_results(make_runner<false>(std::forward<Range>(ops), settings),
@@ -105,8 +109,8 @@ template <backoff Backoff = exp_backoff, jitter Jitter = full_jitter,
 auto retry_all_in_background(Range&& ops, const retry_options& options, const Extras&... extras) {
   const detail::batch_settings settings(extras...);
   return sync_wait(
-      detail::partial_batch(std::forward<Range>(ops), detail::in_rounds<Backoff, Jitter>(options),
-                            forever, settings),
+      detail::partial_batch<false>(std::forward<Range>(ops),
+                                   detail::in_rounds<Backoff, Jitter>(options), forever, settings),
       settings.stop);
 }
 
@@ -117,8 +121,8 @@ template <backoff Backoff = exp_backoff, jitter Jitter = full_jitter,
 auto async_retry_all_in_background(Range&& ops, Options&& options, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
   return detail::start_batch<Range, Options, Extras...>(
-      detail::partial_batch(std::forward<Range>(ops), detail::in_rounds<Backoff, Jitter>(options),
-                            forever, settings),
+      detail::partial_batch<true>(std::forward<Range>(ops),
+                                  detail::in_rounds<Backoff, Jitter>(options), forever, settings),
       settings, detail::token_among(std::forward<Extras>(extras)...));
 }
 
@@ -127,7 +131,7 @@ template <std::ranges::input_range Range, detail::batch_extra... Extras>
 auto race_deadline(Range&& ops, time_span limit, const Extras&... extras) {
   const detail::batch_settings settings(extras...);
   return sync_wait(
-      detail::partial_batch(std::forward<Range>(ops), detail::in_groups(), limit, settings),
+      detail::partial_batch<false>(std::forward<Range>(ops), detail::in_groups(), limit, settings),
       settings.stop);
 }
 
@@ -136,7 +140,7 @@ template <std::ranges::input_range Range, class... Extras>
 auto async_race_deadline(Range&& ops, time_span limit, Extras&&... extras) {
   const detail::batch_settings settings(extras...);
   return detail::start_batch<Range, Extras...>(
-      detail::partial_batch(std::forward<Range>(ops), detail::in_groups(), limit, settings),
+      detail::partial_batch<true>(std::forward<Range>(ops), detail::in_groups(), limit, settings),
       settings, detail::token_among(std::forward<Extras>(extras)...));
 }
 

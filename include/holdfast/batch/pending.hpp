@@ -15,20 +15,21 @@ struct background_batch : pinned {
   background_batch(context& ctx, runner_ptr<T> batch, Plan plan)
       : board(batch->board),
         borrows(batch->borrows),
-        work(ctx, carry_out(std::move(batch), std::move(plan))),
+        work(ctx, carry_out(std::move(batch), std::move(plan)), borrows),
         link(board->settings.stop, callback::to<&background_task::request_stop>(work)) {}
 
   ~background_batch() {
     work.request_stop();
     board->abandon();
     const bool has_ended = !borrows || work.join();
-    // With the loop stopped no coroutine goes on, but workers do.
+    // With the loop gone no coroutine goes on, but workers do.
     if (!has_ended) const std::lock_guard none_runs(board->workers->running);
   }
 
   std::optional<left_behind> counted;  // First, so that `drain` waits for the rest to go.
   const std::shared_ptr<batch_board<T>> board;
   const bool borrows;
+  const process_mark home;
   background_task work;
   std::stop_callback<callback> link;
 };
@@ -36,7 +37,8 @@ struct background_batch : pinned {
 }  // namespace detail
 
 /// Its destructor stops the operations, and waits for them unless they are owned.
-/// Any thread may use it. A wait hands each result over once.
+/// Any thread may use it. A wait hands each result over once. In the child of a fork, those that
+/// were not handed over before it are cancelled.
 template <class T>
 class pending {
   using status = typename detail::batch_board<T>::status;
@@ -47,11 +49,24 @@ class pending {
   explicit pending(std::unique_ptr<detail::background_batch<T>> batch) noexcept
       : batch_(std::move(batch)) {}
 
+  pending(pending&&) noexcept = default;
+
+  pending& operator=(pending&& other) noexcept {
+    pending taken(std::move(other));
+    batch_.swap(taken.batch_);
+    return *this;
+  }
+
+  ~pending() {
+    if (is_inherited()) detail::leave_to_parent(batch_);
+  }
+
   /// The input positions whose results have not been handed over.
   std::vector<std::size_t> indices() const {
     std::vector<std::size_t> found;
     if (!batch_) return found;
-    const std::lock_guard lock(batch_->board->changed);
+    std::unique_lock<std::mutex> lock(batch_->board->changed, std::defer_lock);
+    if (!is_inherited()) lock.lock();
     for (std::size_t index = 0; index < batch_->board->states.size(); ++index) {
       if (batch_->board->states[index] != status::taken) found.push_back(index);
     }
@@ -60,15 +75,19 @@ class pending {
 
   /// Asks all to stop, and does not wait.
   void stop() noexcept {
-    if (batch_) batch_->work.request_stop();
+    if (batch_ && !is_inherited()) batch_->work.request_stop();
   }
 
-  void stop(std::size_t index) { board_of(index)->stop(index); }
+  void stop(std::size_t index) {
+    const board_ptr& board = board_of(index);
+    if (!is_inherited()) board->stop(index);
+  }
 
   /// Lets the operations finish by themselves, and empties this handle. Their callbacks and the
   /// batch's stop token stay in force, and `drain` waits for them. Throws `std::invalid_argument`
   /// unless they are owned.
   void detach() {
+    if (is_inherited()) detail::leave_to_parent(batch_);
     if (!batch_) return;
     if (batch_->borrows) {
       throw std::invalid_argument(
@@ -103,15 +122,28 @@ class pending {
 
   task<std::vector<indexed<result<T>>>> as_task() {
     if (!batch_) return take_all(nullptr);
+    if (is_inherited()) return all_cancelled(indices());
     return with_environment(batch_->board->settings.env, take_all(batch_->board));
   }
 
   task<result<T>> as_task(std::size_t index) {
     const board_ptr& board = board_of(index);
+    if (is_inherited()) return cancelled();
     return with_environment(board->settings.env, take(board, index));
   }
 
  private:
+  bool is_inherited() const noexcept { return batch_ && batch_->home.is_inherited(); }
+
+  static task<result<T>> cancelled() { co_return failure(errc::cancelled); }
+
+  static task<std::vector<indexed<result<T>>>> all_cancelled(std::vector<std::size_t> open) {
+    std::vector<indexed<result<T>>> all;
+    all.reserve(open.size());
+    for (const std::size_t index : open) all.push_back({index, failure(errc::cancelled)});
+    co_return all;
+  }
+
   const board_ptr& board_of(std::size_t index) const {
     if (!batch_ || index >= batch_->board->states.size()) {
       detail::refuse("the index", "a position in the batch", std::to_string(index));

@@ -22,8 +22,9 @@ class asio_host : public host {
   /// `post`, for an awaitable that has ended on `serial_executor`. It may resume the task in place.
   virtual void hand_back(event& ready) { post(ready); }
 
-  /// Keeps the tasks' frames alive, should their execution context be destroyed.
-  virtual std::shared_ptr<void> keep_alive() noexcept { return nullptr; }
+  /// For an awaitable to hold. It keeps the tasks' frames alive, should their execution context be
+  /// destroyed.
+  virtual std::shared_ptr<void> keep_alive() { return nullptr; }
 
  protected:
   asio_host(bool blocking, const std::stop_token& stop, inheritance inherited)

@@ -89,8 +89,8 @@ class async_host final : public asio_host,
                                                              bool is_owned) override;
   HOLDFAST_DECL void close() noexcept override;
 
-  std::shared_ptr<void> keep_alive() noexcept override { return weak_from_this().lock(); }
-  timer_queue& real_timers() override { return loop_.timers(facts_.loop); }
+  HOLDFAST_DECL std::shared_ptr<void> keep_alive() override;
+  HOLDFAST_DECL timer_queue& real_timers() override;
   void adopt(const environment&) override {}
 
   /// The host that this thread is resuming, until its task ends.
@@ -121,6 +121,7 @@ class async_host final : public asio_host,
   loop_state& loop_;
   brief_mutex post_mutex_;
   std::shared_ptr<detour> detour_;  // Set under both mutexes.
+  std::atomic<bool> has_detour_{false};
   std::atomic<bool> has_arrived_{false};
   std::atomic<bool> keeps_off_strand_{false};
   bool is_closed_ = false;

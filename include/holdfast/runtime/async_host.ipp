@@ -3,7 +3,7 @@
 #include <holdfast/runtime/async_host.hpp>
 #include <holdfast/runtime/awaitable_mark.hpp>
 #include <holdfast/runtime/drainable_executor.hpp>
-#include <holdfast/runtime/loop_pump.hpp>
+#include <holdfast/runtime/nested_run.hpp>
 #include <holdfast/runtime/side_loop.hpp>
 
 namespace holdfast::detail {
@@ -27,7 +27,7 @@ struct async_host::on_cancellation {
 
 /// Where the tasks' handlers go, so that none queues behind a task that joins in place.
 struct async_host::detour {
-  explicit detour(const asio::any_io_executor& over) : queue(over, side_loop::for_io_of(over)) {}
+  explicit detour(const asio::any_io_executor& over) : queue(over, side_loop::of(over)) {}
 
   const drainable_executor queue;
   const asio::any_io_executor executor = queue;
@@ -119,7 +119,25 @@ void async_host::end() {
   ended->complete(loop_.remove(*this));
 }
 
-void async_host::post_chore(const environment&, job chore) { post_to(executor_, std::move(chore)); }
+void async_host::post_chore(const environment& env, job chore) {
+  post_to(executor(env), std::move(chore));
+}
+
+std::shared_ptr<void> async_host::keep_alive() {
+  const bool is_drainable =
+      facts_.is_detoured && executor_.target_type() == typeid(drainable_executor);
+  if (!has_detour_ && !is_drainable) return weak_from_this().lock();
+  const auto all = make_recycled<std::array<std::shared_ptr<void>, 3>>();
+  (*all)[0] = weak_from_this().lock();
+  if (has_detour_) (*all)[1] = detour_->queue.count_awaitable();
+  if (is_drainable) (*all)[2] = executor_.target<drainable_executor>()->count_awaitable();
+  return all;
+}
+
+// A destructor that waits for the tasks may be holding the loop's only thread.
+timer_queue& async_host::real_timers() {
+  return loop_.timers(has_detour_ || facts_.has_side_loop ? nullptr : facts_.loop);
+}
 
 asio::any_io_executor async_host::executor(const environment&) {
   const std::lock_guard lock(post_mutex_);
@@ -137,26 +155,41 @@ const asio::any_io_executor& async_host::serial_executor(const environment&, boo
   return strand_;
 }
 
-// A plain loop can be run from inside, unless that is also inside the awaitables' strand.
 void async_host::prepare_to_join() {
   keeps_off_strand_ = true;
   const std::lock_guard making(lazy_mutex);
-  if (detour_ || (facts_.is_plain && !(strand_ && executor_facts::of(strand_).is_here()))) return;
+  if (detour_) return;
   auto made = std::make_shared<detour>(executor_);
   const std::lock_guard posting(post_mutex_);
   detour_ = std::move(made);
+  has_detour_ = true;
 }
 
+// It runs only this call's own handlers, unless those wait for the very loop that it is holding:
+// for an I/O object of that loop's, which nothing else could complete.
 void async_host::join_in_place(const environment& env, const std::function<bool()>& is_done) {
+  using namespace std::chrono_literals;
   std::unique_lock lock(post_mutex_);
   if (is_closed_) return;
-  const detour* const around = detour_.get();
+  const drainable_executor* const own = detour_ ? &detour_->queue : nullptr;
   lock.unlock();
-  const auto drain_and_look = [&] {
-    if (around != nullptr) around->queue.drain_here();
-    return is_done();
-  };
-  loop_pump(env, executor_).pump_until(drain_and_look, forever, nullptr);
+  const function_mark none;
+  const lineage::thread_mark other_handlers(nullptr);
+  std::optional<nested_run> last_resort;
+  for (time_point since = real_clock::now(); !is_done();) {
+    if ((own != nullptr && own->drain_here()) ||
+        (env.simulation() != nullptr && env.simulation()->step())) {
+      since = real_clock::now();
+      continue;
+    }
+    const auto patience = own == nullptr ? 0ms : own->has_awaitables() ? 100ms : 2000ms;
+    if (facts_.loop != nullptr && real_clock::passed(since + patience)) {
+      if (facts_.loop->stopped()) return;
+      if (!last_resort && executor_facts::of(executor_).is_on_loop)
+        last_resort.emplace(*facts_.loop);
+    }
+    if (!last_resort || !last_resort->run_one()) std::this_thread::sleep_for(200us);
+  }
 }
 
 // Each half waits for a thread that is in the middle of the same, and leaves none anything to do.

@@ -9,11 +9,11 @@ class background_task : pinned {
  public:
   /// Starts `work` on the executor and clock of `ctx`, with its values, out of reach of its stop
   /// requests.
-  HOLDFAST_DECL background_task(context& ctx, task<void> work);
+  HOLDFAST_DECL background_task(context& ctx, task<void> work, bool is_joinable);
 
   void request_stop() noexcept { stop_.request_stop(); }
 
-  /// Waits for the task's end. False if that will not come, as its loop has stopped.
+  /// Waits for the end of one that `is_joinable`. False if its execution context has shut down.
   HOLDFAST_DECL bool join() const;
 
   /// `owner` may own this object.
@@ -33,7 +33,7 @@ class background_task : pinned {
     std::shared_ptr<void> kept;
   };
 
-  const joinable_loop loop_;
+  std::optional<joinable_loop> loop_;
   std::stop_source stop_;
   const std::shared_ptr<shared> state_ = std::make_shared<shared>();
 };

@@ -4,16 +4,23 @@
 
 namespace holdfast::detail {
 
-background_task::background_task(context& ctx, task<void> work)
-    : loop_(ctx.env(), asio_host::of(ctx).executor(ctx.env())) {
+background_task::background_task(context& ctx, task<void> work, bool is_joinable) {
   const std::shared_ptr<void> until_ended(nullptr, [state = state_](void*) { state->end(); });
-  loop_.launch(
-      std::move(work), stop_.get_token(), [until_ended] {},
-      kept_values(lent_values(inner::values(ctx))));
+  job done = [until_ended] {};
+  values_ptr values = kept_values(lent_values(inner::values(ctx)));
+  asio::any_io_executor executor = asio_host::of(ctx).executor(ctx.env());
+  if (is_joinable) {
+    loop_.emplace(ctx.env(), std::move(executor));
+    loop_->launch(std::move(work), stop_.get_token(), std::move(done), std::move(values));
+  } else {
+    launch_on(std::move(executor), ctx.env(), std::move(work), stop_.get_token(), std::move(done),
+              std::move(values));
+  }
 }
 
 bool background_task::join() const {
-  return loop_.wait_until([this] { return state_->has_ended.load(); });
+  const auto has_ended = [this] { return state_->has_ended.load(); };
+  return loop_->wait_until(has_ended, false) == joinable_loop::ending::done;
 }
 
 void background_task::keep_until_ended(std::shared_ptr<void> owner) {

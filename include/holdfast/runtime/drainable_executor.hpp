@@ -18,19 +18,14 @@ class drainable_executor {
 
   /// Whether the other executor ran the latest of them on this thread.
   bool has_run_here() const noexcept { return queue_->runner == std::this_thread::get_id(); }
+  bool has_ever_run() const noexcept { return queue_->runner != std::thread::id(); }
 
-  /// Runs the waiting handlers now, if this thread may run the other executor's.
-  void drain() const {
-    asio::prefer(queue_->inner, asio::execution::blocking.possibly).execute([waiting = queue_] {
-      while (const auto next = waiting->pop()) next->run();
-    });
-  }
-
-  /// Runs the waiting handlers on this thread, whichever it is. False if there were none.
+  /// Runs the waiting handlers on this thread, which must be one that may. False if there were
+  /// none.
   bool drain_here() const {
-    const std::size_t before = progress();
-    while (const auto next = queue_->pop()) next->run();
-    return progress() != before;
+    bool has_run = false;
+    while (queue_->run_one()) has_run = true;
+    return has_run;
   }
 
   /// Grows with each handler that starts.
@@ -39,17 +34,49 @@ class drainable_executor {
     return queue_->popped;
   }
 
-  /// Whether none of its handlers is waiting or running.
-  bool is_idle() const noexcept { return queue_->unfinished.use_count() == 1; }
+  /// Counts an Asio coroutine that runs on it, for as long as the result lives.
+  std::shared_ptr<void> count_awaitable() const noexcept { return queue_->awaitables; }
+  bool has_awaitables() const noexcept { return queue_->awaitables.use_count() > 1; }
+
+  /// From now on it destroys its handlers, and does not keep the other executor's loop running.
+  /// False, with nothing changed, while one of them runs.
+  bool close() const {
+    std::deque<std::unique_ptr<entry>> dropped;
+    std::shared_ptr<work> held;
+    const std::lock_guard lock(queue_->mutex);
+    if (queue_->running != 0) return false;
+    queue_->is_closed = true;
+    dropped.swap(queue_->handlers);
+    held = queue_->outstanding.lock();
+    if (held) held->on_inner = {};
+    return true;
+  }
 
   template <std::invocable Handler>
   void execute(Handler handler) const {
+    std::unique_ptr<entry> given = std::make_unique<entry_of<Handler>>(std::move(handler));
     {
       const std::lock_guard lock(queue_->mutex);
-      queue_->handlers.push_back(std::make_unique<entry_of<Handler>>(std::move(handler)));
-      queue_->handlers.back()->counted = queue_->unfinished;
+      if (queue_->is_closed) return;
+      queue_->handlers.push_back(std::move(given));
     }
     post_to(queue_->inner, turn(queue_));
+  }
+
+  /// Its I/O may be on another loop, and must still count as work for the other executor's.
+  drainable_executor require(asio::execution::outstanding_work_t::tracked_t) const {
+    const std::lock_guard lock(queue_->mutex);
+    if (queue_->is_closed) return *this;
+    std::shared_ptr<work> held = queue_->outstanding.lock();
+    if (!held) {
+      held = std::make_shared<work>(
+          work{queue_->shared_from_this(),
+               asio::prefer(queue_->inner, asio::execution::outstanding_work.tracked)});
+      queue_->outstanding = held;
+    }
+    drainable_executor tracked = *this;
+    tracked.queue_ = std::shared_ptr<queue>(held, queue_.get());
+    return tracked;
   }
 
   asio::execution_context& query(asio::execution::context_t) const noexcept { return queue_->io; }
@@ -62,7 +89,6 @@ class drainable_executor {
   struct entry {
     virtual ~entry() = default;
     virtual void run() = 0;
-    std::shared_ptr<void> counted;
   };
 
   template <class Handler>
@@ -72,25 +98,45 @@ class drainable_executor {
     Handler handler;
   };
 
-  struct queue {
+  struct queue;
+
+  struct work {
+    std::shared_ptr<queue> of;
+    asio::any_io_executor on_inner;
+  };
+
+  struct queue : std::enable_shared_from_this<queue> {
     queue(asio::any_io_executor on, asio::io_context& for_io) : inner(std::move(on)), io(for_io) {}
 
-    std::unique_ptr<entry> pop() {
+    std::unique_ptr<entry> pop(bool is_to_run) {
       const std::lock_guard lock(mutex);
       if (handlers.empty()) return nullptr;
       std::unique_ptr<entry> first = std::move(handlers.front());
       handlers.pop_front();
       ++popped;
+      if (is_to_run) ++running;
       return first;
+    }
+
+    bool run_one() {
+      const std::unique_ptr<entry> next = pop(true);
+      if (!next) return false;
+      const std::unique_ptr<queue, void (*)(queue*)> until_ended(
+          this, [](queue* self) { --self->running; });
+      next->run();
+      return true;
     }
 
     const asio::any_io_executor inner;
     asio::io_context& io;
     std::atomic<std::thread::id> runner;
-    std::mutex mutex;
+    std::atomic<int> running{0};
+    const std::shared_ptr<void> awaitables = std::make_shared<char>();
+    std::mutex mutex;  // Guards the rest.
     std::deque<std::unique_ptr<entry>> handlers;
     std::size_t popped = 0;
-    const std::shared_ptr<void> unfinished = std::make_shared<char>();
+    std::weak_ptr<work> outstanding;
+    bool is_closed = false;
   };
 
   /// Runs one handler; or destroys one, if the context destroys it instead.
@@ -98,12 +144,12 @@ class drainable_executor {
     explicit turn(std::shared_ptr<queue> of) noexcept : waiting(std::move(of)) {}
     turn(turn&&) noexcept = default;
     ~turn() {
-      if (waiting) waiting->pop();
+      if (waiting) waiting->pop(false);
     }
 
     void operator()() {
       waiting->runner.store(std::this_thread::get_id(), std::memory_order_relaxed);
-      if (const auto next = std::exchange(waiting, nullptr)->pop()) next->run();
+      std::exchange(waiting, nullptr)->run_one();
     }
 
     std::shared_ptr<queue> waiting;

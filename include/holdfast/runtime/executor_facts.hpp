@@ -21,8 +21,9 @@ struct executor_facts {
   bool is_on_loop = false;            ///< This thread is running that.
   bool is_plain = false;              ///< It is the io_context's own executor.
   bool is_strand = false;
-  bool is_in_strands = true;  ///< This thread is in each strand on the way to the loop.
-  bool is_detoured = false;   ///< A drainable_executor is on that way.
+  bool is_in_strands = true;   ///< This thread is in each strand on the way to the loop.
+  bool is_detoured = false;    ///< A drainable_executor is on that way.
+  bool has_side_loop = false;  ///< Its I/O objects are served there, and not by `loop`.
 };
 
 }  // namespace holdfast::detail

@@ -13,6 +13,7 @@ executor_facts facts_of(const Executor& executor) noexcept {
     executor_facts facts = executor_facts::of(executor.inner());
     facts.is_plain = facts.is_strand = false;
     facts.is_detoured = true;
+    facts.has_side_loop = &asio::query(executor, asio::execution::context) != facts.loop;
     return facts;
   } else if constexpr (requires { executor.get_inner_executor(); }) {
     executor_facts facts = facts_of(executor.get_inner_executor());

@@ -1,33 +1,67 @@
 // An executor's loop, as used by work that a destructor must wait for.
 //
 // That destructor may run on the very thread or strand that the work needs in order to end. So the
-// work's handlers pass through a queue that the destructor can drain, and it runs the loop as well.
+// work's handlers pass through queues that the destructor can drain, and its I/O is on a side loop.
+// No other handler of the executor's ever runs inside the wait.
 #pragma once
 
+#include <holdfast/base/process_mark.hpp>
+#include <holdfast/runtime/drainable_executor.hpp>
 #include <holdfast/runtime/hosts.hpp>
-#include <holdfast/runtime/loop_pump.hpp>
 
 namespace holdfast::detail {
 
-class joinable_loop : public loop_pump {
- public:
-  HOLDFAST_DECL joinable_loop(environment env, asio::any_io_executor executor);
+/// Starts `work` on `executor` and the clock of `env`. `done` is called once its frames are gone,
+/// and is destroyed uncalled if the execution context goes first.
+HOLDFAST_DECL void launch_on(asio::any_io_executor executor, const environment& env,
+                             task<void> work, const std::stop_token& stop, job done,
+                             values_ptr values = {});
 
-  const drainable_executor& executor() const noexcept { return drainable_; }
+class joinable_loop : pinned {
+ public:
+  /// A loop that `is_private` is never held up by the destructor, and needs no side loop.
+  HOLDFAST_DECL joinable_loop(environment env, asio::any_io_executor executor,
+                              bool is_private = false);
+
+  /// For plain jobs. They still run after a wait has given up on the tasks.
+  const drainable_executor& executor() const noexcept { return jobs_; }
 
   HOLDFAST_DECL timer_queue& timers() const;
 
-  /// Starts `work` on this loop and its clock. `done` is called once its frames are gone, and is
-  /// destroyed uncalled if the execution context goes first.
-  HOLDFAST_DECL void launch(task<void> work, const std::stop_token& stop, job done,
-                            values_ptr values = {}) const;
+  void launch(task<void> work, const std::stop_token& stop, job done,
+              values_ptr values = {}) const {
+    launch_on(tasks_, env_, std::move(work), stop, std::move(done), std::move(values));
+  }
 
-  /// False if the loop stops first, or `limit` passes in real time.
-  HOLDFAST_DECL bool wait_until(const std::function<bool()>& is_done,
-                                time_span limit = forever) const;
+  /// The process that has its threads. Null on virtual time, which has none.
+  const std::shared_ptr<const process_mark>& home() const noexcept { return home_; }
+
+  enum class ending : unsigned char {
+    done,
+    stuck,      ///< This thread has run all that it can, and the tasks wait for the loop.
+    unanswered  ///< Nobody runs the loop, and this thread may not stand in for it.
+  };
+
+  /// Waits until `is_done()`. It gives up only if the context shuts down, unless it `may_give_up`.
+  /// If so, no task runs again.
+  HOLDFAST_DECL ending wait_until(const std::function<bool()>& is_done, bool may_give_up) const;
 
  private:
-  const drainable_executor drainable_;
+  struct shutdown_notice;
+
+  HOLDFAST_DECL bool is_inside() const;
+  HOLDFAST_DECL bool may_stand_in() const;
+  HOLDFAST_DECL bool drain_here() const;
+  HOLDFAST_DECL std::weak_ptr<void> probe() const;
+
+  const environment env_;
+  const asio::any_io_executor executor_;
+  const bool is_private_;
+  asio::io_context& io_;
+  const std::atomic<bool>& has_shut_down_;
+  const drainable_executor jobs_{executor_, io_};
+  const drainable_executor tasks_{executor_, io_};
+  std::shared_ptr<const process_mark> home_;
 };
 
 }  // namespace holdfast::detail

@@ -1,35 +1,43 @@
-// A loop for the I/O of work that a destructor may wait for, on a context that is no io_context.
+// A loop on a thread of its own, for the I/O of work that a destructor may wait for.
 //
-// Only an io_context can be run from inside one of its handlers. On any other, a destructor on the
-// only thread would wait for ever for a timer or a socket of the work that it joins.
+// That destructor may be holding the only thread of the work's context. With its timers and sockets
+// here, the work can end though none of that context's other handlers runs.
 #pragma once
 
+#include <holdfast/base/process_mark.hpp>
 #include <holdfast/runtime/executor_facts.hpp>
 #include <holdfast/runtime/loops.hpp>
 
 namespace holdfast::detail {
 
-/// Ends with the context that it stands in for.
+/// Ends with the context that it stands in for, and follows that through `notify_fork`.
 class side_loop final : public asio::execution_context::service {
  public:
+  struct loop_type : asio::io_context {
+    using execution_context::shutdown;
+
+    std::thread thread;
+    const std::shared_ptr<process_mark> runs_in = std::make_shared<process_mark>();
+  };
+
   using key_type = side_loop;
   static inline asio::execution_context::id id;
 
   HOLDFAST_DECL explicit side_loop(asio::execution_context& owner);
   HOLDFAST_DECL ~side_loop() override;
 
-  /// The io_context that `executor` runs on, or else the side loop of its context.
+  HOLDFAST_DECL static loop_type& of(const asio::any_io_executor& executor);
+
+  /// Where I/O objects that are made on `executor` are served, if that is an io_context; or else
+  /// the side loop of its context.
   HOLDFAST_DECL static asio::io_context& for_io_of(const asio::any_io_executor& executor);
 
  private:
-  struct closable_loop : asio::io_context {
-    using execution_context::shutdown;
-  };
-
+  HOLDFAST_DECL void start();
   HOLDFAST_DECL void shutdown() override;
+  HOLDFAST_DECL void notify_fork(asio::execution_context::fork_event event) override;
 
-  closable_loop loop_;
-  std::thread thread_;
+  std::unique_ptr<loop_type> loop_ = std::make_unique<loop_type>();
 };
 
 }  // namespace holdfast::detail
