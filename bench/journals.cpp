@@ -26,7 +26,8 @@ class place {
 
   std::shared_ptr<sql_journal> journal() const {
     if (kind_ == database::sqlite)
-      return std::make_shared<SqliteJournal>(SqliteJournal::options{file_, ""});
+      return std::make_shared<SqliteJournal>(SqliteJournal::options{
+          .path = file_, .table_prefix = "", .no_other_program_writes = true});
     return std::make_shared<PostgresJournal>(PostgresJournal::options{server().url(), ""});
   }
 
@@ -34,11 +35,11 @@ class place {
     using detail::postgres_connection, detail::sqlite_connection;
     if (kind_ == database::sqlite) {
       return std::make_shared<schema_1_journal>(
-          sqlite_connection::dialect, std::make_unique<sqlite_connection>(file_, forever));
+          sqlite_connection::dialect, std::make_unique<sqlite_connection>(file_, forever, true));
     }
     return std::make_shared<schema_1_journal>(
         postgres_connection::dialect,
-        std::make_unique<postgres_connection>(server().url(), detail::postgres_role::any,
+        std::make_unique<postgres_connection>(server().url(), "", detail::postgres_role::any,
                                               std::chrono::seconds(5), writer_));
   }
 
@@ -89,7 +90,7 @@ int sum_of(const actor_ref<reply<int>>& actor) {
 
 void commit_by_hand(benchmark::State& state) {
   const scratch_folder folder;
-  detail::sqlite_connection db(folder.path + "/journal", forever);  // With the journal's pragmas.
+  detail::sqlite_connection db(folder.path + "/journal", forever, true);  // As the journal is.
   db.execute("CREATE TABLE events (sequence INTEGER PRIMARY KEY, data BLOB)");
   const std::string insert = "INSERT INTO events VALUES (NULL, 'hf1:int\n1')";
   while (state.KeepRunning()) db.execute(insert);

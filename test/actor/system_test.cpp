@@ -110,7 +110,7 @@ BOOST_AUTO_TEST_CASE(a_shutdown_can_drain) {
     ++ended;
   });
   for (int n = 0; n < 5; ++n) dispatch(actor, n);
-  BOOST_TEST(sync_wait(actors.shutdown(stop_mode::drain)).ok());
+  sync_wait(actors.shutdown(stop_mode::drain));
   BOOST_TEST((ended == 5 && actor.has_stopped()));
 }
 

@@ -27,11 +27,9 @@ class actor_system : detail::pinned {
 
   HOLDFAST_DECL ~actor_system();
 
-  /// Stops every actor, and ends when all have stopped. The destructor then has nothing to wait
-  /// for.
-  task<result<void>> shutdown(stop_mode mode = stop_mode::now) const {
-    return shut_down(root_, mode);
-  }
+  /// Stops every actor, and ends when all have stopped, even if this task is stopped meanwhile. The
+  /// destructor then has nothing to wait for.
+  task<void> shutdown(stop_mode mode = stop_mode::now) const { return shut_down(root_, mode); }
 
   /// The parent of the actors that are spawned on the system.
   actor_context<> root() const noexcept { return actor_context<>(root_); }
@@ -40,7 +38,7 @@ class actor_system : detail::pinned {
   HOLDFAST_DECL static detail::cell_ptr make_root(const environment& env,
                                                   asio::any_io_executor executor,
                                                   system_options options, bool has_own_threads);
-  HOLDFAST_DECL static task<result<void>> shut_down(detail::cell_ptr root, stop_mode mode);
+  HOLDFAST_DECL static task<void> shut_down(detail::cell_ptr root, stop_mode mode);
   HOLDFAST_DECL void stop_and_wait() const;
 
   /// An io_context, unlike a thread_pool, can be run by a task that joins others in place.

@@ -37,9 +37,10 @@ actor_system::~actor_system() {
   root_->system()->close();
 }
 
-task<result<void>> actor_system::shut_down(detail::cell_ptr root, stop_mode mode) {
+task<void> actor_system::shut_down(detail::cell_ptr root, stop_mode mode) {
   mode == stop_mode::now ? root->stop() : root->drain();
-  co_return co_await with_environment(root->system()->env, root->until_stopped());
+  [[maybe_unused]] const result<void> stopped =
+      co_await shielded(with_environment(root->system()->env, root->until_stopped()));
 }
 
 detail::cell_ptr actor_system::make_root(const environment& env, asio::any_io_executor executor,

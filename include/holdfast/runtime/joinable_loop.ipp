@@ -116,7 +116,7 @@ joinable_loop::ending joinable_loop::wait_until(const std::function<bool()>& is_
     if (!runs_them) {
       stands_in = silence > 100ms && may_stand_in();
       if (silence > 5s && !stands_in && tasks_.close()) return ending::unanswered;
-    } else if (silence > (tasks_.has_awaitables() ? 1s : 30s) && tasks_.close()) {
+    } else if (silence > (tasks_.has_awaitables() ? 2s : 30s) && tasks_.close()) {
       // Only an awaitable can use the loop's own I/O objects. The rest wait for timers or threads.
       return ending::stuck;
     }

@@ -11,7 +11,7 @@
 namespace holdfast {
 
 /// A local variable of one task. Its destructor stops the tasks that still run, and joins them. It
-/// cannot suspend, so it runs this thread's other handlers meanwhile: `supervise` spares them that.
+/// cannot suspend, so it holds this thread meanwhile: `supervise` spares the loop that.
 template <class T>
 class task_scope : detail::pinned {
  public:
