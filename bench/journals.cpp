@@ -81,7 +81,8 @@ summing open_sum(const actor_system& actors, const std::shared_ptr<Journal>& eve
 
 auto open_sums(const actor_system& actors, const std::shared_ptr<sql_journal>& events) {
   return spawn_entities<std::monostate, reply<int>>(
-      actors, events, sum_at("order/", false), commands, {.mailbox_size = messages_at_once + 1});
+      actors, events, sum_at("order/", false), commands,
+      {.mailbox_size = messages_at_once + 1, .always_catches_up = false});
 }
 
 int sum_of(const actor_ref<reply<int>>& actor) {
