@@ -105,17 +105,15 @@ class postgres_connection final : public sql_connection {
     const std::string lag_query = postgres_text::lag_of_positions(counter, highest);
     if (!may("USAGE, UPDATE") || !number(lag_query)) return;
     const bool may_set = may("UPDATE");
+    const std::string set = "SELECT setval(tableoid::regclass, (" + highest + ")) FROM " + counter;
+    const std::string skip =
+        "SELECT max(nextval(s.tableoid::regclass)) FROM " + counter + " s, generate_series(1, $1)";
     for (std::uint64_t lag = 1; lag != 0;) {
       begin();
       execute(dialect.lock_schema);  // Or a second process could set it back.
       lag = number(lag_query).value_or(0);
-      if (lag != 0 && may_set) {
-        execute("SELECT setval(tableoid::regclass, (" + highest + ")) FROM " + counter);
-      } else if (lag != 0) {
-        execute("SELECT max(nextval(s.tableoid::regclass)) FROM " + counter +
-                    " s, generate_series(1, $1)",
-                {std::min(lag, most_skipped_at_once)});
-      }
+      if (lag != 0 && may_set) execute(set);
+      if (lag != 0 && !may_set) execute(skip, {std::min(lag, most_skipped_at_once)});
       commit();
     }
   }

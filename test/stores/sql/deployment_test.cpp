@@ -232,12 +232,10 @@ BOOST_AUTO_TEST_CASE(certificate_files_are_read_at_each_connection) {
   const postgres_server server;
   const scratch_folder folder;
   const auto certify = [&](const std::string& key, const std::string& certificate) {
-    child_process made(unprivileged(
-        folder,
-        {"sh", "-c",
-         R"(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test)"
-         R"( -keyout "$0" -out "$1" 2>&1)",
-         key, certificate}));
+    const std::string script =
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+        R"( -keyout "$0" -out "$1" 2>&1)";
+    child_process made(unprivileged(folder, {"sh", "-c", script, key, certificate}));
     BOOST_REQUIRE(made.wait() == 0);
   };
   certify(server.file("server.key"), server.file("server.crt"));
