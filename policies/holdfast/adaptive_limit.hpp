@@ -63,7 +63,7 @@ class adaptive_limit {
 
  private:
   using gate = detail::limit_gate;
-  using shared = partitioned_state<options, gate>;
+  using shared = partitioned_state<options, gate, true>;
 
   static gate::rules rules_in(const options& given) {
     const std::string of = "adaptive_limit_options.";

@@ -64,7 +64,7 @@ class bulkhead {
 
  private:
   using gate = detail::fixed_gate;
-  using shared = partitioned_state<options, gate>;
+  using shared = partitioned_state<options, gate, true>;
 
   static gate::rules rules_in(const options& given) {
     require_positive("bulkhead_options.max_concurrent", given.max_concurrent);

@@ -55,7 +55,7 @@ class rate_limit {
  private:
   using tokens = detail::token_source;
 
-  struct shared : partitioned_state<options, tokens> {
+  struct shared : partitioned_state<options, tokens, true> {
     using partitioned_state::partitioned_state;
     environment env;  // Guarded by `one_update`.
   };

@@ -1,7 +1,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "support/rig.hpp"
+#include "support/forked.hpp"
+#include "support/real.hpp"
 
 namespace {
 
@@ -43,6 +44,17 @@ BOOST_AUTO_TEST_CASE(a_forked_child_has_timers_and_workers_of_its_own) {
   };
   BOOST_TEST(attempts() == 3U);
   BOOST_TEST(in_a_child(attempts) == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(a_forked_child_waits_for_no_run_or_permit_of_its_parents_calls) {
+  const pipeline<cache<LruStore>, bulkhead> api{cache_options{.ttl = 1h}, bulkhead_options{1, 10}};
+  gate has_begun;
+  gate may_end;
+  const std::jthread caller(
+      [&] { std::ignore = api.run("k", [&] { return has_begun.open(), may_end.wait(), 1; }); });
+  has_begun.wait();
+  BOOST_TEST(holds_in_a_child([&] { return api.run("k", [] { return 2; }).value() == 2; }));
+  may_end.open();
 }
 
 BOOST_AUTO_TEST_SUITE_END()

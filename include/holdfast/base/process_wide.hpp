@@ -4,6 +4,7 @@
 #include <holdfast/base/config.hpp>
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <pthread.h>
 
@@ -23,8 +24,10 @@ class process_wide {
  private:
   [[gnu::noinline]] static T& make() {
     // A child process has none of its parent's threads, so it must not use their queues.
-    [[maybe_unused]] static const int registered =
-        pthread_atfork(nullptr, nullptr, [] { inherited = instance.exchange(nullptr); });
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+      inherited = instance.exchange(nullptr);
+      std::construct_at(&mutex);
+    });
     const std::lock_guard lock(mutex);
     if (instance.load() == nullptr) instance.store(new T);
     return *instance.load();

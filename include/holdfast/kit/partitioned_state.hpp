@@ -1,6 +1,7 @@
 // A policy's options, and a state for each partition that follows them through every update.
 #pragma once
 
+#include <holdfast/base/process_mark.hpp>
 #include <holdfast/kit/partitions.hpp>
 
 namespace holdfast {
@@ -12,16 +13,15 @@ concept ruled_state =
     std::copyable<typename State::rules> &&
     std::constructible_from<State, const typename State::rules&, const std::string&>;
 
-/// Any thread may use it.
-template <partitioning_options Options, ruled_state State>
+/// Any thread may use it. With `has_waiters` the child of a fork starts with new states, since the
+/// parent's calls would hold their permits and their places in line for ever.
+template <partitioning_options Options, ruled_state State, bool has_waiters = false>
 class partitioned_state : detail::pinned {
  public:
   using rules = typename State::rules;
 
   partitioned_state(const Options& given, const rules& first)
-      : options_(given), rules_(first), states_(given, [this](const std::string& name) {
-          return std::make_shared<State>(latest_rules(), name);
-        }) {}
+      : options_(given), rules_(first), states_(make_states()) {}
 
   /// Calls `set_rules(next, more...)` on each state. Throws as `partitions::check_update` does.
   template <class... More>
@@ -31,17 +31,23 @@ class partitioned_state : detail::pinned {
   void update(Options given, const rules& next, const More&... more) {
     const one_update together;
     given = detail::completed(std::move(given), options_.latest());
-    states_.update(given);
+    states().update(given);
     {
       const std::lock_guard lock(mutex_);
       rules_ = next;
     }
-    for (const auto& each : states_.all()) each->set_rules(next, more...);
+    for (const auto& each : states().all()) each->set_rules(next, more...);
     options_.set(std::move(given));
   }
 
   const live<Options>& options() const noexcept { return options_; }
-  partitions<State>& states() noexcept { return states_; }
+  partitions<State>& states() {
+    if constexpr (has_waiters) {
+      return states_.get();
+    } else {
+      return states_;
+    }
+  }
 
   rules latest_rules() const {
     const std::lock_guard lock(mutex_);
@@ -49,13 +55,29 @@ class partitioned_state : detail::pinned {
   }
 
  private:
+  using held =
+      std::conditional_t<has_waiters, detail::per_process<partitions<State>>, partitions<State>>;
+
+  held make_states() {
+    const auto make = [this] {
+      return partitions<State>(options_.latest(), [this](const std::string& name) {
+        return std::make_shared<State>(latest_rules(), name);
+      });
+    };
+    if constexpr (has_waiters) {
+      return held(make);
+    } else {
+      return make();
+    }
+  }
+
   live<Options> options_;
 
   // Not `live`: a new partition must not wait for an update, which may be waiting for it.
   mutable std::mutex mutex_;
   rules rules_;
 
-  partitions<State> states_;
+  held states_;
 };
 
 }  // namespace holdfast

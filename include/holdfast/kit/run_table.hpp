@@ -4,6 +4,7 @@
 // under its key and holds its joiners' seats, in the order of the time that they have left.
 #pragma once
 
+#include <holdfast/base/process_mark.hpp>
 #include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
@@ -39,6 +40,7 @@ class run_seat : public plain_list_hook, public joiner_hook, pinned {
 
   context& ctx;
   const std::type_index kind;  ///< Only seats of one kind share a run.
+  const process_mark home{};   ///< A run from before a fork may never end in the child.
   event woken;
   status state = status::none;
   bool is_invalidated = false;  ///< While writing: an invalidation waits for the write to end.

@@ -92,7 +92,7 @@ task<void> run_table::detach_all(std::string_view key) {
     const std::lock_guard lock(mutex_);
     for (run_seat* run : runs_of(key)) {
       if (run->state == status::leading) detach(*run);
-      if (run->state == status::writing) run->is_invalidated = true;
+      if (run->state == status::writing && !run->home.is_inherited()) run->is_invalidated = true;
     }
   }
   // A write further up this thread's stack has set off this invalidation: it cannot end first.
@@ -106,7 +106,8 @@ task<void> run_table::detach_all(std::string_view key) {
 }
 
 bool run_table::may_share(const run_seat& a, const run_seat& b) noexcept {
-  return a.kind == b.kind && inner::call(a.ctx).runs.id == inner::call(b.ctx).runs.id;
+  return !a.home.is_inherited() && a.kind == b.kind &&
+         inner::call(a.ctx).runs.id == inner::call(b.ctx).runs.id;
 }
 
 std::vector<run_seat*> run_table::runs_of(std::string_view key) {

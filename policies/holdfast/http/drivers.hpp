@@ -31,7 +31,7 @@ class spares {
 };
 
 /// Thread-safe.
-class drivers : public process_bound {
+class drivers {
  public:
   /// Gives the driver that has taken it. libcurl cannot be told to pass over one connection, so an
   /// origin whose connection is silent uses the loop's next driver for the time being.

@@ -1,7 +1,7 @@
 // Starts libcurl, and keeps its handles safe at a fork and at the exit of the process.
 #pragma once
 
-#include <holdfast/base/process_wide.hpp>
+#include <holdfast/base/process_mark.hpp>
 
 #include <curl/curl.h>
 
@@ -30,17 +30,7 @@ inline void start_libcurl() noexcept {
 
 /// A base of whatever holds connections. The child of a fork must neither use nor destroy what it
 /// has inherited, since even closing a connection writes to it.
-class process_bound {
- public:
-  bool is_inherited() const noexcept {
-    return !holdfast::detail::process_wide<process>::is_current(*made_in_);
-  }
-
- private:
-  struct process {};
-
-  const process* made_in_ = &holdfast::detail::process_wide<process>::get();
-};
+using process_bound = holdfast::detail::process_mark;
 
 struct delete_unless_inherited {
   template <std::derived_from<process_bound> T>

@@ -11,7 +11,6 @@ namespace holdfast::http::detail {
 class network : holdfast::detail::pinned {
  public:
   explicit network(const client_options& given) : options_(given) { start_libcurl(); }
-  ~network() { delete_unless_inherited()(drivers_.load()); }
 
   /// With `may_block` the task has its thread to itself.
   task<result<response>> fetch(const hop& next, bool may_block) {
@@ -36,7 +35,7 @@ class network : holdfast::detail::pinned {
   task<result<response>> ask_server(const hop& next, bool may_block) {
     context& ctx = co_await current_context();
     const virtual_time_hold hold(ctx.env());
-    drivers& own = of_this_process();
+    drivers& own = drivers_.get();
     for (int refusals = 0, losses = 0;;) {
       process_ptr<transfer> work = own.transfers.take(options_);
       work->prepare(next, connect_timeout_in(ctx));
@@ -87,15 +86,8 @@ class network : holdfast::detail::pinned {
     return std::min<time_span>(options_.connect_timeout, left + std::chrono::milliseconds(10));
   }
 
-  drivers& of_this_process() {
-    drivers* current = drivers_.load();
-    if (!current->is_inherited()) return *current;
-    auto made = std::make_unique<drivers>();
-    return drivers_.compare_exchange_strong(current, made.get()) ? *made.release() : *current;
-  }
-
   const client_options& options_;
-  std::atomic<drivers*> drivers_{new drivers};
+  holdfast::detail::per_process<drivers> drivers_{[] { return drivers(); }};
 };
 
 }  // namespace holdfast::http::detail

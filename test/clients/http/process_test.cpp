@@ -1,5 +1,6 @@
 #include "http_rig.hpp"
 #include "nginx.hpp"
+#include "support/forked.hpp"
 
 namespace {
 
@@ -11,18 +12,6 @@ struct last_words {
 
   std::function<void()> say;
 } at_the_very_end;
-
-pid_t in_child(const std::function<bool()>& work) {
-  const pid_t child = fork();
-  if (child == 0) _exit(work() ? 0 : 1);
-  return child;
-}
-
-bool has_succeeded(pid_t child) {
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status == 0;
-}
 
 struct process_rig {
   nginx server{"return 200 $connection;"};
@@ -54,8 +43,8 @@ BOOST_AUTO_TEST_CASE(a_forked_child_neither_uses_nor_closes_its_parents_connecti
       web.reset();
       return true;
     };
-    BOOST_TEST(has_succeeded(in_child(has_its_own)));
-    BOOST_TEST(has_succeeded(in_child(cleans_up)));
+    BOOST_TEST(holds_in_a_child(has_its_own));
+    BOOST_TEST(holds_in_a_child(cleans_up));
     BOOST_CHECK(connections() == parents);
   }
 }
@@ -64,10 +53,10 @@ BOOST_AUTO_TEST_CASE(tls_still_works_while_the_process_exits) {
   const std::string url = server.tls_url("/");
   BOOST_TEST(web->get(url).ok());
   std::fflush(nullptr);
-  BOOST_TEST(has_succeeded(in_child([&]() -> bool {
+  BOOST_TEST(holds_in_a_child([&]() -> bool {
     at_the_very_end.say = [&] { _exit(web->get(url) ? 0 : 1); };
     std::exit(2);
-  })));
+  }));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
