@@ -8,6 +8,7 @@
 #include <boost/uuid/uuid_io.hpp>
 
 #include <fstream>
+#include <map>
 #include <sstream>
 
 namespace holdfast::http {
@@ -39,14 +40,14 @@ inline std::string lines_named(std::string_view name, const headers& fields) {
 
 /// Every field that is not known to be harmless, in one spelling and order.
 inline std::string credentials_in(const headers& fields, const client_options& given) {
-  std::vector<headers::value_type> found;
+  std::multimap<std::string, std::string_view> found;
   for (const auto& [name, value] : fields) {
     if (is_neutral(name, given) || is_condition(name) || same_name(name, "Host")) continue;
-    std::string& spelt = found.emplace_back(name, value).first;
+    std::string spelt = name;
     for (std::size_t at = 0; at < spelt.size(); ++at)
       spelt[at] = at == 0 || spelt[at - 1] == '-' ? upper(spelt[at]) : lower(spelt[at]);
+    found.emplace(std::move(spelt), value);
   }
-  std::ranges::stable_sort(found, {}, &headers::value_type::first);
   std::string lines;
   for (const auto& [name, value] : found) lines.append("\n").append(name).append(":").append(value);
   return lines;
