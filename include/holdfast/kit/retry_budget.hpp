@@ -99,7 +99,7 @@ class retry_budget : detail::pinned {
 
   /// Null for a partition that has spent nothing, unless it is about to.
   std::shared_ptr<retry_budget> account_of(const context& ctx, bool is_spending) noexcept {
-    const std::shared_ptr<retry_budget> whole(std::shared_ptr<retry_budget>(), this);
+    std::shared_ptr<retry_budget> whole(std::shared_ptr<retry_budget>(), this);
     if (!parts_) return whole;
     try {
       if (!is_spending) return parts_->find(parts_->name_of(ctx));
