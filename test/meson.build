@@ -130,7 +130,11 @@ if 'http' in part_deps and 'settings' in part_deps and not core_only
   # Apart, since ThreadSanitizer lets no forked child start a thread.
   binaries += {'http_fork': {'clients/http/process': 'http_processes'}}
   needs += {
-    'http': declare_dependency(dependencies: [part_deps['http'], part_deps['settings']]),
+    'http': declare_dependency(
+      dependencies: [part_deps['http'], part_deps['settings']],
+      compile_args: '-DREFUSING_SERVER="@0@"'.format(
+        meson.current_source_dir() / 'clients/http/refusing_server.py'),
+    ),
     'http_fork': part_deps['http'],
   }
 endif

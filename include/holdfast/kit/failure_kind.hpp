@@ -43,7 +43,8 @@ inline bool blames_upstream(const failure& error) noexcept {
 namespace detail {
 
 inline const server_delay* delay_asked_in(const failure& error) noexcept {
-  return failure_kind_of(error) ? error.as<server_delay>() : nullptr;
+  return failure_kind_of(error) || error.code() == errc::not_ready ? error.as<server_delay>()
+                                                                   : nullptr;
 }
 
 }  // namespace detail

@@ -47,6 +47,7 @@ class cache_terms {
   }
 
   void on_redirect(const response& redirect, const url& target, hop& next) {
+    if (call_.has_newest_answer()) call_.note_change(as_asked(target));
     if (!call_.is_shared()) return;
     drop_condition(next);
     weigh(redirect);
@@ -60,7 +61,7 @@ class cache_terms {
     const bool is_renewed = answer.status == 304 && stored_ != nullptr;
     if (is_renewed) answer = renewed(*stored_, std::move(answer));
     weigh(answer);
-    if (is_personal_ || targets_.size() >= max_tags) {
+    if (is_personal_ || targets_.size() >= max_tags / 2) {
       info_.keep_at_most({});
       info_.tag(tag_for(call_.where));
       return {.variant = "*"};
@@ -71,7 +72,10 @@ class cache_terms {
         std::ranges::any_of(targets_, std::bind_front(&cache_terms::has_changed, this));
     info_.keep_at_most(is_outdated ? time_span() : freshness_);
     info_.tag(tag_for(call_.where));
-    for (const url& each : targets_) info_.tag(tag_for(each));
+    for (const url& each : targets_) {
+      info_.tag(tag_for(each));
+      info_.tag(tag_for_redirects_to(each));
+    }
     if (targets_.empty() && condition_for(answer)) info_.keep_as_previous();
     return {{}, variant_of(answer, is_renewed), made_at(answer, env_), asked_at_};
   }

@@ -18,8 +18,9 @@ namespace holdfast::http::detail {
 
 /// Its socket stays open for as long as a request still holds it.
 struct connection : holdfast::detail::pinned {
-  /// How long it may go without an answer before it is suspected of having been lost on the way.
+  /// With no answer for so long, or to so many requests, it may have been lost on the way.
   static constexpr std::chrono::seconds patience{3};
+  static constexpr int most_given_up = 3;
 
   struct ends {
     friend bool operator==(const ends&, const ends&) = default;
@@ -37,7 +38,9 @@ struct connection : holdfast::detail::pinned {
     sockets::close(socket);
   }
 
-  bool is_silent(time_point now) const noexcept { return unanswered_since <= now - patience; }
+  bool is_silent(time_point now) const noexcept {
+    return unanswered_since <= now - patience || given_up >= most_given_up;
+  }
 
   const curl_socket_t socket;
   const ends address;
@@ -50,6 +53,7 @@ struct connection : holdfast::detail::pinned {
   time_point made = time_point::clock::now();
   time_point last_used;
   time_point unanswered_since = time_point::max();
+  int given_up = 0;  ///< The requests that have left it since then.
 
   /// The server has said, by GOAWAY, that it processes no stream beyond this one.
   std::int64_t last_stream = std::numeric_limits<std::int64_t>::max();

@@ -62,6 +62,11 @@ inline std::optional<decoding_fault> inflate_all(std::string& bytes, bool is_gzi
 /// a range, stay as they came.
 inline std::optional<decoding_fault> decode(response& answer, std::size_t max_size,
                                             bool is_ended_by_close) {
+  for (const std::string_view each : answer.headers.items("Transfer-Encoding")) {
+    if (!same_name(each, "chunked") && !same_name(each, "identity") && !answer.body.empty())
+      return decoding_fault{errc::bad_encoding,
+                            "it has a Transfer-Encoding that was not asked for"};
+  }
   if (!answer.headers.contains("Content-Encoding")) return std::nullopt;
   std::vector<std::string_view> codings = answer.headers.items("Content-Encoding");
   std::erase_if(codings, [](std::string_view each) { return same_name(each, "identity"); });

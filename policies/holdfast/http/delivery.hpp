@@ -37,7 +37,7 @@ class delivery : holdfast::detail::pinned {
     origin_.assign(next.where.scheme()).append(next.where.host());
     is_secure_ = next.where.is_secure();
     is_sent_once_ = next.is_sent_once;
-    has_body_ = !next.body.empty();
+    body_size_ = next.body.size();
     state_ = {};
   }
 
@@ -52,17 +52,19 @@ class delivery : holdfast::detail::pinned {
   void note_answer(const response& so_far) const noexcept {
     if (!over_) return;
     over_->unanswered_since = time_point::max();
-    if (is_secure_ && !over_->is_multiplexed && so_far.body.empty())
+    over_->given_up = 0;
+    if (!over_->is_multiplexed && so_far.body.empty())
       over_->is_nginx = so_far.headers["Server"].starts_with("nginx");
   }
 
   /// Once libcurl has let go of the handle.
-  void end(bool was_answered) noexcept {
+  void end(bool was_answered, bool is_given_up) noexcept {
     curl_easy_setopt(easy_, CURLOPT_VERBOSE, 0L);
     std::erase(pool_->news, easy_);
     if (!over_) return;
-    if (!was_answered && is_known_unprocessed()) state_.so_far = fate::refused;
+    if (!was_answered && is_known_unprocessed(is_given_up)) state_.so_far = fate::refused;
     const std::shared_ptr<connection> left = std::move(over_);
+    if (is_given_up && !was_answered && left->unanswered_since <= sent_at_) ++left->given_up;
     if (--left->users == 0 && !was_answered && left->is_silent(time_point::clock::now()))
       pool_->drop_silent(*left);
   }
@@ -77,6 +79,7 @@ class delivery : holdfast::detail::pinned {
   /// False while it waits for a connection that another request is making.
   bool makes_connection() const noexcept { return state_.makes_connection; }
 
+  bool has_opened_socket() const noexcept { return !opened_.empty(); }
   bool is_multiplexed() const noexcept { return state_.stream.has_value(); }
 
   /// Whether only `remembers_refusal` can tell if it was refused.
@@ -90,6 +93,7 @@ class delivery : holdfast::detail::pinned {
     bool has_ended_in_order = false;  ///< By FIN or close_notify.
     std::optional<std::int64_t> stream{};
     std::size_t bytes_sent = 0;
+    std::size_t body_sent = 0;
   };
 
   static int before_look_up(void*, void*, void* target) noexcept {
@@ -115,6 +119,7 @@ class delivery : holdfast::detail::pinned {
     delivery& self = *static_cast<delivery*>(target);
     if (self.so_far() != fate::sent) return 0;  // Later lines are about other connections.
     if (kind == CURLINFO_HEADER_OUT || kind == CURLINFO_DATA_OUT) self.state_.bytes_sent += size;
+    if (kind == CURLINFO_DATA_OUT) self.state_.body_sent += size;
     if (kind == CURLINFO_TEXT && self.over_) self.read(log_line({text, size}));
     return 0;
   }
@@ -135,8 +140,9 @@ class delivery : holdfast::detail::pinned {
   // under TLS, and newer versions for a second after the last use.
   bool take_connection(connection::ends address) {
     std::shared_ptr<connection> found = pool_->identify(std::move(address), origin_, opened_);
+    const time_point now = time_point::clock::now();
     const bool was_idle = found && found->users == 0 && found->last_used != time_point();
-    if (was_idle && sockets::is_readable(found->socket)) {
+    if (was_idle && (found->is_silent(now) || sockets::is_readable(found->socket))) {
       curl_easy_setopt(easy_, CURLOPT_FORBID_REUSE, 1L);  // So that libcurl closes it.
       become(std::exchange(found->is_stale, true) ? fate::refused : fate::stale);
       return false;
@@ -145,9 +151,9 @@ class delivery : holdfast::detail::pinned {
     if (!found) return true;
     if (state_.makes_connection) found->begun = begun_;
     ++found->users;
-    found->last_used = time_point::clock::now();
+    found->last_used = sent_at_ = now;
     found->unanswered_since = std::min(found->unanswered_since, found->last_used);
-    if (is_secure_ && has_body_ && (found->is_multiplexed || state_.makes_connection))
+    if (is_secure_ && body_size_ != 0 && (found->is_multiplexed || state_.makes_connection))
       pool_->cork(found);
     over_ = std::move(found);
     if (is_secure_ || is_sent_once_) curl_easy_setopt(easy_, CURLOPT_VERBOSE, 1L);
@@ -179,12 +185,15 @@ class delivery : holdfast::detail::pinned {
 
   // A server that closes in order acknowledges all that it has received. A write then meets EPIPE.
   // A reset alone proves nothing, since a server may send one after its work.
-  bool is_known_unprocessed() const {
+  bool is_known_unprocessed(bool is_given_up) const {
     if (state_.is_refused) return true;
     if (state_.stream) return *state_.stream > over_->last_stream;
+    if (is_given_up || state_.bytes_sent == 0) return false;
+    if (over_->is_nginx && state_.body_sent < body_size_)
+      return true;  // It never had the whole request.
     const bool has_met_epipe =
         std::string_view(error_text_).ends_with(std::generic_category().message(EPIPE));
-    return (state_.has_ended_in_order || has_met_epipe) && state_.bytes_sent != 0 &&
+    return (state_.has_ended_in_order || has_met_epipe) &&
            sockets::unacknowledged(over_->socket) >= state_.bytes_sent;
   }
 
@@ -193,9 +202,10 @@ class delivery : holdfast::detail::pinned {
   std::string origin_;
   bool is_secure_ = false;
   bool is_sent_once_ = false;
-  bool has_body_ = false;
+  std::size_t body_size_ = 0;
   connection_pool* pool_ = nullptr;
   time_point begun_;
+  time_point sent_at_;
   std::vector<curl_socket_t> opened_;
   std::shared_ptr<connection> over_;
   state state_;

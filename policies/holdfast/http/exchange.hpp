@@ -59,12 +59,17 @@ struct exchange : holdfast::detail::pinned {
 
   bool is_shared() const noexcept { return use == cache_use::reads || use == cache_use::refreshes; }
 
+  /// Whether it passes over what is stored, so that its answer outdates that.
+  bool has_newest_answer() const noexcept {
+    return use == cache_use::outdates || use == cache_use::refreshes;
+  }
+
   /// Whether a stored or shared answer is the variant that this request would get.
   bool selects(const response& answer) const {
     return answer.variant().empty() || variant_in(answer) == variant_for(answer, asked.headers);
   }
 
-  /// For a URL that it has, or may have, changed.
+  /// For a URL that it may have changed, or of which it has seen a newer answer.
   void note_change(url of) {
     const std::lock_guard lock(mutex_);
     if (std::ranges::count(changed_, of.text(), &url::text) == 0) changed_.push_back(std::move(of));

@@ -76,6 +76,9 @@ inline std::string key_for(std::string_view method, const url& where, const std:
 /// What every answer from that URL is tagged with, whoever has asked.
 inline std::string tag_for(const url& where) { return "http " + digest_of(where.without_user()); }
 
+/// The tag of the answers that came from that URL by a redirect.
+inline std::string tag_for_redirects_to(const url& where) { return tag_for(where) + " redirected"; }
+
 /// Empty if the answer has no `Vary`. One that is still encoded suits only those who accept that.
 inline std::string variant_for(const response& answer, const headers& asked) {
   std::vector<std::string_view> names = answer.headers.items("Vary");

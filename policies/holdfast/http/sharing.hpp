@@ -96,18 +96,23 @@ task<result<void>> forget(pipeline<Policies...> api, std::shared_ptr<client_stat
   co_return result<void>::success();
 }
 
-/// For a request that has bypassed the cache: removes what it has shown to be old.
+/// For a request that has gone to the server whatever was stored: removes what it has shown to be
+/// old.
 template <class... Policies>
 task<void> forget_outdated(const pipeline<Policies...>& api, exchange& call,
                            const result<response>& outcome, const environment& env) {
   const std::vector<url> changed = call.take_changes();
   for (const url& each : changed) static_cast<void>(co_await forget(api, call.client, each, env));
   if constexpr (has_cache<pipeline<Policies...>>) {
-    if (call.use != cache_use::outdates || outcome.source() != source::fresh) co_return;
+    if (!call.has_newest_answer() || outcome.source() != source::fresh) co_return;
     const response* const answer = answer_in(outcome);
     const int status = answer != nullptr ? answer->status : 0;
-    if (status == 200 || status == 404 || status == 410)
-      static_cast<void>(co_await api.as_task_invalidate(call.key));
+    if (status != 200 && status != 404 && status != 410) co_return;
+    if (!call.is_shared()) static_cast<void>(co_await api.as_task_invalidate(call.key));
+    if constexpr (has_tags<pipeline<Policies...>>) {
+      const std::string tag = tag_for_redirects_to(call.where);
+      static_cast<void>(co_await api.as_task_invalidate_tag(tag));
+    }
   }
 }
 
@@ -137,7 +142,7 @@ task<result<response>> send_shared(pipeline<Policies...> api, std::shared_ptr<ex
                                       ? api.as_task(key, owned(&attempt, call, round), options)
                                       : api.as_task(key, borrowed, options);
     result<response> outcome = co_await std::move(work);
-    if (!call->is_shared()) co_await shielded(forget_outdated(api, *call, outcome, env));
+    if (call->use != cache_use::reads) co_await shielded(forget_outdated(api, *call, outcome, env));
 
     const source from = outcome.source();
     const bool is_own = from == source::fallback ||

@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <fcntl.h>
@@ -10,12 +11,21 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 namespace holdfast::http::detail::sockets {
 
 inline void close_on_exec(curl_socket_t socket) noexcept { fcntl(socket, F_SETFD, FD_CLOEXEC); }
+
+/// How many connections one set may keep when it does not need them: a quarter of the descriptors
+/// that the process may have.
+inline long idle_allowance() noexcept {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<long>(std::clamp<rlim_t>(limit.rlim_cur / 4, 16, 1024));
+}
 
 /// Negative if the process has no descriptor left.
 inline curl_socket_t duplicate(curl_socket_t socket) noexcept {
@@ -69,11 +79,20 @@ inline void hang_up(curl_socket_t socket) noexcept {
 
 inline void close(curl_socket_t socket) noexcept { ::close(socket); }
 
-/// A connected socket whose peer has stopped sending. That peer is `ends[1]`.
-inline bool make_ended_pair(std::array<curl_socket_t, 2>& ends) noexcept {
-  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return false;
-  shutdown(ends[1], SHUT_WR);
-  return true;
+/// On a free port of loopback. Negative if that fails.
+inline curl_socket_t listen_on_loopback() noexcept {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  const curl_socket_t made = socket(AF_INET, SOCK_STREAM, 0);
+  if (made < 0 || (bind(made, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
+                   listen(made, 1) == 0))
+    return made;
+  close(made);
+  return CURL_SOCKET_BAD;
 }
+
+/// From now on a read finds the end.
+inline void stop_reading(curl_socket_t socket) noexcept { shutdown(socket, SHUT_RD); }
 
 }  // namespace holdfast::http::detail::sockets

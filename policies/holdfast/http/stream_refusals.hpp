@@ -51,29 +51,34 @@ class log_line {
 /// But the handle remembers the refusal, and only then retries when a new connection gives no
 /// answer. So this lets it try one that is in this process. The handle is of no use afterwards.
 inline bool remembers_refusal(CURL* easy) noexcept {
+  const curl_socket_t listener = sockets::listen_on_loopback();
+  if (listener == CURL_SOCKET_BAD) return false;
   struct trial {
-    std::array<curl_socket_t, 2> ends{};
-    int opened = 0;
+    curl_socket_t socket = CURL_SOCKET_BAD;
+    int tries = 0;
   } made;
-  if (!sockets::make_ended_pair(made.ends)) return false;
-  const curl_opensocket_callback open = [](void* state, curlsocktype, curl_sockaddr*) {
+  const curl_sockopt_callback on_socket = [](void* state, curl_socket_t socket, curlsocktype) {
     trial& of = *static_cast<trial*>(state);
-    return ++of.opened == 1 ? of.ends[0] : CURL_SOCKET_BAD;
+    of.socket = socket;
+    return ++of.tries == 1 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
   };
-  const curl_sockopt_callback as_connected = [](void*, curl_socket_t, curlsocktype) {
-    return CURL_SOCKOPT_ALREADY_CONNECTED;
+  const curl_prereq_callback on_connected = [](void* state, char*, char*, int, int) {
+    sockets::stop_reading(static_cast<trial*>(state)->socket);
+    return CURL_PREREQFUNC_OK;
   };
   curl_easy_reset(easy);
   curl_easy_setopt(easy, CURLOPT_URL, "http://127.0.0.1/");
+  curl_easy_setopt(easy, CURLOPT_PORT, long{sockets::local_port(listener)});
   curl_easy_setopt(easy, CURLOPT_PROXY, "");
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open);
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, &made);
-  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, as_connected);
+  curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, 100L);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, &made);
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected);
+  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &made);
   curl_easy_perform(easy);
-  if (made.opened == 0) sockets::close(made.ends[0]);
-  sockets::close(made.ends[1]);
-  return made.opened > 1;
+  sockets::close(listener);
+  return made.tries > 1;
 }
 
 }  // namespace holdfast::http::detail

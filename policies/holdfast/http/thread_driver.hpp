@@ -26,19 +26,17 @@ class thread_driver : public process_bound {
       code = curl_multi_poll(multi, nullptr, 0, ticks ? tick_ms : longest_poll_ms, nullptr);
     }
     int left = 0;
-    if (const CURLMsg* const done = curl_multi_info_read(multi, &left)) {
-      work.end(done->data.result);
-    } else if (code != CURLM_OK || work.is_interrupted()) {
-      work.end(CURLE_ABORTED_BY_CALLBACK);
-    }
-    work.leave_pool();
+    const CURLMsg* const done = curl_multi_info_read(multi, &left);
+    const bool has_ended = done != nullptr || code != CURLM_OK || work.is_interrupted();
+    if (has_ended) work.end(done != nullptr ? done->data.result : CURLE_ABORTED_BY_CALLBACK);
+    work.leave_pool(!has_ended);
   }
 
  private:
   static constexpr int tick_ms = transfer::tick.count();
   static constexpr int longest_poll_ms = 1000;
 
-  connection_pool pool_{32};
+  connection_pool pool_{std::max(sockets::idle_allowance() / 32, 4L)};
 };
 
 }  // namespace holdfast::http::detail

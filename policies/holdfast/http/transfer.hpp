@@ -92,10 +92,10 @@ class transfer : public boost::intrusive::list_base_hook<
   }
 
   /// False if it was in none.
-  bool leave_pool() noexcept {
+  bool leave_pool(bool is_given_up) noexcept {
     if (multi_ == nullptr) return false;
     curl_multi_remove_handle(std::exchange(multi_, nullptr), easy());
-    delivery_.end(reader_.has_heard());
+    delivery_.end(reader_.has_heard(), is_given_up);
     return true;
   }
 
@@ -254,6 +254,8 @@ class transfer : public boost::intrusive::list_base_hook<
   std::string_view explanation() const noexcept {
     if (!code_) return "the call ended first";
     if (code_ == CURLE_OK || code_ == CURLE_ABORTED_BY_CALLBACK) return "the connection was closed";
+    if (code_ == CURLE_COULDNT_CONNECT && !delivery_.has_opened_socket())
+      return "no socket could be opened (is the process out of descriptors?)";
     const std::string_view why = why_.data();
     const bool is_safe = why.find_first_of("@?") == std::string_view::npos;
     return is_safe && !why.empty() ? why : curl_easy_strerror(*code_);

@@ -22,10 +22,10 @@ class transfer_set : holdfast::detail::pinned {
   }
 
   /// Afterwards libcurl touches it no more.
-  void remove(transfer& work) noexcept {
+  void remove(transfer& work, bool is_given_up = true) noexcept {
     work.unlink();
     --size_;
-    if (!work.leave_pool()) line_.leave(work);
+    if (!work.leave_pool(is_given_up)) line_.leave(work);
     line_.release(work, work.has_connection());
   }
 
@@ -66,11 +66,14 @@ class transfer_set : holdfast::detail::pinned {
 
   void start(transfer& work) {
     connecting_.push_back(work);
+    // At that limit a new connection replaces the oldest idle one, and there always is one.
+    curl_multi_setopt(pool_.multi(), CURLMOPT_MAX_TOTAL_CONNECTIONS,
+                      std::max(idle_allowance_, static_cast<long>(size_) + 1));
     if (!work.join_pool(pool_)) end(work, CURLE_FAILED_INIT);
   }
 
   void end(transfer& work, CURLcode code) noexcept {
-    remove(work);
+    remove(work, false);
     work.end(code);
   }
 
@@ -130,6 +133,7 @@ class transfer_set : holdfast::detail::pinned {
     }
   }
 
+  const long idle_allowance_ = sockets::idle_allowance();
   connection_pool pool_{1024};
   handshake_line line_{pool_};
   transfer_list connecting_;

@@ -82,6 +82,9 @@ BOOST_AUTO_TEST_CASE(what_can_never_decode_is_not_retried_or_held_against_the_or
     BOOST_TEST(got.attempts() == 1);
     BOOST_TEST(!blames_upstream(got.error()));
   }
+  server.follow(
+      {{"HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n1\r\nx\r\n0\r\n\r\n"}});
+  BOOST_TEST(!web.get(server.url()));
 }
 
 BOOST_AUTO_TEST_CASE(a_body_that_fails_does_not_hide_its_head) {

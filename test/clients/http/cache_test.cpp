@@ -381,4 +381,19 @@ BOOST_AUTO_TEST_CASE(with_dedupe_alone_a_get_joins_no_run_from_before_a_change) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_refresh_outdates_what_lies_at_the_other_end_of_a_redirect) {
+  const std::string alias = "http://a.test/alias";
+  serve = [&](const http::request& asked) {
+    if (asked.url == alias) return http::response{301, {{"Location", url}}};
+    return http::response{.body = std::to_string(++answers)};
+  };
+  const http::headers anew{{"Cache-Control", "no-cache"}};
+  BOOST_TEST(body_of(web.get(alias)) == "1");
+  BOOST_TEST(get(anew) == "2");
+  BOOST_TEST(body_of(web.get(alias)) == "3");
+  BOOST_TEST(get() == "2");
+  BOOST_TEST(body_of(web.send({"GET", alias, anew})) == "4");
+  BOOST_TEST(get() == "5");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

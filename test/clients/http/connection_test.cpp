@@ -1,4 +1,5 @@
 #include <set>
+#include <sys/resource.h>
 
 #include "http_rig.hpp"
 #include "nginx.hpp"
@@ -200,6 +201,50 @@ BOOST_AUTO_TEST_CASE(steady_requests_leave_a_silent_connection_and_other_origins
   io.run();
   BOOST_TEST(!answer_to(relayed).empty());
   BOOST_TEST(answer_to(direct) == sound);
+}
+
+BOOST_AUTO_TEST_CASE(only_a_refused_stream_is_sent_again_on_a_connection_that_was_in_use) {
+  const logging_nginx owner("");
+  const std::string refused_stream = "7";
+  for (const std::string code : {"7", "2", "8"}) {
+    child_process server({"python3", REFUSING_SERVER, owner.certificate, code});
+    const http::request post{"POST", "https://127.0.0.1:" + server.hear(), {}, "{}"};
+    BOOST_TEST(owner.web.send(post).ok());
+    BOOST_TEST(owner.web.send(post).ok() == (code == refused_stream));
+    BOOST_TEST(server.ask("") == (code == refused_stream ? "3" : "2"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(hurried_requests_give_up_a_silent_connection_before_the_breaker_opens) {
+  const logging_nginx server("");
+  relay proxy(server.tls_port());
+  BOOST_TEST(server.web.get(proxy.tls_url("/pay")).ok());
+  proxy.lose_connections();
+  for (int n = 0; n < 3; ++n) BOOST_TEST(!server.web.get(proxy.tls_url("/pay"), {.within = 100ms}));
+  BOOST_TEST(server.web.get(proxy.tls_url("/pay")).attempts() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(idle_connections_leave_descriptors_for_new_ones) {
+  std::deque<scripted_server> origins(8);
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit few{200, usual.rlim_max};
+  const http::client web;
+  setrlimit(RLIMIT_NOFILE, &few);
+  sender first;  // Its loop's connections are bounded by the limit at this time.
+  send_on(io.get_executor(), web, {.url = origins.front().url()}, first);
+  io.run();
+  setrlimit(RLIMIT_NOFILE, &usual);
+  for (const scripted_server& each : origins) {
+    run(20, [&]() -> task<bool> {
+      const http::request asked{.url = each.url()};
+      co_await send(web, asked);
+      co_return false;
+    });
+  }
+  BOOST_TEST(failures == "");
+  wait_until([&] { return origins.front().open_connections == 0; });
+  BOOST_TEST(origins.back().open_connections != 0);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -258,6 +258,14 @@ BOOST_FIXTURE_TEST_CASE(a_retry_that_meets_its_own_first_attempt_waits_for_it, v
   BOOST_TEST(failed_with(unknown, errc::not_ready));
   BOOST_TEST(says(unknown, "status 409: an earlier attempt may still be running"));
 
+  const http::client told{faked(), retry_options{.delay = 0ms}, clock.env()};
+  serve = [&](const http::request&) {
+    return seen.size() == 2 ? http::response{409, {{"Retry-After", "15"}}}
+                            : http::response{seen.size() == 1 ? 504 : 201};
+  };
+  BOOST_TEST(told.send(pay).ok());
+  BOOST_TEST(std::lround(sent_at.at(2) - sent_at.at(1)) == 15'000);
+
   const outcome conflict = web.send(pay);
   BOOST_TEST(failed_with(conflict, http::status_code(409)));
   BOOST_TEST(conflict.attempts() == 1);
