@@ -5,6 +5,7 @@
 #pragma once
 
 #include <holdfast/base/gauge.hpp>
+#include <holdfast/base/tagged_value.hpp>
 #include <holdfast/kit/store.hpp>
 #include <holdfast/memory/eviction_order.hpp>
 #include <holdfast/memory/value_weigher.hpp>
@@ -34,14 +35,20 @@ class memory_store : pinned {
   static constexpr bool in_memory = true;
   static constexpr std::size_t unbounded = holdfast::unbounded;
 
-  /// Replaces any value of `key`; one heavier than `max_weight` only removes it. Throws
-  /// `std::invalid_argument` for a bad key or TTL. If the weigher throws, nothing has changed.
+  /// Replaces any value of `key`; one heavier than `max_weight` only removes it. So does one
+  /// that no weigher takes where there is a `max_weight`, and that throws `std::invalid_argument`,
+  /// as does a bad key or TTL. If the weigher throws, nothing has changed.
   template <std::copy_constructible T>
   void set(std::string_view key, T value, time_span ttl = forever) {
     require_key(key);
     require_positive("the TTL", ttl);
-    const std::size_t heaviness = settings_.weigher(value);
-    insert(memory_entry_of<T>::make(key, std::move(value)), heaviness, ttl);
+    using payload = std::remove_cvref_t<decltype(payload_of(value))>;
+    // What a cache keeps for an operation with no value, or for a tag, is not the user's to weigh.
+    constexpr bool needs_weigher = !std::is_empty_v<payload> && !std::same_as<payload, tag_token>;
+    const std::optional<std::size_t> heaviness = settings_.weigher(value);
+    if (needs_weigher && !heaviness && settings_.max_weight != unbounded)
+      refuse_unweighed(key, typeid(payload));
+    insert(memory_entry_of<T>::make(key, std::move(value)), heaviness.value_or(1), ttl);
   }
 
   /// Whether there was a value that had not expired.
@@ -118,6 +125,8 @@ class memory_store : pinned {
   }
 
   HOLDFAST_DECL void insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl);
+  [[noreturn]] HOLDFAST_DECL void refuse_unweighed(std::string_view key,
+                                                   const std::type_info& type);
   HOLDFAST_DECL void remove_if_expired(const hashed_key& key);
   HOLDFAST_DECL void sweep_everything();
   HOLDFAST_DECL void start_sweeping();

@@ -2,6 +2,8 @@
 
 #include <holdfast/memory/memory_store.hpp>
 
+#include <boost/core/demangle.hpp>
+
 namespace holdfast::detail {
 
 memory_store::memory_store(const store_settings& given, std::unique_ptr<eviction_order> order,
@@ -117,6 +119,14 @@ void memory_store::insert(const memory_entry_ptr& entry, std::size_t heaviness, 
     weight_ += heaviness;
   }
   order_->add(shard, *entry);
+}
+
+void memory_store::refuse_unweighed(std::string_view key, const std::type_info& type) {
+  erase(key);
+  throw std::invalid_argument("holdfast: a value of type " + boost::core::demangle(type.name()) +
+                              " is not stored, as the store has a max_weight and no weigher takes "
+                              "it. Add a function for that type to " +
+                              std::string(settings_.name) + "::options.weigher.");
 }
 
 void memory_store::make_room(const memory_entry& entry, const memory_entry* replaced,

@@ -31,7 +31,7 @@ concept weighs_one_type = std::invocable<const Function&, const weighed_type<Fun
 
 /// Made from one function for each type of value, such as `[](const page& p) { return p.size(); }`.
 /// The first whose parameter has exactly the value's type is used. A `std::string_view` also takes
-/// a `std::string`, and an `any_value` takes anything. A value that none takes weighs 1.
+/// a `std::string`, and an `any_value` takes anything.
 class value_weigher {
  public:
   constexpr value_weigher() noexcept = default;
@@ -49,17 +49,18 @@ class value_weigher {
       weigh_ = [functions...](any_value value) {
         std::optional<std::size_t> weight;
         static_cast<void>(((weight = try_with(functions, value)) || ...));
-        return weight.value_or(1);
+        return weight;
       };
     }
   }
 
   constexpr explicit operator bool() const noexcept { return static_cast<bool>(weigh_); }
 
-  /// Weighs the user's own value, whatever a cache has wrapped it in.
+  /// Weighs the user's own value, whatever a cache has wrapped it in. Nothing if no function
+  /// takes it.
   template <std::copy_constructible Stored>
-  std::size_t operator()(const Stored& stored) const {
-    return weigh_ ? weigh_(any_value::of(payload_of(stored))) : 1;
+  std::optional<std::size_t> operator()(const Stored& stored) const {
+    return weigh_ ? weigh_(any_value::of(payload_of(stored))) : std::nullopt;
   }
 
  private:
@@ -79,7 +80,7 @@ class value_weigher {
     }
   }
 
-  option_function<std::size_t(any_value)> weigh_;
+  option_function<std::optional<std::size_t>(any_value)> weigh_;
 };
 
 }  // namespace holdfast

@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE_TEMPLATE(a_weigher_may_use_the_store_or_throw, Store, both_
   BOOST_TEST(store->weight() == 4U);
 }
 
-BOOST_AUTO_TEST_CASE(each_type_has_its_own_weigher_and_the_rest_weigh_one) {
+BOOST_AUTO_TEST_CASE(each_type_has_its_own_weigher_and_the_rest_are_not_stored) {
   AdaptiveStore store({
       .max_size = unbounded,
       .max_weight = 64 << 20,
@@ -104,12 +104,28 @@ BOOST_AUTO_TEST_CASE(each_type_has_its_own_weigher_and_the_rest_weigh_one) {
   store.set("text", std::string(100, 'x'));
   store.set("wrapped", dated<std::string>{std::string(1000, 'x')});
   store.set("numbers", std::vector<int>(5));
-  store.set("other", 0.5);
-  BOOST_TEST(store.weight() == 1101 + 5 * sizeof(int));
+  store.set("other", std::string("outdated"));
+  BOOST_TEST(refuses([&] { store.set("other", 0.5); }, "type double is not stored"));
+  BOOST_TEST((!store.contains("other") && store.weight() == 1100 + 5 * sizeof(int)));
 
   const value_weigher any{[](std::string_view text) { return text.size(); },
                           [](any_value) { return 7; }};
   BOOST_TEST((any(std::string("abc")) == 3U && any(0.5) == 7U));
+}
+
+BOOST_AUTO_TEST_CASE(a_cache_reports_a_value_that_no_weigher_takes_and_still_returns_it) {
+  const auto store =
+      std::make_shared<LruStore>(LruStore::options{.max_weight = 10, .weigher = own_weight});
+  std::string reported;
+  const auto note = [&](const store_failure_event& event) { reported = event.error.message(); };
+  const pipeline<observe, cache<LruStore>> api{observe_options{on_events(note)}, cache_options{1h},
+                                               store};
+  BOOST_TEST(*api.run("k", [] { return 7; }) == 7);
+  BOOST_TEST(store->size() == 0U);
+  BOOST_TEST(reported.find("no weigher takes it") != std::string::npos);
+
+  store->set("nothing", std::monostate());
+  BOOST_TEST(store->weight() == 1U);
 }
 
 BOOST_AUTO_TEST_CASE_TEMPLATE(options_are_constants_and_are_checked, Store, both_stores) {
