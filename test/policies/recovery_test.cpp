@@ -1,4 +1,6 @@
 // Shared runs and lines, under steady arrivals.
+#include <numeric>
+
 #include "steady_rig.hpp"
 #include "support/local_fleet.hpp"
 
@@ -123,6 +125,38 @@ BOOST_AUTO_TEST_CASE(so_does_a_fleet_whose_processes_each_have_one_call_at_a_tim
   for (int n = 0; n < 101; ++n) processes.emplace_back(half_a_second, shared, clock.env());
   keep_arriving(5ms, 5s, [&](int n) { start(processes.at(n % 101), "k", usual); });
   BOOST_TEST(successes(3s, 5s) >= 180);
+}
+
+BOOST_AUTO_TEST_CASE(while_a_fleet_is_down_its_processes_together_keep_to_its_rate) {
+  for (const bool counts_tokens : {true, false}) {
+    const auto fleet = std::make_shared<local_fleet>();
+    fleet->counts_tokens = counts_tokens;
+    const rate_limit_options shared{.calls = 50, .fleet = fleet};
+    std::vector<pipeline<rate_limit>> processes;
+    processes.reserve(5);
+    for (int n = 0; n < 5; ++n) processes.emplace_back(shared, clock.env());
+    random_source random(3);
+    std::array<int, 5> allowed{};
+    const auto arrive = [&](int) {
+      const std::size_t who = random() % 2 == 0 ? 0 : 1 + random() % 4;
+      allowed.at(who) += int{processes.at(who).run(at_once).ok()};
+    };
+    keep_arriving(3ms, 10s, arrive);
+    fleet->is_down = true;
+    allowed = {};
+    keep_arriving(3ms, 10s, arrive);
+    const int total = std::accumulate(allowed.begin(), allowed.end(), 0);
+    BOOST_TEST((total >= 430 && total <= 550), total);
+    BOOST_TEST((allowed[0] > 200 && std::ranges::min(allowed) > 30), allowed[0]);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_process_that_had_the_fleet_to_itself_keeps_the_whole_rate) {
+  const auto fleet = std::make_shared<local_fleet>();
+  const pipeline<rate_limit> api{rate_limit_options{.calls = 100, .fleet = fleet}, clock.env()};
+  keep_arriving(200ms, 10s, [&](int) { BOOST_TEST(api.run(at_once).ok()); });
+  fleet->is_down = true;
+  keep_arriving(10ms, 3s, [&](int) { BOOST_TEST(api.run(at_once).ok()); });
 }
 
 BOOST_AUTO_TEST_CASE(hedges_take_no_capacity_from_first_attempts) {

@@ -16,6 +16,10 @@ struct token_request {
 struct token_grant {
   bool is_granted = false;  ///< False, with nothing taken, if the wait is beyond `max_wait`.
   time_span wait;           ///< Until the token is there.
+
+  /// The tokens that the bucket has granted to all processes, with this one. It may begin again
+  /// from 1. With zero, a process takes its share to be its part of the whole rate.
+  std::int64_t count = 0;
 };
 
 class shared_bucket : detail::pinned {

@@ -17,7 +17,8 @@ struct rate_limit_options {
   /// Makes it one limit for several processes, as `RedisRateLimit` does.
   std::shared_ptr<shared_bucket> fleet{};
 
-  /// This process's own limit while `fleet` fails: `calls` unless set. Zero refuses every call.
+  /// This process's own limit while `fleet` fails: the share that it had, unless set. Zero refuses
+  /// every call.
   std::optional<int> calls_without_fleet{};
   call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
   detail::twin_witness witness{};
@@ -31,6 +32,7 @@ namespace detail {
 struct token_pace {
   time_span interval;  ///< Between tokens.
   time_span capacity;  ///< The time in which it fills.
+  bool is_shared;      ///< The bucket keeps to this process's share of that pace.
 };
 
 /// Throws for a bad option.
@@ -47,7 +49,7 @@ inline token_pace pace_in(const rate_limit_options& given) {
     throw std::invalid_argument("holdfast: " + of + "calls_without_fleet needs a fleet");
   }
   const int calls = std::max(given.calls_without_fleet.value_or(given.calls), 1);
-  return {given.per / calls, given.per / calls * calls};
+  return {given.per / calls, given.per / calls * calls, given.fleet && !given.calls_without_fleet};
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // The tokens of one partition of a rate limit: the fleet's, or else this process's own.
 #pragma once
 
+#include <holdfast/rate_limit/fleet_share.hpp>
 #include <holdfast/rate_limit/options.hpp>
 #include <holdfast/rate_limit/reserved_tokens.hpp>
 #include <holdfast/rate_limit/token_bucket.hpp>
@@ -12,10 +13,12 @@ class token_source {
   using rules = token_pace;
 
   token_source(const rules& pace, const std::string& /*name*/)
-      : bucket_(pace.interval, pace.capacity), reserved_(pace.interval) {}
+      : bucket_(pace.interval, pace.capacity), reserved_(pace.interval), pace_(pace) {}
 
   void set_rules(const rules& pace, time_point now) {
-    bucket_.set_pace(pace.interval, pace.capacity, now);
+    const std::lock_guard lock(mutex_);
+    pace_ = pace;
+    pace_own_bucket(now);
     reserved_.set_interval(pace.interval);
   }
 
@@ -32,9 +35,16 @@ class token_source {
   void note_success(time_span took) noexcept { last_took_ = took; }
 
  private:
+  HOLDFAST_DECL void note_answer(const token_grant& grant, time_point now);
+  HOLDFAST_DECL void pace_own_bucket(time_point now);  // With the lock held.
+
   token_bucket bucket_;
   reserved_tokens reserved_;
   std::atomic<time_span> last_took_{};
+
+  std::mutex mutex_;  // Guards the rest.
+  token_pace pace_;
+  fleet_share share_;
 };
 
 }  // namespace holdfast::detail

@@ -67,6 +67,29 @@ BOOST_AUTO_TEST_CASE(without_redis_each_process_keeps_a_limit_of_its_own) {
   BOOST_TEST(has_reported(redis_kind::unavailable, "api:"));
 }
 
+BOOST_AUTO_TEST_CASE(without_redis_each_process_keeps_to_the_share_that_it_had) {
+  const rate_limit_options daily{.calls = 400, .per = 24h};
+  const auto busy = limited(daily);
+  const auto quiet = limited(daily);
+  for (int n = 0; n < 25; ++n) BOOST_TEST(allowed(busy, 3) + allowed(quiet, 1) == 4);
+  server.process->kill();
+  const int by_busy = allowed(busy, 400);
+  const int by_quiet = allowed(quiet, 400);
+  BOOST_TEST((by_busy >= 215 && by_busy <= 235), by_busy);
+  BOOST_TEST((by_quiet >= 65 && by_quiet <= 85), by_quiet);
+}
+
+BOOST_AUTO_TEST_CASE(a_bucket_is_shared_with_a_release_that_does_not_count_tokens) {
+  const auto api = limited({.calls = 3, .per = 3h});
+  const std::string time = server({"TIME"});
+  const std::string now = time.substr(0, time.find('\n')) + "000000";
+  server({"SET", "app:~rate:3:api", "7200000000.000 " + now});
+  BOOST_TEST(allowed(api, 3) == 1);
+  const char* const as_it_reads =
+      "return math.ceil(string.match(redis.call('GET', KEYS[1]), '^(%d+%.%d+) (%d+)$') / 3600e6)";
+  BOOST_TEST(server({"EVAL", as_it_reads, "1", "app:~rate:3:api"}) == "3");
+}
+
 BOOST_AUTO_TEST_CASE(another_process_serves_a_stale_value_from_either_tier) {
   const cache_options lasting{.ttl = 1ms, .stale_if_error = 1h};
   const pipeline<cache<RedisStore>> writer{lasting, connected(options())};
