@@ -8,6 +8,7 @@
 #include <optional>
 #include <random>
 #include <span>
+#include <sstream>
 
 #include "child_process.hpp"
 #include "loopback.hpp"
@@ -35,7 +36,7 @@ class redis_server {
   /// `always` are the settings of every start.
   explicit redis_server(words always = {}) : always_(std::move(always)) { start(); }
 
-  /// Kills it first if it runs. It keeps its port, and none of its data.
+  /// Kills it first if it runs. It keeps its port, and of its data only what SAVE has written.
   void start(const words& settings = {}) {
     const char* const other = std::getenv("REDIS_SERVER");
     const std::string file = folder.path + "/settings";  // A sentinel needs one.
@@ -82,6 +83,16 @@ class redis_server {
     std::signal(SIGPIPE, on_broken_pipe);
     if (reply == nullptr) throw std::runtime_error(admin_->errstr);
     return text_of(*static_cast<const redisReply*>(reply.get()));
+  }
+
+  /// Its keys, a line for each, without the markers by which stores notice a restart.
+  words keys() {
+    std::istringstream lines((*this)({"KEYS", "*"}));
+    words found;
+    for (std::string name; std::getline(lines, name);) {
+      if (name.find("~server:") == std::string::npos) found.push_back(name);
+    }
+    return found;
   }
 
   /// Waits until the reply to `command` has `part` in it.

@@ -46,6 +46,14 @@ class redis_backlog : pinned {
     ++undone_;
   }
 
+  void add_again(const slot_set& slots) {
+    add(slots);
+    ++undone_;
+  }
+
+  /// Makes the reads that are under way miss.
+  void outdate_reads() noexcept { ++undone_; }
+
   std::uint64_t undone() const noexcept { return undone_; }
 
   void add(const slot_set& slots) {
@@ -60,6 +68,12 @@ class redis_backlog : pinned {
     const std::size_t slot = names_.slot(key);
     const std::lock_guard lock(changed_);
     return to_clear_[slot] || being_cleared_[slot] || entries_.contains(name{key, ""});
+  }
+
+  bool has_to_clear(const slot_set& slots) {
+    if (is_empty_) return false;
+    const std::lock_guard lock(changed_);
+    return ((to_clear_ | being_cleared_) & slots).any();
   }
 
   std::uint64_t serial() const noexcept { return serial_; }

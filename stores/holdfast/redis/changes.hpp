@@ -58,6 +58,7 @@ class redis_changes {
     command.words.push_back(given.token);
     command.words.push_back(std::move(given.bytes));
     command.words.push_back(given.milliseconds);
+    if (given.token.empty()) command.outdated_key = key;
     return given.token.empty() ? replace(key, std::move(command))
                                : run_or_raise(key, std::move(command), false);
   }
@@ -83,6 +84,7 @@ class redis_changes {
   static constexpr std::chrono::milliseconds pause{250};
 
   // Both take the value's name and the lease's, then the channel and the message. See `run`.
+  // A write gives -1 if there was no value that a failover could bring back.
   static constexpr const char* erase_script =
       "local lease = KEYS[2] or table.remove(ARGV, 1) "
       "redis.pcall('DEL', lease) "
@@ -92,11 +94,12 @@ class redis_changes {
   static constexpr const char* write_script =
       "local lease = KEYS[2] or table.remove(ARGV, 1) "
       "if ARGV[3] ~= '' and redis.pcall('GET', lease) ~= ARGV[3] then return 0 end "
+      "local is_new = ARGV[3] ~= '' or redis.call('EXISTS', KEYS[1]) == 0 "
       "if ARGV[5] == '' then redis.call('SET', KEYS[1], ARGV[4]) "
       "else redis.call('SET', KEYS[1], ARGV[4], 'PX', ARGV[5]) end "
       "redis.pcall('DEL', lease) "
       "redis.call('PUBLISH', ARGV[1], ARGV[2]) "
-      "return 1";
+      "return is_new and -1 or 1";
   static constexpr const char* release_script =
       "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
@@ -141,7 +144,7 @@ class redis_changes {
 
   redis_command erasure(std::string_view key) const {
     redis_command command = script_for(key, erase_script, {});
-    command.erased_key = key;
+    command.outdated_key = key;
     command.is_change = true;
     return command;
   }
@@ -155,7 +158,7 @@ class redis_changes {
   /// on one node. So the script then declares the value alone, and finds no lease if that is on the
   /// other node. `ends_lease` removes it first, wherever it is.
   task<redis_answer> run(std::string_view key, redis_command script, bool ends_lease) const {
-    if (script.erased_key.starts_with(tag_key_prefix)) {
+    if (key.starts_with(tag_key_prefix) && script.words[1] == erase_script) {
       redis_answer logged = co_await tag_log_.add(key.substr(tag_key_prefix.size()));
       if (logged.error) co_return logged;
     }

@@ -21,10 +21,11 @@ class redis_connection {
   const redis_names& names() const noexcept { return setup_->names; }
   redis_router& router() const noexcept { return *router_; }
 
-  /// Waits for the Redis thread, so that the hook is not running afterwards.
+  /// Waits for the Redis thread, so that no function of the user's is running afterwards.
   void close() const {
     if (setup_->is_inherited()) return;
     setup_->monitor.mute();
+    setup_->credentials.close();
     const auto done = std::make_shared<std::promise<void>>();
     post_job(setup_->loop(), [router = router_, done] {
       router->close();

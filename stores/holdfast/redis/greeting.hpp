@@ -10,23 +10,24 @@ namespace holdfast::detail {
 
 enum class redis_purpose : unsigned char { commands, subscriber, sentinel };
 
+/// From INFO.
+struct redis_server_info {
+  std::string id;            ///< New with each start. Empty if the server does not say.
+  bool was_replica = false;  ///< Since that start, so its data came from a primary.
+};
+
 /// HELLO tells a server's mode and role, and neither an ACL nor MISCONF refuses it, as they do
 /// PING. Redis 5 lacks it, and shows that it is a replica by refusing to delete.
 class redis_greeting {
  public:
-  struct fault {
-    std::string why;
-    redis_error::kind kind = redis_error::kind::connection;
-  };
+  using fault = redis_fault;
 
   static constexpr const char* read_only = "the server is a read-only replica";
 
-  redis_greeting(const redis_setup& setup, redis_purpose purpose)
+  redis_greeting(const redis_setup& setup, redis_purpose purpose, const std::string& password)
       : setup_(setup), purpose_(purpose) {
     const bool is_sentinel = purpose == redis_purpose::sentinel;
     const std::string& user = is_sentinel ? setup.options.sentinel_user : setup.address.user;
-    const std::string& password =
-        is_sentinel ? setup.options.sentinel_password : setup.address.password;
     if (!user.empty()) {
       steps_.push_back({"AUTH", user, password});
     } else if (!password.empty()) {
@@ -36,6 +37,7 @@ class redis_greeting {
       steps_.push_back({"SELECT", std::to_string(*setup.address.database)});
     }
     steps_.push_back(probe_);
+    if (purpose == redis_purpose::commands) steps_.push_back({"INFO"});
     if (purpose == redis_purpose::subscriber)
       steps_.push_back({"SUBSCRIBE", setup.names.channel()});
   }
@@ -57,6 +59,8 @@ class redis_greeting {
     }
     if (steps_.front() == probe_) {
       if (auto unfit = judge(reply)) return unfit;
+    } else if (command == "INFO" && !reply.is_error("BUSY") && !reply.is_error("LOADING")) {
+      take_info(reply);
     } else if (reply.is_error()) {
       return fault{command + ": " + reply.text};
     }
@@ -77,6 +81,8 @@ class redis_greeting {
   }
 
   bool is_cluster = false;
+  redis_server_info server;
+  bool is_info_refused = false;
   std::string last_words;  ///< An error that may be why the server hangs up, such as `maxclients`.
 
  private:
@@ -91,6 +97,23 @@ class redis_greeting {
     }
     if (shows_replica(reply)) return fault{read_only};
     return std::nullopt;
+  }
+
+  // From Redis 7 a primary that restarts has a second offset too, but it counts what it replicates.
+  void take_info(const redis_reply& reply) {
+    const auto field = [&text = reply.text](const std::string& name) {
+      const std::size_t line = text.find('\n' + name + ':');
+      if (line == std::string::npos) return std::string();
+      const std::size_t start = line + name.size() + 2;
+      return text.substr(start, text.find('\r', start) - start);
+    };
+    const std::string bytes = field("total_net_repl_input_bytes");
+    const std::string offset = field("second_repl_offset");
+    const bool has_replicated =
+        bytes.empty() ? field("role") == "slave" || (!offset.empty() && offset != "-1")
+                      : bytes != "0";
+    server = {field("run_id"), has_replicated};
+    is_info_refused = reply.is_error();
   }
 
   // Only the first word of an error that may quote the command.

@@ -1,5 +1,5 @@
-// A connection to one server that comes back by itself: look up, connect, greet, serve, back off.
-// For the Redis thread alone.
+// A connection to one server that comes back by itself: read the credentials, look up, connect,
+// greet, serve, back off. For the Redis thread alone.
 #pragma once
 
 #include <holdfast/base/delay_schedule.hpp>
@@ -54,6 +54,7 @@ class redis_link final : redis_socket::listener, pinned {
   bool is_down() const noexcept { return queue_.is_shut(); }  ///< A new link is neither.
   bool is_awaited() const noexcept { return !queue_.empty(); }
   bool is_cluster() const noexcept { return is_up() && greeting_->is_cluster; }
+  const redis_server_info& server() const noexcept { return server_; }  ///< When last up.
   bool is_demoted() const noexcept { return is_demoted_; }
   const std::string& last_failure() const noexcept { return last_failure_; }
   std::uint64_t connections() const noexcept { return connections_; }
@@ -80,7 +81,14 @@ class redis_link final : redis_socket::listener, pinned {
   void probe(redis_request::callback then = {}) { ask(greeting_->probe(), std::move(then)); }
 
  private:
-  enum class state : unsigned char { backing_off, looking_up, greeting, ready, closed };
+  enum class state : unsigned char {
+    backing_off,
+    reading_credentials,
+    looking_up,
+    greeting,
+    ready,
+    closed
+  };
 
   static constexpr std::chrono::seconds heartbeat{1};
 
@@ -101,6 +109,7 @@ class redis_link final : redis_socket::listener, pinned {
     state_ = state::closed;
     alarm_.stop();
     lookup_.reset();
+    credentials_for_.reset();
     queue_.shut(place_.name() + ": closed");
   }
 
@@ -127,17 +136,38 @@ class redis_link final : redis_socket::listener, pinned {
     if (state_due_ > now) return alarm_.ring_by(state_due_);
     const std::string limit = to_text(options().connect_timeout);
     if (state_ == state::backing_off) return connect();
+    if (state_ == state::reading_credentials)
+      return fail("reading the password or the certificates has taken over " + limit);
     if (state_ == state::looking_up) return on_lookup("the look-up has taken over " + limit);
     if (state_ == state::greeting) return on_closed("no answer within " + limit);
     enter(state::ready, heartbeat);
     probe();
   }
 
+  // One reading at a time, however long it takes. A late one is still used.
   void connect() {
+    const bool is_sentinel = purpose_ == redis_purpose::sentinel;
+    if (!setup_->credentials.may_block())
+      return on_credentials(setup_->credentials.read(is_sentinel));
+    enter(state::reading_credentials, options().connect_timeout);
+    if (credentials_for_) return;
+    credentials_for_ = std::make_shared<redis_link*>(this);
+    run_chore([setup = setup_, is_sentinel, weak = std::weak_ptr(credentials_for_)] {
+      post_job(setup->loop(), [weak, found = setup->credentials.read(is_sentinel)] {
+        if (const auto link = weak.lock()) (*link)->on_credentials(found);
+      });
+    });
+  }
+
+  void on_credentials(redis_credentials found) {
+    credentials_for_.reset();
+    if (found.failure) return fail(found.failure->why, found.failure->kind);
+    credentials_ = std::move(found);
     if (!lookup_->is_needed()) return try_next(lookup_->latest());
     enter(state::looking_up, options().connect_timeout);
     lookup_->start([this](const std::string& error) {
-      const bool is_late_answer = state_ == state::backing_off && error.empty();
+      const bool is_late_answer =
+          state_ == state::backing_off && !credentials_for_ && error.empty();
       if (state_ == state::looking_up || is_late_answer) on_lookup(error);
     });
   }
@@ -150,11 +180,11 @@ class redis_link final : redis_socket::listener, pinned {
   void try_next(host_lookup::addresses ips) {
     hang_up();
     enter(state::greeting, options().connect_timeout);
-    greeting_.emplace(*setup_, purpose_);
+    greeting_.emplace(*setup_, purpose_, credentials_.password);
     listener& self = *this;
     socket_ = std::make_shared<redis_socket>(setup_->loop(), self);
     ip_ = ips.front();
-    socket_->open(place_, ip_, setup_->tls ? &*setup_->tls : nullptr);
+    socket_->open(place_, ip_, credentials_.tls);
     socket_->send(greeting_->next());
     ips.pop_front();
     other_ips_ = std::move(ips);
@@ -171,6 +201,12 @@ class redis_link final : redis_socket::listener, pinned {
     }
     other_ips_.clear();
     is_demoted_ = false;
+    server_ = greeting_->server;
+    if (greeting_->is_info_refused && connections_ == 0) {
+      setup_->monitor.report({redis_error::kind::rejected,
+                              place_.name() + ": INFO is refused, so a restart from a snapshot "
+                                              "would go unnoticed: allow the user +info"});
+    }
     ++connections_;
     enter(state::ready, heartbeat);
     queue_.reopen();
@@ -198,15 +234,25 @@ class redis_link final : redis_socket::listener, pinned {
     const redis_request_ptr request = queue_.take_oldest();
     // After a failover the name may stand for another server.
     const bool is_replica = !greeting_->is_cluster && redis_greeting::shows_replica(reply);
-    if (!is_replica) delays_ = first_delays_;
+    const bool is_logged_out = reply.is_error("NOAUTH");
+    if (!is_replica && !is_logged_out) delays_ = first_delays_;
     if (owner_.redirects(*this, request, reply)) return;
     redis_answer answer{std::move(reply)};
     if (answer.reply.is_error())
-      answer.error.emplace(redis_error::kind::rejected, answer.reply.text);
+      answer.error.emplace(redis_error::kind::rejected, explained(answer.reply));
     request->finish(std::move(answer));
+    if (is_logged_out && is_up())
+      return fail("the server wants the password again", redis_error::kind::authentication);
     if (!is_replica || !is_up()) return;
     is_demoted_ = true;
     fail(redis_greeting::read_only);
+  }
+
+  std::string explained(const redis_reply& error) const {
+    if (!error.is_error("CROSSSLOT") || greeting_->is_cluster) return error.text;
+    return error.text +
+           ". The server shards its keys but does not say that it is a Cluster, so nothing can be "
+           "cached: put options.prefix in braces, as in \"{app}:\"";
   }
 
   void on_closed(const std::string& why) override {
@@ -245,6 +291,9 @@ class redis_link final : redis_socket::listener, pinned {
   redis_queue queue_{options(), timeout_};
   redis_alarm alarm_{setup_->loop(), [this] { on_alarm(); }};
   std::shared_ptr<host_lookup> lookup_;
+  std::shared_ptr<redis_link*> credentials_for_;  // Set while they are being read.
+  redis_credentials credentials_;
+  redis_server_info server_;
 
   state state_ = state::backing_off;
   bool is_demoted_ = false;

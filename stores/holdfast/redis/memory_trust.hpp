@@ -1,6 +1,7 @@
 // Which of a TieredStore's keys may be served from memory, by what its far store has last proved.
 #pragma once
 
+#include <holdfast/base/process_wide.hpp>
 #include <holdfast/base/real_clock.hpp>
 #include <holdfast/kit/shared_store.hpp>
 
@@ -26,7 +27,11 @@ class memory_trust {
     by_key_.swap(of_key);
   }
 
-  bool covers_all() const noexcept { return !real_clock::passed(all_until_); }
+  /// Whether this is the child of a fork. It hears of no changes, and the thread that did may have
+  /// held any of the store's locks.
+  bool is_inherited() const noexcept { return !process_wide<process>::is_current(process_); }
+
+  bool covers_all() const noexcept { return !real_clock::passed(all_until_) && !is_inherited(); }
 
   bool covers(std::string_view key) const {
     if (covers_all()) return true;
@@ -41,16 +46,20 @@ class memory_trust {
   }
 
  private:
+  struct process {};
+
   static bool is_within(time_span span, const shard_news& news) noexcept {
     return news.current_as_of != time_point::min() &&
            !real_clock::passed(later(news.current_as_of, span));
   }
 
   shard_news news_of(std::string_view key) const {
+    if (is_inherited()) return {time_point::min(), false};
     const std::lock_guard lock(mutex_);
     return by_key_ ? by_key_(key) : shard_news{all_last_current_, false};
   }
 
+  const process& process_ = process_wide<process>::get();
   const time_span max_staleness_;
   const time_span stale_while_down_;
   std::atomic<time_point> all_until_{time_point::min()};

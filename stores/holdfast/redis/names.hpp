@@ -56,6 +56,13 @@ class redis_names {
 
   std::string tag_log() const { return prefix_ + tags; }
 
+  /// See `redis_restart_check`. On a Cluster it is spelt already, and `number` picks the slot.
+  std::string marker(bool on_cluster, unsigned number) const {
+    return start(on_cluster) + markers + std::to_string(number);
+  }
+
+  bool has_one_slot() const noexcept { return has_tag_; }
+
   /// Never exists.
   std::string probe() const { return prefix_ + "~probe"; }
 
@@ -86,7 +93,12 @@ class redis_names {
   // How the names that a scan finds begin.
   const std::string& start(bool on_cluster) const { return on_cluster ? cluster_prefix_ : prefix_; }
   std::string start_of_leases(bool on_cluster) const { return start(on_cluster) + leases; }
-  std::string start_of_rates(bool on_cluster) const { return start(on_cluster) + rates; }
+
+  /// Whether a name that a scan has found is no part of the cache, so that `clear` leaves it.
+  bool is_kept(std::string_view name, bool on_cluster) const {
+    name.remove_prefix(start(on_cluster).size());
+    return name.starts_with(rates) || name.starts_with(markers);
+  }
 
   /// Whether a name that a scan has found is a value's.
   bool is_value(std::string_view name, bool on_cluster) const {
@@ -99,6 +111,7 @@ class redis_names {
   static constexpr const char* tags = "~tags";
   static constexpr const char* leases = "~lease:";
   static constexpr const char* rates = "~rate:";
+  static constexpr const char* markers = "~server:";
 
   static bool has_braces(std::string_view text) noexcept {
     return text.find('{') != std::string_view::npos || text.find('}') != std::string_view::npos;

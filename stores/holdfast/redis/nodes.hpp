@@ -48,9 +48,11 @@ class redis_nodes : pinned {
   }
 
   /// A primary acknowledges an erasure before its replica has it, and even after that has taken
-  /// its place. So the latest are kept, to be sent again to whoever comes next.
+  /// its place. So the latest are kept, to be sent again to whoever comes next. An empty key
+  /// stands for a `clear`.
   void note_erasure(const redis_link& by, std::string key) {
     node& of = nodes_.at(by.place());
+    note_server(of);
     of.erased_bytes += key.size() + redis_backlog::overhead;
     of.erased.push_back({std::move(key), real_clock::now()});
     if (of.was_primary && std::ranges::count(primaries_, &by) == 0) return hand_over(of);
@@ -63,6 +65,7 @@ class redis_nodes : pinned {
       node& of = each->second;
       const bool is_primary = std::ranges::count(primaries_, of.link.get()) != 0;
       if (of.was_primary && (!is_primary || of.link->is_demoted())) hand_over(of);
+      if (of.link->is_up()) note_server(of);
       while (!of.erased.empty() && of.link->is_up() &&
              now - of.erased.front().at > replication_lag) {
         forget_oldest_erasure(of);
@@ -91,12 +94,23 @@ class redis_nodes : pinned {
     redis_link::pointer link;
     time_point last_used;
     bool was_primary = false;
+    std::string server_id;  // Of the server that confirmed `erased`.
     std::deque<erasure> erased;
     std::size_t erased_bytes = 0;
   };
 
   void hand_over(node& of) {
-    for (; !of.erased.empty(); forget_oldest_erasure(of)) backlog_.add_again(of.erased.front().key);
+    for (; !of.erased.empty(); forget_oldest_erasure(of)) {
+      const std::string& key = of.erased.front().key;
+      key.empty() ? backlog_.add_again(redis_backlog::slot_set().set()) : backlog_.add_again(key);
+    }
+  }
+
+  // One address may lead to another server after a failover.
+  void note_server(node& of) {
+    if (of.server_id == of.link->server().id) return;
+    of.server_id = of.link->server().id;
+    hand_over(of);
   }
 
   static void forget_oldest_erasure(node& of) {

@@ -66,6 +66,10 @@ struct redis_options {
 
   /// Invalidations that wait for Redis to come back. Past this, their shards are cleared instead.
   std::size_t max_backlog_bytes = std::size_t{4} << 20U;
+
+  /// Gives the password for each new connection, in place of one in the URL. It may block, and is
+  /// called on one of the library's threads at a time. If it throws, that connection fails.
+  std::function<std::string()> password{};
 };
 
 /// Totals since the store was made: its connections, and its failures by `redis_error::kind`.

@@ -72,7 +72,8 @@ struct redis_command {
   std::size_t key_at = 0;  ///< The word that picks the shard. With none, any shard serves.
   std::size_t names = 0;   ///< How many words from there on a Cluster spells in its own way.
   std::shared_ptr<const redis_endpoint> to{};  ///< For a command that is meant for one node.
-  std::string erased_key{};                    ///< To be erased again, should a failover undo it.
+  /// To be erased, should a failover undo the command, unless its reply is negative. Empty for all.
+  std::optional<std::string> outdated_key{};
   bool is_change = false;  ///< It must not be confirmed by a primary that is being replaced.
   bool is_dispensable =
       false;  ///< A call can go on without it, so it gets half of the call's time.

@@ -2,6 +2,7 @@
 // For the Redis thread alone, but for what says otherwise.
 #pragma once
 
+#include <holdfast/redis/restart_check.hpp>
 #include <holdfast/redis/seed_scout.hpp>
 #include <holdfast/redis/sentinel_scout.hpp>
 #include <holdfast/redis/watch.hpp>
@@ -58,6 +59,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     beats_.stop();
     lobby_alarm_.stop();
     lobby_.shut("a store that is closed");
+    restarts_.close();
     nodes_.close();
     scout_.reset();
     backlog_.close();
@@ -137,8 +139,12 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
 
   bool redirects(redis_link& from, const redis_request_ptr& request,
                  const redis_reply& reply) override {
-    std::string& erased = request->command.erased_key;
-    if (!reply.is_error() && !erased.empty()) nodes_.note_erasure(from, std::move(erased));
+    redis_command& command = request->command;
+    if (!reply.is_error()) {
+      if (command.outdated_key && reply.number >= 0)
+        nodes_.note_erasure(from, std::move(*command.outdated_key));
+      if (command.names != 0 && restarts_.is_pending(from)) backlog_.outdate_reads();
+    }
     const std::optional<redis_redirect> redirect = redis_redirect::in(reply, from.place());
     if (!redirect || !has_layout() || !nodes_.layout()->is_cluster()) return false;
     if (++request->redirects > max_redirects) return false;
@@ -157,7 +163,8 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   void on_change(redis_link& link) override {
     scout_->on_node_change(link);
     if (link.is_up()) backlog_.hurry();
-    if (link.is_demoted()) nodes_.tidy();
+    if (link.is_up()) restarts_.review();
+    if (link.is_up() || link.is_demoted()) nodes_.tidy();
     if (link.is_up()) review_watches();
     beat_soon();
   }
@@ -168,6 +175,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
       const std::lock_guard lock(mutex_);
       shared_layout_ = std::move(found);
     }
+    restarts_.review();
     if (!is_news) return;
     while (!lobby_.empty()) route(lobby_.take_oldest(), real_clock::now());
     for (redis_link* const each : nodes_.primaries()) each->flush();
@@ -196,10 +204,13 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   void beat() {
     last_beat_ = real_clock::now();
     scout_->survey();
+    restarts_.review();
     review_watches();
     nodes_.tidy();
     const bool is_calm =
-        has_layout() && std::ranges::all_of(nodes_.primaries(), &redis_link::is_up);
+        has_layout() && std::ranges::all_of(nodes_.primaries(), [this](const redis_link* each) {
+          return each->is_up() && !restarts_.is_pending(*each);
+        });
     time_span interval = std::min(scout_->interval(), is_calm ? forever : time_span(troubled_beat));
     for (const auto& each : watches()) interval = std::min(interval, each->interval());
     beats_.ring_by(later(last_beat_, interval));
@@ -208,6 +219,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   const redis_setup_ptr setup_;
   redis_backlog backlog_{setup_->names, setup_->options.max_backlog_bytes};
   redis_nodes nodes_{setup_, *this, backlog_};
+  redis_restart_check restarts_{*setup_, nodes_, backlog_};
   std::unique_ptr<redis_scout> scout_;
   redis_queue lobby_{setup_->options, setup_->options.timeout};  // Until there is a layout.
   redis_alarm lobby_alarm_{setup_->loop(), [this] { on_lobby_alarm(); }};

@@ -73,7 +73,7 @@ class redis_scan {
   }
 
   task<void> find_shards() {
-    if (!connection_.router().layout()) {
+    if (connection_.setup().is_inherited() || !connection_.router().layout()) {
       task<redis_reply> first = ask(on_name({"EXISTS", connection_.names().probe()}));
       co_await std::move(first);
     }
@@ -85,7 +85,7 @@ class redis_scan {
     for (const redis_endpoint& each : layout_->newcomers(nodes)) shards_.push_back(each);
   }
 
-  /// The next names, but for rate limits, that begin with `start`. `cursor` is "0" after the last.
+  /// The next names of the cache that begin with `start`. `cursor` is "0" after the last.
   task<redis_words> step(const redis_endpoint& shard, std::string& cursor,
                          const std::string& start) {
     std::string pattern;
@@ -94,10 +94,10 @@ class redis_scan {
         shard, {"SCAN", cursor.empty() ? "0" : cursor, "MATCH", pattern + '*', "COUNT", "1000"});
     redis_reply reply = co_await std::move(asked);
     cursor = reply.items.at(0).text;
-    const std::string rates = connection_.names().start_of_rates(is_cluster());
     redis_words names;
     for (redis_reply& name : reply.items.at(1).items) {
-      if (!name.text.starts_with(rates)) names.push_back(std::move(name.text));
+      if (!connection_.names().is_kept(name.text, is_cluster()))
+        names.push_back(std::move(name.text));
     }
     co_return names;
   }
@@ -115,6 +115,7 @@ class redis_scan {
     task<redis_reply> published =
         ask({.words = {"PUBLISH", names.channel(), change_message({}, {})},
              .to = std::make_shared<redis_endpoint>(shard),
+             .outdated_key = std::string(),
              .is_change = true});
     co_await std::move(published);
   }

@@ -1,9 +1,9 @@
 // What all the parts of one RedisStore share: its checked options, its names and its thread.
 #pragma once
 
+#include <holdfast/redis/credentials.hpp>
 #include <holdfast/redis/monitor.hpp>
 #include <holdfast/redis/names.hpp>
-#include <holdfast/redis/tls.hpp>
 #include <holdfast/runtime/loops.hpp>
 
 namespace holdfast::detail {
@@ -17,10 +17,14 @@ class redis_setup : pinned {
       : options(checked(given)),
         address(given.url),
         names(given.prefix, address.database.value_or(0)),
-        monitor(given) {
-    if (address.uses_tls) {
-      tls.emplace(options, address);
-    } else if (!(given.ca_file + given.cert_file + given.key_file).empty()) {
+        monitor(given),
+        credentials(options, address) {
+    if (given.password && !address.password.empty()) {
+      redis_address::refuse(
+          "has a password, and so has options.password: give only one. A user name with no "
+          "password is written redis://user:@host");
+    }
+    if (!address.uses_tls && !(given.ca_file + given.cert_file + given.key_file).empty()) {
       redis_address::refuse(
           "is not rediss://, so ca_file, cert_file and key_file would be ignored");
     }
@@ -39,7 +43,7 @@ class redis_setup : pinned {
   const redis_address address;
   const redis_names names;
   redis_monitor monitor;
-  std::optional<redis_tls> tls;
+  credential_source credentials;
   std::atomic<std::int64_t> leases{0};  ///< Those that are held, or wanted.
 
  private:

@@ -29,18 +29,19 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
       : plain_(loop.get_executor()), listener_(&to) {}
 
   /// `ip` stands for the host of `place`, if it has one.
-  void open(const redis_endpoint& place, const asio::ip::address& ip, redis_tls* tls) {
+  void open(const redis_endpoint& place, const asio::ip::address& ip,
+            std::shared_ptr<redis_tls> tls) {
+    tls_ = std::move(tls);
     plain_socket::endpoint_type to = asio::ip::tcp::endpoint(ip, place.port);
     if (place.host.empty()) to = asio::local::stream_protocol::endpoint(place.socket_path);
-    plain_.async_connect(to,
-                         [self = shared_from_this(), tls, host = place.host](const error& fault) {
-                           if (!self->survives(fault)) return;
-                           error not_tcp;
-                           self->plain_.set_option(asio::ip::tcp::no_delay(true), not_tcp);
-                           if (tls == nullptr) return self->start({});
-                           tls->shake_hands(self->secure_, self->plain_, host,
-                                            [self](const error& e) { self->start(e); });
-                         });
+    plain_.async_connect(to, [self = shared_from_this(), host = place.host](const error& fault) {
+      if (!self->survives(fault)) return;
+      error not_tcp;
+      self->plain_.set_option(asio::ip::tcp::no_delay(true), not_tcp);
+      if (!self->tls_) return self->start({});
+      self->tls_->shake_hands(self->secure_, self->plain_, host,
+                              [self](const error& e) { self->start(e); });
+    });
     if (plain_.is_open()) fcntl(plain_.native_handle(), F_SETFD, FD_CLOEXEC);
   }
 
@@ -134,6 +135,7 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
   }
 
   plain_socket plain_;
+  std::shared_ptr<redis_tls> tls_;
   std::optional<redis_tls::stream> secure_;
   listener* listener_;
   bool is_open_ = false;

@@ -16,6 +16,7 @@ class redis_tag_log {
   explicit redis_tag_log(redis_connection connection) : connection_(std::move(connection)) {}
 
   tag_count position() const {
+    if (connection_.setup().is_inherited()) return {};  // The lock may have been held at the fork.
     const std::lock_guard lock(heard_->mutex);
     return heard_->position;
   }

@@ -56,11 +56,11 @@ class TieredStore final : change_listener, detail::pinned {
   task<std::optional<std::string>> get(std::string_view key) {
     std::optional<raw> found = co_await read<raw>(key);
     if (!found) co_return std::nullopt;
-    co_return std::move(found->bytes);
+    co_return std::move(found->value);
   }
 
   task<void> set(std::string_view key, std::string bytes, time_span ttl = forever) {
-    const raw kept{bytes};
+    const raw kept{{bytes}};
     co_await write(key, kept, std::move(bytes), ttl, nullptr);
   }
 
@@ -105,7 +105,7 @@ class TieredStore final : change_listener, detail::pinned {
     if (trust_.lingers_for(key)) near_->erase(key);  // The far store has had its say.
     if (!found) co_return std::nullopt;
     if constexpr (std::same_as<T, raw>) {
-      value.emplace(raw{std::move(found->bytes)});
+      value.emplace(raw{{std::move(found->bytes)}});
     } else {
       std::optional<T> decoded = decode_for<T>(*far_, key, found->bytes);
       if (decoded) value.emplace(std::move(*decoded));
@@ -155,9 +155,7 @@ class TieredStore final : change_listener, detail::pinned {
   }
 
  private:
-  struct raw {
-    std::string bytes;
-  };
+  struct raw : dated<std::string> {};  // So that a weigher sees the bytes as a string.
 
   // A value goes into memory only if nothing in its stripe has changed since it was asked for:
   // an announcement can overtake the answer that it outdates.
@@ -217,11 +215,16 @@ class TieredStore final : change_listener, detail::pinned {
     const std::lock_guard lock(of_key.mutex);
     const time_span left = environment().time_until(expires);
     if (of_key.version != version || left.count() <= 0) return;
-    as_plainest(std::move(value), [&](auto plain) { near_->set(key, std::move(plain), left); });
+    try {
+      as_plainest(std::move(value), [&](auto plain) { near_->set(key, std::move(plain), left); });
+    } catch (const std::exception& error) {  // The far store still serves it.
+      far_->on_unreadable(key, std::string("a value cannot be kept in memory: ") + error.what());
+    }
   }
 
   /// Every key, if it is empty.
   void forget(std::string_view key) {
+    if (trust_.is_inherited()) return;
     for (stripe& each : key.empty() ? std::span<stripe>(stripes_) : std::span(&stripe_of(key), 1)) {
       const std::lock_guard lock(each.mutex);
       ++each.version;

@@ -59,13 +59,13 @@ BOOST_AUTO_TEST_CASE(several_hosts_that_are_no_cluster_are_not_used) {
   const auto store = std::make_shared<RedisStore>(at(host + ",localhost:" + port));
   BOOST_TEST(*cached(store).run("k", giving("v")) == "v");
   BOOST_TEST(has_reported(redis_kind::connection, "is in no Cluster"));
-  BOOST_TEST(server({"DBSIZE"}) == "0");
+  BOOST_TEST(server.keys().empty());
 }
 
 BOOST_AUTO_TEST_CASE(a_user_needs_no_more_rights_than_the_manual_lists) {
-  server({"ACL", "SETUSER", "app", "on", ">pw", "~app:*", "resetchannels", "&app:*", "+get", "+set",
-          "+del", "+unlink", "+exists", "+pttl", "+pexpire", "+scan", "+eval", "+publish",
-          "+subscribe"});
+  server({"ACL",      "SETUSER", "app",   "on",       ">pw",        "~app:*",  "resetchannels",
+          "&app:*",   "+get",    "+set",  "+del",     "+unlink",    "+exists", "+pttl",
+          "+pexpire", "+scan",   "+eval", "+publish", "+subscribe", "+info"});
   const auto api = cached(in_front_of(connected(at("redis://app:pw@" + host))));
   BOOST_TEST(*api.run("k", giving("v")) == "v");
   BOOST_TEST(*api.invalidate("k"));
@@ -142,7 +142,74 @@ BOOST_AUTO_TEST_CASE(a_wrong_or_missing_password_is_reported_and_never_shown) {
 BOOST_AUTO_TEST_CASE(a_database_that_does_not_exist_is_reported_and_no_other_is_used) {
   BOOST_TEST(*cached(std::make_shared<RedisStore>(at(host + "/99"))).run("k", giving("v")) == "v");
   BOOST_TEST(has_reported(redis_kind::connection, "SELECT: ERR DB index is out of range"));
-  BOOST_TEST(server({"DBSIZE"}) == "0");
+  BOOST_TEST(server.keys().empty());
+}
+
+BOOST_AUTO_TEST_CASE(a_user_who_may_not_ask_for_info_is_served_and_told_what_to_allow) {
+  server({"ACL", "SETUSER", "default", "-info"});
+  wait_until_caching(cached(connected(options())));
+  BOOST_TEST(has_reported(redis_kind::rejected, "allow the user +info"));
+}
+
+BOOST_AUTO_TEST_CASE(a_password_function_is_asked_for_each_connection) {
+  std::atomic<int> version{1};
+  redis_options given = at("redis://app:@" + host);
+  given.password = [&]() -> std::string {
+    if (version == 0) throw std::runtime_error("the secret is locked");
+    return "secret" + std::to_string(version);
+  };
+  server({"ACL", "SETUSER", "app", "on", ">secret1", "~*", "&*", "+@all"});
+  const auto api = cached(in_front_of(connected(given)));
+  wait_until_caching(api, "before");
+
+  server({"ACL", "SETUSER", "app", "resetpass", ">secret2"});
+  server({"CLIENT", "KILL", "USER", "app"});
+  wait_until([&] { return has_reported(redis_kind::authentication, "WRONGPASS"); });
+  BOOST_TEST(*api.run("during", giving("v")) == "v");
+  version = 0;
+  wait_until([&] { return has_reported(redis_kind::authentication, "has thrown"); });
+  version = 2;
+  wait_until_caching(api, "after");
+  BOOST_TEST(!has_reported(redis_kind::authentication, "secret"));
+
+  given.url = "redis://app:other@" + host;
+  BOOST_TEST(refuses([&] { const RedisStore store(given); }, "give only one"));
+}
+
+BOOST_AUTO_TEST_CASE(a_password_function_that_blocks_delays_no_call_and_no_other_store) {
+  gate answers;
+  redis_options slow = options(20ms);
+  slow.connect_timeout = 50ms;
+  slow.password = [&] {
+    answers.wait();
+    return "";
+  };
+  const auto api = cached(std::make_shared<RedisStore>(slow));
+  BOOST_TEST(*api.run("k", giving("v")) == "v");
+  wait_until_caching(cached(connected(options())), "other");
+  wait_until([&] { return has_reported(redis_kind::connection, "reading the password"); });
+  answers.open();
+  wait_until_caching(api);
+}
+
+BOOST_AUTO_TEST_CASE(a_server_that_shards_and_does_not_say_so_names_the_fix_which_works) {
+  server.start({"--cluster-enabled", "yes", "--rename-command", "HELLO", ""});
+  redis_server::words take{"CLUSTER", "ADDSLOTS"};
+  for (int slot = 0; slot < 16'384; ++slot) take.push_back(std::to_string(slot));
+  server(take);
+  server.await({"CLUSTER", "INFO"}, "cluster_state:ok");
+
+  const auto plain = cached(connected(options()));
+  BOOST_TEST(*plain.run("k", giving("v")) == "v");
+  BOOST_TEST(has_reported(redis_kind::rejected, "put options.prefix in braces"));
+  BOOST_TEST(plain.invalidate("k").error().message().find("in braces") != std::string::npos);
+
+  redis_options braced = options();
+  braced.prefix = "{app}:";
+  const auto api = cached(in_front_of(connected(braced)));
+  for (const char* key : {"a", "b"}) wait_until_caching(api, key);
+  BOOST_TEST(*api.invalidate("a"));
+  BOOST_TEST(api.clear().ok());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

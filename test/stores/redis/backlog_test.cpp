@@ -151,7 +151,7 @@ BOOST_AUTO_TEST_CASE(renewals_do_not_grow_with_the_loads_in_flight) {
   const std::string stats = server({"INFO", "commandstats"});
   const std::string_view heading = "cmdstat_pexpire:calls=";
   BOOST_TEST(std::stoi(stats.substr(stats.find(heading) + heading.size())) < 9000 * seconds);
-  BOOST_TEST(server({"DBSIZE"}) == "2000");
+  BOOST_TEST(server.keys().size() == 2000U);
 }
 
 BOOST_AUTO_TEST_CASE(a_frozen_server_leaves_a_call_the_time_for_its_operation) {

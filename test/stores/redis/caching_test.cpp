@@ -69,7 +69,7 @@ BOOST_AUTO_TEST_CASE(a_lost_token_makes_misses_once_and_tags_take_bounded_room) 
   on_threads(8, [&](int thread) {
     for (int n = 0; n < 700; ++n) api.invalidate_tag(make_key(thread, n)).value();
   });
-  BOOST_TEST(server({"DBSIZE"}) == "4");
+  BOOST_TEST(server.keys().size() == 4U);
   BOOST_TEST(std::stoi(server({"HLEN", "app:~tags"})) <= 4098);
   BOOST_TEST(*api.run("b", giving("a miss")) == "v");
 }

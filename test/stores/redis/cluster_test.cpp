@@ -25,7 +25,7 @@ struct cluster_rig : store_rig {
     return std::to_string(n);
   }
 
-  int keys_on(std::size_t node) { return std::stoi(cluster.nodes.at(node)({"DBSIZE"})); }
+  std::ptrdiff_t keys_on(std::size_t node) { return std::ssize(cluster.nodes.at(node).keys()); }
 
   redis_cluster& cluster = shared();
 };
@@ -45,6 +45,7 @@ BOOST_AUTO_TEST_CASE(both_stores_keep_the_store_contract_from_any_seed) {
 
 BOOST_AUTO_TEST_CASE(any_key_works_under_any_prefix_and_keys_spread) {
   for (const char* prefix : {"app:", "", "a{", "{}:", "}*["}) {
+    for (redis_server& node : cluster.nodes) node({"FLUSHALL"});  // The last prefix's markers.
     redis_options given = options();
     given.prefix = prefix;
     given.max_pending = 8;
@@ -124,6 +125,31 @@ BOOST_AUTO_TEST_CASE(a_dead_shard_costs_only_its_own_keys) {
   for (redis_server& node : cluster.nodes) node.await({"CLUSTER", "INFO"}, "slots_ok:16384");
 }
 
+BOOST_AUTO_TEST_CASE(a_shard_that_restarts_from_a_snapshot_is_emptied_and_no_other_is) {
+  const std::string erased = key_on(1);
+  const std::string kept = key_on(2);
+  redis_server& restarted = cluster.nodes[1];
+  {
+    const auto api = cached(connected(options()));
+    for (const std::string& key : {erased, kept}) wait_until_caching(api, key);
+    restarted.await({"KEYS", "*"}, "~server:");
+    restarted({"SAVE"});
+    BOOST_TEST(*api.invalidate(erased));
+  }
+  restarted.start();
+  std::filesystem::remove(restarted.folder.path + "/dump.rdb");
+  BOOST_TEST(keys_on(1) == 1);
+
+  const auto api = cached(connected(options()));
+  wait_until([&] {
+    const result<std::string> got = api.run(erased, giving("new"));
+    BOOST_REQUIRE(*got == "new");
+    return got.source() == source::cache;
+  });
+  BOOST_TEST(*api.run(kept, giving("a miss")) == "v");
+  for (redis_server& node : cluster.nodes) node.await({"CLUSTER", "INFO"}, "cluster_state:ok");
+}
+
 // Last, since its new node stays.
 BOOST_AUTO_TEST_CASE(everything_works_in_a_slot_that_is_half_moved_to_a_new_node) {
   redis_options tagged = options();
@@ -143,12 +169,12 @@ BOOST_AUTO_TEST_CASE(everything_works_in_a_slot_that_is_half_moved_to_a_new_node
   BOOST_TEST(*api.run("new", giving("a miss")) == "v");
   BOOST_TEST(*api.invalidate("erased"));
   BOOST_TEST(*api.invalidate("leased"));
-  BOOST_TEST(source({"KEYS", "*"}) == "{app}:stays\n");
+  BOOST_TEST(source.keys() == redis_server::words{"{app}:stays"});
   sync_wait(store->set("stays", "set"));
   BOOST_TEST(sync_wait(store->get("stays")).value() == "set");
   BOOST_TEST(sync_wait(store->size()) == 3U);
   BOOST_TEST(api.clear().ok());
-  BOOST_TEST(move.to({"DBSIZE"}) == "0");
+  BOOST_TEST(move.to.keys().empty());
 
   wait_until_caching(api, "k");
   move.end();

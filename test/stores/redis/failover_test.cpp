@@ -153,7 +153,7 @@ BOOST_AUTO_TEST_CASE(it_follows_the_latest_failover_and_repeats_what_that_has_un
     wait_until_caching(api, std::to_string(n));
     std::this_thread::sleep_for(10ms);
   }
-  BOOST_TEST(redis.replica({"DBSIZE"}) == "60");
+  BOOST_TEST(redis.replica.keys().size() == 60U);
 
   behind.process->kill();
   wait_until_caching(api, "without sentinels");
@@ -163,7 +163,7 @@ BOOST_AUTO_TEST_CASE(no_change_is_confirmed_by_a_primary_that_is_being_replaced)
   redis_with_sentinel redis;
   const auto api = cached(connected(options_for(redis.url())));
   for (const char* key : {"erased", "cleared"}) wait_until_caching(api, key);
-  redis.replica.await({"DBSIZE"}, "2");
+  wait_until([&] { return redis.replica.keys().size() == 2U; });
 
   redis.replica.process->freeze();  // So the failover stays under way.
   BOOST_REQUIRE(redis.sentinel({"SENTINEL", "FAILOVER", "main"}) == "OK");
@@ -175,8 +175,35 @@ BOOST_AUTO_TEST_CASE(no_change_is_confirmed_by_a_primary_that_is_being_replaced)
 
   redis.replica.process->signal(SIGCONT);
   redis.await_primary(redis.replica);
-  wait_until([&] { return redis.replica({"DBSIZE"}) == "0"; });
+  wait_until([&] { return redis.replica.keys().empty(); });
   wait_until_caching(api);
+}
+
+BOOST_AUTO_TEST_CASE(a_failover_behind_one_name_keeps_the_cache_and_repeats_the_last_changes) {
+  for (const bool is_cleared : {false, true}) {
+    redis_server old;
+    redis_server next;
+    next.follow(old);
+    breakable_link name(old.port);
+    const std::string url = "127.0.0.1:" + std::to_string(name.port());
+    const auto api = cached(connected(options_for(url)));
+    for (const char* key : {"erased", "replaced"}) wait_until_caching(api, key);
+    BOOST_TEST(api.put("kept", "v").ok());
+    next.await({"EXISTS", "app:kept"}, "1");
+
+    next({"REPLICAOF", "NO", "ONE"});
+    BOOST_TEST(*api.invalidate("erased"));
+    BOOST_TEST(api.put("replaced", "put").ok());
+    if (is_cleared) BOOST_TEST(api.clear().ok());
+    name.lead_to(next.port);
+    old.process->kill();
+
+    wait_until_caching(api);
+    for (const char* key : {"erased", "replaced"})
+      BOOST_TEST(*api.run(key, giving("new")) == "new");
+    const auto newcomer = cached(connected(options_for(url)));
+    BOOST_TEST(*newcomer.run("kept", giving("new")) == (is_cleared ? "new" : "v"));
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

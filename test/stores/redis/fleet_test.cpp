@@ -43,13 +43,14 @@ BOOST_AUTO_TEST_CASE(a_load_that_fails_or_is_stopped_releases_its_lease) {
   const text_load stops = [&](const call_info&) { return std::to_string(stop.request_stop()); };
   BOOST_TEST(!api.run("failed", fails));
   BOOST_TEST(!api.run("stopped", stops, stop.get_token()));
-  wait_until([&] { return server({"DBSIZE"}) == "0"; });
+  wait_until([&] { return server.keys().empty(); });
 }
 
 BOOST_AUTO_TEST_CASE(a_run_that_was_invalidated_while_it_waited_holds_nobody_up) {
   server({"SET", "app:~lease:k", "another's"});
-  server({"CONFIG", "RESETSTAT"});
   const auto api = cached(connected(options()));
+  server.await({"KEYS", "*"}, "~server:");
+  server({"CONFIG", "RESETSTAT"});
   const std::jthread invalidator([&] {
     wait_until([&] { return server({"INFO", "commandstats"}).find("_set:") != std::string::npos; });
     api.invalidate("k").value();

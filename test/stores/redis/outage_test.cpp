@@ -180,4 +180,71 @@ BOOST_AUTO_TEST_CASE(a_store_from_before_a_fork_fails_instead_of_hanging) {
   BOOST_TEST(status == 0);
 }
 
+BOOST_AUTO_TEST_CASE(in_the_child_of_a_fork_memory_serves_nothing_and_every_change_fails) {
+  const auto near = in_front_of(connected(options()), 1h, 1h);
+  const auto api = cached(near);
+  wait_until([&] { return api.run("k", giving("old")) && near->peek<std::string>("k"); });
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool is_loaded = *api.run("k", giving("new")) == "new" && !near->trusts_memory();
+    const bool have_failed = !api.invalidate("k") && !api.invalidate_tag("t") && !api.clear();
+    _exit(is_loaded && have_failed ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  BOOST_TEST(status == 0);
+  BOOST_TEST(*api.run("k", giving("new")) == "old");
+}
+
+BOOST_AUTO_TEST_CASE(what_a_snapshot_brings_back_is_served_to_no_store_old_or_new) {
+  std::string role;
+  const text_load load = [&](const call_info& call) {
+    if (call.key() == "tagged") call.tag("t");
+    return role;
+  };
+  for (const bool outlives_it : {true, false}) {
+    std::optional api(cached(connected(options())));
+    role = "admin";
+    BOOST_TEST(api->clear().ok());
+    for (const char* key : {"plain", "tagged", "replaced"}) api->run(key, load).value();
+    server({"SAVE"});
+    role = "revoked";
+    BOOST_TEST(*api->invalidate("plain"));
+    BOOST_TEST(api->invalidate_tag("t").ok());
+    BOOST_TEST(api->put("replaced", role).ok());
+    if (!outlives_it) api.reset();
+
+    server.start();
+    if (!outlives_it) api.emplace(cached(std::make_shared<RedisStore>(options())));
+    for (const char* key : {"plain", "tagged", "replaced"}) {
+      wait_until([&] {
+        const result<std::string> got = api->run(key, load);
+        BOOST_REQUIRE(*got == "revoked");
+        return got.source() == source::cache;
+      });
+    }
+
+    // Once it has been emptied, the next store keeps what it finds.
+    const std::string about = server({"INFO", "server"});
+    server.await({"GET", "app:~server:0"}, about.substr(about.find("run_id:") + 7, 40));
+    BOOST_TEST(*cached(connected(options())).run("plain", giving("a miss")) == "revoked");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_server_that_cannot_be_emptied_serves_its_snapshot_to_nobody) {
+  wait_until_caching(cached(connected(options())), "k");
+  server({"SAVE"});
+  server.start({"--rename-command", "UNLINK", ""});
+  for (int stores = 0; stores < 2; ++stores)
+    BOOST_TEST(!sync_wait(connected(options())->get("k")).has_value());
+  BOOST_TEST(server({"EXISTS", "app:k"}) == "1");
+}
+
+BOOST_AUTO_TEST_CASE(values_of_a_release_that_left_no_marker_are_read) {
+  server({"SET", "app:k", "hf1:string\nold"});
+  server({"SAVE"});
+  server.start();
+  BOOST_TEST(*cached(connected(options())).run("k", giving("a miss")) == "old");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

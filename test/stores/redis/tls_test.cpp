@@ -129,4 +129,18 @@ BOOST_AUTO_TEST_CASE(a_primary_that_a_sentinel_names_by_address_may_have_the_url
   BOOST_TEST(has_reported(redis_kind::connection, "mismatch"));
 }
 
+BOOST_AUTO_TEST_CASE(the_files_are_read_again_for_each_connection) {
+  server.start(secured(server, "IP:127.0.0.1"));
+  const auto api = cached(connected(at("rediss://" + server.host())));
+  wait_until_caching(api);
+
+  std::filesystem::remove(client);
+  server.process->kill();
+  wait_until([&] { return has_reported(redis_kind::connection, "cert_file"); });
+  certificate("authority", "DNS:successor");
+  certificate("client", "DNS:client", authority);
+  server.start(secured(server, "IP:127.0.0.1"));
+  wait_until_caching(api);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

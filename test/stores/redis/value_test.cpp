@@ -118,7 +118,7 @@ BOOST_FIXTURE_TEST_CASE(blocking_and_async_calls_share_a_value_with_its_ttl, red
   BOOST_TEST(server({"GET", "app:user:1"}) == "hf1:string\nv1");
   BOOST_TEST(std::stoi(server({"TTL", "app:user:1"})) <= 60);
   BOOST_TEST(std::stoi(server({"TTL", "app:user:1"})) > 0);
-  BOOST_TEST(server({"DBSIZE"}) == "1");
+  BOOST_TEST(server.keys().size() == 1U);
 
   asio::io_context io;
   result<std::string> hit;
@@ -160,7 +160,7 @@ BOOST_FIXTURE_TEST_CASE(a_value_that_cannot_be_stored_arrives_and_is_reported, r
   BOOST_TEST(has_reported(redis_kind::oversized_value, "large: Redis: a value of 101 bytes"));
   BOOST_TEST(api.run("nan", [] { return std::vector{std::nan("")}; }).ok());
   BOOST_TEST(has_reported(redis_kind::unreadable_value, "nan: Redis: a value cannot be encoded"));
-  wait_until([&] { return server({"DBSIZE"}) == "0"; });  // Both leases are released.
+  wait_until([&] { return server.keys().empty(); });  // Both leases are released.
 
   sync_wait(store->set("k", std::string(100, 'x')));
   BOOST_CHECK_THROW(sync_wait(store->set("k", std::string(101, 'x'))), redis_error);
@@ -185,7 +185,20 @@ BOOST_FIXTURE_TEST_CASE(keys_are_data_and_clear_removes_one_prefix, redis_rig) {
   }
   server({"EVAL", "for n = 1, 5000 do redis.call('SET', ARGV[1] .. n, '') end", "0", odd.prefix});
   BOOST_TEST(api.clear().ok());
-  BOOST_TEST(server({"DBSIZE"}) == "2");
+  BOOST_TEST(server.keys().size() == 2U);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_value_that_memory_cannot_weigh_is_served_by_redis_and_reported,
+                        redis_rig) {
+  const auto memory = std::make_shared<LruStore>(LruStore::options{
+      .max_weight = 1000, .weigher = [](const std::string& text) { return text.size(); }});
+  const auto near = std::make_shared<tiered>(memory, connected(options()), tiered_options{20s});
+  wait_until([&] { return near->trusts_memory(); });
+  sync_wait(near->set("bytes", std::string(100, 'x')));
+  BOOST_TEST(cached(near).put("number", 1).ok());
+  BOOST_TEST(*cached(near).run("number", [] { return 2; }) == 1);
+  BOOST_TEST((memory->size() == 1U && memory->weight() == 100U));
+  BOOST_TEST(has_reported(redis_kind::unreadable_value, "no weigher takes it"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
