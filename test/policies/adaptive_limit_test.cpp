@@ -178,4 +178,57 @@ BOOST_AUTO_TEST_CASE(it_tells_of_its_size_and_takes_new_bounds) {
       refuses([] { adaptive_limit({.min_limit = 5, .max_limit = 4}); }, "at least min_limit"));
 }
 
+BOOST_AUTO_TEST_CASE(limiters_that_share_an_upstream_keep_its_queue_short_and_all_get_a_part) {
+  struct fleet {
+    int size;
+    time_span timeout;
+    time_span between_starts;
+  };
+  unloaded = 400ms;
+  capacity = 8;
+  for (const fleet& given : {fleet{4, 2s, 0s}, fleet{4, forever, 10s}, fleet{10, 2s, 3s}}) {
+    // Its workers take calls in order, and finish even those whose callers have gone.
+    std::vector<time_point> free_at(static_cast<std::size_t>(capacity));
+    const int_task queueing = [&](const call_info&) {
+      time_point& first = *std::ranges::min_element(free_at);
+      first = std::max(first, clock.now()) + time_span(unloaded * (0.9 + 0.2 * random.fraction()));
+      return attempt_taking(first - clock.now(), 1);
+    };
+    std::vector<any_pipeline<int>> processes;
+    std::vector<int> served(static_cast<std::size_t>(given.size));
+    for (int n = 0; n < given.size; ++n) {
+      processes.emplace_back(
+          pipeline<adaptive_limit, timeout>{timeout_options{given.timeout}, clock.env()});
+    }
+    const time_point began = clock.now();
+    const int_task through_any = [&](const call_info&) -> task<int> {
+      const std::size_t who = random() % processes.size();
+      const bool has_started = clock.now() - began >= static_cast<int>(who) * given.between_starts;
+      if (!has_started) throw std::runtime_error("not started");
+      const result<int> got = co_await processes[who].as_task(queueing);
+      served[who] += int{got.ok()};
+      co_return got.value();
+    };
+    const any_pipeline<int> callers_of_all =
+        pipeline<timeout>{timeout_options{forever}, clock.env()};
+
+    drive(callers_of_all, through_any, 4min, gap_at(2));
+    std::ranges::fill(served, 0);
+    load_tally seen = drive(callers_of_all, through_any, 2min, gap_at(2));
+    BOOST_TEST_INFO_SCOPE(given.size << " limiters, timeout " << in_ms(given.timeout) << " ms");
+    constexpr int possible = 2400;
+    BOOST_TEST(seen.latencies.size() >= 0.85 * possible);
+    BOOST_TEST(in_ms(seen.percentile(0.99)) <= 3 * in_ms(unloaded));
+    BOOST_TEST(std::ranges::min(served) >= possible / given.size / 3);
+    clock.run();
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_probe_ends_though_calls_that_hang_hold_all_of_its_permits) {
+  capacity = 10;
+  drive(api, upstream, 3s, gap_at(0.5));
+  for (int n = 0; n < 3; ++n) start(api, "k", taking(1h, 0));
+  check_capacity_is_used(2min, 0.75);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -30,7 +30,7 @@ class limit_gate : pinned {
   HOLDFAST_DECL void set_rules(const rules& given);
 
   bool has_queue() const noexcept { return max_queued_ != 0; }
-  void on_full() { tuner_.note_full(); }
+  HOLDFAST_DECL void on_full();
 
   HOLDFAST_HOT limit_tuner::ticket on_begin(const context& ctx) {
     return tuner_.is_due() ? begin_timed(ctx) : limit_tuner::ticket();
@@ -48,11 +48,12 @@ class limit_gate : pinned {
   HOLDFAST_DECL void end_timed(const context& ctx, const limit_tuner::ticket& timed,
                                const failure* error);
   HOLDFAST_DECL void follow_tuner(const context& ctx);
-  HOLDFAST_DECL limit_change_event resize();
+  HOLDFAST_DECL void resize();
 
   const std::string name_;
   limit_tuner tuner_;
   std::atomic<std::size_t> max_queued_;
+  std::atomic<int> announced_;  // The size in the last event.
   std::mutex resizing_;
 };
 

@@ -9,16 +9,24 @@ limit_gate::limit_gate(const rules& given, std::string name)
     : pool(static_cast<std::size_t>(given.initial), given.max_queued),
       name_(std::move(name)),
       tuner_(given.initial, given.bounds),
-      max_queued_(given.max_queued) {}
+      max_queued_(given.max_queued),
+      announced_(given.initial) {}
 
 void limit_gate::set_rules(const rules& given) {
   max_queued_ = given.max_queued;
   tuner_.set_bounds(given.bounds);
   resize();
+  announced_ = tuner_.limit();
+}
+
+// The next call that begins reports a change.
+void limit_gate::on_full() {
+  tuner_.note_full();
+  if (static_cast<std::size_t>(tuner_.limit()) != pool.size()) resize();
 }
 
 limit_tuner::ticket limit_gate::begin_timed(const context& ctx) {
-  const limit_tuner::ticket timed = tuner_.begin(ctx.now(), pool.in_use());
+  const limit_tuner::ticket timed = tuner_.begin(ctx.env(), pool.in_use());
   follow_tuner(ctx);
   return timed;
 }
@@ -36,21 +44,21 @@ void limit_gate::end_timed(const context& ctx, const limit_tuner::ticket& timed,
     if (ctx.stop_requested() || error->code() == std::errc::timed_out) how = ending::out_of_time;
     if (is_rejection(*error) || error->code() == errc::reentrant) how = ending::says_nothing;
   }
-  tuner_.end(timed, ctx.now(), how);
+  tuner_.end(ctx.env(), timed, how);
   follow_tuner(ctx);
 }
 
 void limit_gate::follow_tuner(const context& ctx) {
-  if (static_cast<std::size_t>(tuner_.limit()) == pool.size()) return;
-  const limit_change_event change = resize();
-  if (change.from != change.to) ctx.emit(change);
+  const int size = tuner_.limit();
+  if (static_cast<std::size_t>(size) != pool.size()) resize();
+  if (size == announced_) return;
+  const int before = announced_.exchange(size);
+  if (before != size) ctx.emit(limit_change_event{before, size, name_});
 }
 
-limit_change_event limit_gate::resize() {
+void limit_gate::resize() {
   const std::lock_guard lock(resizing_);
-  const limit_change_event change{static_cast<int>(pool.size()), tuner_.limit(), name_};
-  pool.resize(static_cast<std::size_t>(change.to), max_queued_);
-  return change;
+  pool.resize(static_cast<std::size_t>(tuner_.limit()), max_queued_);
 }
 
 }  // namespace holdfast::detail

@@ -3,64 +3,86 @@
 //
 // Beyond its capacity an upstream's latency grows with the calls in flight, so latency over
 // unloaded latency says by how much the limit is too high. The unloaded latency cannot be seen
-// under load, and may change. So every cut is also an experiment: if fewer calls are not faster, it
-// was no queue.
+// under load, and may change. So it is measured in probes, for which the limit is about halved. One
+// limiter cannot empty a queue that others fill, so all make their probes at the same time: see
+// `limit_tuner`.
 #pragma once
 
-#include <holdfast/base/config.hpp>
-
-#include <optional>
+#include <holdfast/adaptive_limit/unloaded_latency.hpp>
 
 namespace holdfast::detail {
 
-struct latency_reading {
-  double latency =
-      0;             ///< The logarithm of the typical one, raised by the part that failed; or zero.
-  double error = 0;  ///< Its standard error.
-  double waste = 0;  ///< Failures for each success.
-  double in_flight = 0;
-  double peak = 0;
-  bool is_at_limit = false;  ///< Calls were being refused.
-  bool runs_out = false;     ///< Many ran out of time.
-  bool is_hopeless = false;  ///< Nearly all ran out of time, so the latency is unknown.
-};
-
+/// The limits that it gives may be no whole numbers, and beyond any bounds.
 class limit_search {
  public:
-  /// The limit that follows `limit`. It may be no whole number, and beyond any bounds.
+  /// The limit that follows `limit`. `least` is its lower bound.
   HOLDFAST_DECL double next(double limit, const latency_reading& now, double least);
 
-  /// The logarithm of what a success takes with no queue, once there has been one.
-  std::optional<double> usual_success() const noexcept { return usual_success_; }
+  /// Gives the limit for a probe, which the next reading ends or deepens.
+  HOLDFAST_DECL double begin_probe(double limit) noexcept;
+  HOLDFAST_DECL double give_up_probe(double limit) noexcept;
+  bool is_probing() const noexcept { return probe_.has_value(); }
+  bool may_probe() const noexcept { return unloaded_.is_known() && !is_down_; }
 
-  bool is_cutting() const noexcept { return before_cut_.has_value(); }
-  void give_up_cut() noexcept { before_cut_.reset(); }
+  /// Whether calls take seconds, and no probe has shown that they do so with no queue too.
+  bool is_probe_urgent() const noexcept { return !is_confirmed_ && recent_ > std::log(1.5e9); }
+
+  /// Whether the last reading showed neither a queue nor a full limit.
+  bool is_calm() const noexcept { return calm_readings_ != 0 && !latest_.is_at_limit; }
+
+  // The logarithms of what a success takes with no queue, and of what it has lately taken. Zero
+  // until there has been one.
+  double usual_success() const noexcept { return unloaded_.of_success(); }
+  double recent_success() const noexcept { return usual_success() + slowdown(); }
 
  private:
-  HOLDFAST_DECL double without_answers(double limit, const latency_reading& now, double least);
-  HOLDFAST_DECL double below_limit(double limit, const latency_reading& now);
-  HOLDFAST_DECL double at_limit(double limit, const latency_reading& now);
-  HOLDFAST_DECL double after_cut(const latency_reading& now, double least);
-  HOLDFAST_DECL double cut(const latency_reading& now, double at_most);
-  HOLDFAST_DECL void take_as_unloaded(const latency_reading& now) noexcept;
-  HOLDFAST_DECL double doubt(const latency_reading& now) const noexcept;
-  HOLDFAST_DECL bool shows_no_queue(const latency_reading& now) const noexcept;
-  HOLDFAST_DECL double ideal(const latency_reading& by) const noexcept;
+  struct step {
+    double limit = 0;  // As far as it was used.
+    latency_reading reading{};
+  };
 
-  std::optional<double> unloaded_;
-  std::optional<double> usual_success_;
-  double unloaded_error_ = 0;
-  double calm_in_flight_ = 0;  // These three: when the latency was last near that.
-  double calm_limit_ = 0;
-  double calm_waste_ = 0;
-  std::optional<latency_reading> before_cut_;
-  double proven_limit_ = 0;  // The one that the last experiment gave.
-  double failing_at_ = 0;    // It is approached slowly, unless it is zero.
-  bool is_down_ = false;     // Not even the fewest calls got through.
-  double unloaded_before_cuts_ = 0;
-  int steady_readings_ = 0;
-  int readings_to_next_cut_ = 0;
-  bool was_growing_ = false;
+  struct probe {
+    step before;
+    double limit_before;
+    bool is_cut;  // If not, it only watches what the probes of other limiters do.
+    bool was_deepened = false;
+  };
+
+  static constexpr int saturated_for_probes = 3;
+
+  HOLDFAST_DECL double without_answers(double limit, const latency_reading& now, double least);
+  HOLDFAST_DECL double without_queue(double limit, const latency_reading& now);
+  HOLDFAST_DECL double with_queue(double limit, const latency_reading& now, double last_latency);
+  HOLDFAST_DECL double after_probe(double limit, const latency_reading& now);
+  HOLDFAST_DECL bool learn_from_probe(const latency_reading& now, bool may_queue) noexcept;
+  HOLDFAST_DECL bool is_slow(const latency_reading& now) const noexcept;
+  HOLDFAST_DECL bool is_overloaded(const latency_reading& now) noexcept;
+  HOLDFAST_DECL double excess(const step& at) const noexcept;
+  HOLDFAST_DECL double ideal(const step& by) const noexcept;
+  HOLDFAST_DECL static step used(double limit, const latency_reading& now) noexcept;
+  double slowdown() const noexcept { return recent_ - unloaded_.value(); }
+  bool is_saturated() const noexcept { return saturation_ != 0; }
+
+  latency_reading latest_;
+  double recent_ = 0;           // The latency, averaged where readings are noisy.
+  std::optional<step> queued_;  // While there is a queue, the step that the limit comes from.
+  std::optional<probe> probe_;
+
+  unloaded_latency unloaded_;
+  bool may_include_queue_ = true;          // So the next probe cuts deep.
+  bool is_confirmed_ = false;              // By the last probe that cut.
+  std::optional<latency_reading> slower_;  // What that read, if it was too slow to be believed.
+
+  // Set when a probe makes calls faster or they all time out. Each other probe counts it down.
+  int saturation_ = 0;
+  time_point saturated_at_;  // Or else the time of the first reading.
+
+  latency_reading calm_;      // The last with no queue.
+  int calm_readings_ = 2;     // In a row, up to four.
+  int rises_ = 0;             // Of the latency since then.
+  double risen_to_ = 0;       // The slowdown at the last of those.
+  bool is_down_ = false;      // Not even the fewest calls got through.
+  double healthy_limit_ = 0;  // To return to afterwards.
 };
 
 }  // namespace holdfast::detail

@@ -2,137 +2,199 @@
 
 #include <holdfast/adaptive_limit/limit_search.hpp>
 
-#include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace holdfast::detail {
 
-/// The latency that is aimed for, over the unloaded one: enough of a queue that nothing stands
-/// idle.
-inline constexpr double aimed_slowdown = 1.3;
-
 double limit_search::next(double limit, const latency_reading& now, double least) {
-  if (!unloaded_ && now.latency != 0) take_as_unloaded(now);
-  if (!before_cut_ && unloaded_) unloaded_before_cuts_ = *unloaded_;
   if (now.is_hopeless) return without_answers(limit, now, least);
+  if (is_probing()) return after_probe(limit, now);
+  if (!unloaded_.is_known()) {
+    recent_ = now.latency;
+    saturated_at_ = latest_.taken_at = now.taken_at;
+  }
+  const latency_reading last = std::exchange(latest_, now);
   // That was no overload, so there is nothing to find anew. But only once: a backlog looks the
   // same.
-  if (std::exchange(is_down_, false) && calm_limit_ != 0) {
-    before_cut_.reset();
-    return std::exchange(calm_limit_, 0);
+  if (std::exchange(is_down_, false) && healthy_limit_ != 0) {
+    saturation_ = 0;
+    return std::exchange(healthy_limit_, 0);
   }
-  // A load that no longer reaches the limit shows no need for a lower one.
-  if (before_cut_) return std::max(after_cut(now, least), now.is_at_limit ? 0 : limit);
-  // Failures that come with a step up show an upstream that refuses what is too much.
-  if (was_growing_ && !now.runs_out && now.waste > 1 + 4 * calm_waste_) {
-    was_growing_ = false;
-    failing_at_ = limit;
-    return calm_limit_;
-  }
+
   // At the limit, a little more latency each time must not become the new normal.
-  if (now.latency < *unloaded_ || (!now.is_at_limit && shows_no_queue(now))) {
-    const double weight =
-        std::max(std::pow((unloaded_error_ + 1e-6) / (doubt(now) + 1e-6), 2), 0.25);
-    *unloaded_ += (now.latency - *unloaded_) * weight;
-    unloaded_error_ = std::hypot(unloaded_error_ * (1 - weight), now.error * weight);
+  const bool is_unloaded =
+      !queued_ && !is_saturated() && (!now.is_at_limit || now.error < unloaded_.error() / 2);
+  const double surprise = unloaded_.surprise(now);
+  if (surprise < 0) may_include_queue_ = true;
+  if (!unloaded_.is_known() || surprise < 0 || (surprise == 0 && is_unloaded)) unloaded_.learn(now);
+  const bool has_jumped = std::abs(now.latency - recent_) > 5 * now.error;
+  recent_ += (now.latency - recent_) / (has_jumped ? 1 : 1 + std::pow(now.error / 0.15, 2));
+
+  if (!is_slow(now)) return without_queue(limit, now);
+  calm_readings_ = 0;
+  if (queued_ || is_overloaded(now)) return with_queue(limit, now, last.latency);
+
+  // No cut tests it here, so a latency that lasts counts as the upstream's own.
+  const std::chrono::duration<double> span = now.taken_at - last.taken_at;
+  const double before = slowdown();
+  unloaded_.move_towards(now, std::min(span / std::chrono::minutes(20), 1.0));
+  risen_to_ += slowdown() - before;
+  return limit;
+}
+
+// Before any sign of a queue, it takes more to believe in one.
+bool limit_search::is_slow(const latency_reading& now) const noexcept {
+  if (is_saturated() && now.runs_out && now.is_at_limit) return true;
+  const double noise = unloaded_.error() + std::min(now.error, 0.1);
+  return slowdown() > std::max(0.1, queued_ || is_saturated() ? noise : 2 * noise);
+}
+
+// Below the limit, an upstream that has become slower is no reason to refuse a call. It has a queue
+// if the latency keeps rising, if calls run out of time, or if the same callers get far less done.
+bool limit_search::is_overloaded(const latency_reading& now) noexcept {
+  if (slowdown() > risen_to_ + 0.2 + std::min(2 * now.error, 0.2)) {
+    risen_to_ = slowdown();
+    ++rises_;
   }
-  if (shows_no_queue(now)) {
-    calm_limit_ = limit;
-    calm_waste_ = now.waste;
-    calm_in_flight_ = now.in_flight;
-    usual_success_ = now.latency - std::log1p(now.waste);
-  }
-  return now.is_at_limit ? at_limit(limit, now) : below_limit(limit, now);
+  if (now.is_at_limit || is_saturated()) return true;
+  const double sure_slowdown = slowdown() - 2 * std::hypot(now.error, unloaded_.error());
+  const bool are_the_same = now.in_flight >= 8 && now.in_flight < 1.5 * calm_.in_flight;
+  return (now.in_flight >= 2 && (rises_ >= 3 || (now.runs_out && sure_slowdown > 0.4))) ||
+         (are_the_same && sure_slowdown > 1);
 }
 
 double limit_search::without_answers(double limit, const latency_reading& now, double least) {
   is_down_ = limit < least + 0.5;
-  return now.is_at_limit || now.in_flight >= 4 ? cut(now, now.in_flight / 3) : limit;
+  saturation_ = saturated_for_probes;
+  latest_.is_at_limit = may_include_queue_ = true;
+  calm_readings_ = 0;
+  probe_.reset();
+  queued_.reset();
+  return now.is_at_limit || now.in_flight >= 2 ? std::min(limit, now.in_flight) / 3 : limit;
 }
 
-// Calls that keep coming would pile up at a saturated upstream, and reach the limit. So a slowdown
-// matters here only if their deadlines prevent that, or the same callers now get far less done.
-double limit_search::below_limit(double limit, const latency_reading& now) {
-  const double slowdown = now.latency - *unloaded_;
-  const bool are_the_same = now.in_flight >= 8 && now.in_flight < 1.5 * calm_in_flight_;
-  if (are_the_same && slowdown > std::log(2.5) + 3 * doubt(now)) return cut(now, now.in_flight / 2);
-  if (now.runs_out && now.in_flight >= 4 && slowdown > 0.5 + 3 * doubt(now))
-    return cut(now, now.in_flight / 2);
-  *unloaded_ += slowdown / 16;
-  proven_limit_ = 0;
-  was_growing_ = false;
-  const double with_room = std::min(2 * now.peak + 8, 1.5 * limit);
-  return shows_no_queue(now) ? std::max(limit, with_room) : limit;
+double limit_search::without_queue(double limit, const latency_reading& now) {
+  queued_.reset();
+  calm_ = now;
+  calm_readings_ = std::min(calm_readings_ + 1, 4);
+  rises_ = 0;
+  risen_to_ = 0;
+  if (calm_readings_ == 4) healthy_limit_ = 2 * now.in_flight + 4;
+  if (now.is_at_limit) return limit * (1 + 0.25 * calm_readings_);
+  if (calm_readings_ < 3 || is_saturated()) return limit;
+  return std::max(limit, std::min(2 * now.peak + 8, 1.5 * limit));
 }
 
-double limit_search::at_limit(double limit, const latency_reading& now) {
-  if (shows_no_queue(now)) {
-    const bool is_clear = now.latency - *unloaded_ < std::max(0.1, doubt(now));
-    const double grown = limit * (std::exchange(was_growing_, true) && is_clear ? 2 : 1.5);
-    if (limit > failing_at_) failing_at_ = 0;
-    return failing_at_ == 0 ? grown : std::min(grown, (limit + failing_at_ + 1) / 2);
+// Cutting a queue costs no throughput. If a cut does, either the upstream is slower or the queue is
+// another's. Only a probe can tell, and until then the throughput is kept.
+double limit_search::with_queue(double limit, const latency_reading& now, double last_latency) {
+  const step latest = used(limit, now);
+  const step before = std::exchange(queued_, latest).value_or(latest);
+  if (excess(latest) <= 0) return now.is_at_limit ? std::max(limit, ideal(latest)) : limit;
+
+  const double rise = now.latency - before.reading.latency;
+  const double noise = 2 * std::hypot(now.error, before.reading.error);
+  const double for_throughput = before.reading.in_flight * std::exp(rise);
+  const bool is_slower = std::max(rise, now.latency - last_latency) > 0.1 + noise;
+  if (excess(before) <= 0 || is_slower || now.waste > 0.5 || now.in_flight >= for_throughput)
+    return ideal(latest);
+
+  queued_ = before;
+  const double kept = std::min(before.limit, for_throughput) * std::exp(-std::max(0.05, noise / 2));
+  // An upstream that has long had no queue has more likely become slower.
+  const std::chrono::duration<double, std::nano> calm_for = calm_.taken_at - saturated_at_;
+  const bool was_healthy = !is_saturated() && calm_for.count() > 64 * std::exp(unloaded_.value());
+  if (was_healthy && kept > now.in_flight && rise > -0.1 - noise) unloaded_.learn(now);
+  return std::max(kept, ideal(latest));
+}
+
+double limit_search::begin_probe(double limit) noexcept {
+  const bool has_queue = queued_ || is_saturated();
+  const bool is_cut = latest_.is_at_limit
+                          ? has_queue || is_probe_urgent()
+                          : has_queue && slowdown() > 0.15 + std::min(latest_.error, 0.1);
+  probe_ = {used(limit, latest_), limit, is_cut};
+  if (!is_cut) return limit;
+  return std::floor(probe_->before.limit * (may_include_queue_ ? 0.1 : 0.55) + 0.25);
+}
+
+double limit_search::give_up_probe(double limit) noexcept {
+  return probe_ ? std::exchange(probe_, std::nullopt)->limit_before : limit;
+}
+
+double limit_search::after_probe(double limit, const latency_reading& now) {
+  const probe made = *probe_;
+  if (!made.is_cut && now.error > 0.2) return give_up_probe(limit);
+  const double surprise = unloaded_.surprise(now);
+  const double noise = 0.1 + 2 * std::hypot(now.error, latest_.error);
+
+  // Calls that are faster in proportion to the cut may have more of a queue to lose.
+  const double if_all_queue = std::min(std::log(latest_.in_flight / now.in_flight), 0.9);
+  const double in_proportion = surprise < 0 ? 0 : std::max(0.6, if_all_queue - 0.25);
+  const bool may_queue =
+      made.is_cut && latest_.of_success() - now.of_success() > std::max(noise, in_proportion);
+  const bool is_believed = learn_from_probe(now, may_queue);
+
+  saturation_ = std::max(saturation_ - 1, 0);
+  if (made.before.reading.latency - now.latency > (made.is_cut ? 0.1 + noise / 4 : 1.5 * noise)) {
+    saturation_ = saturated_for_probes;
+    saturated_at_ = now.taken_at;
   }
-  was_growing_ = false;
-  const double wanted = ideal(now);
-  const bool is_far_too_slow = wanted < now.in_flight * std::exp(-0.5 - 2 * doubt(now));
-  if (is_far_too_slow) return cut(now, wanted);
+  if (may_queue && limit >= 1.25) {
+    probe_->was_deepened = true;
+    latest_ = now;
+    recent_ = now.latency;
+    return std::floor(limit / 2 + 0.25);
+  }
 
-  // An unloaded latency that is out of date shows as a limit that has drifted, or else not at all.
-  const bool has_drifted =
-      std::abs(std::log(wanted / std::max(proven_limit_, 0.1))) > 0.3 + doubt(now);
-  if (++steady_readings_ > (has_drifted ? 1 : readings_to_next_cut_)) return cut(now, wanted);
-  return limit + (wanted - limit) / (1 + 10 * now.error);
+  probe_.reset();
+  latest_ = made.before.reading;
+  if (made.was_deepened) recent_ = latest_.latency;
+  if (made.is_cut) is_confirmed_ = surprise == 0 && !made.was_deepened;
+  if (!made.is_cut || !is_believed) return made.limit_before;
+  const step by = surprise > 0 ? queued_.value_or(made.before) : made.before;
+  if (queued_) queued_->reading.latency = unloaded_.value();  // The next cut starts afresh.
+  return surprise == 0 && excess(by) < 0.3 ? made.limit_before : ideal(by);
 }
 
-double limit_search::after_cut(const latency_reading& now, double least) {
-  const latency_reading before = *std::exchange(before_cut_, std::nullopt);
-  const double gain = before.latency - now.latency;
-  const double noise = 2 * std::hypot(before.error, now.error);
-  const double if_all_queue = std::log(before.in_flight / now.in_flight);
-  const bool still_queues = before.is_hopeless
-                                ? !shows_no_queue(now)
-                                : gain > std::max(if_all_queue - 0.25, std::min(noise, 0.6));
-  // The upstream may have changed between the two, so bad news counts only if both agree on it.
-  const bool is_bad_news = !shows_no_queue(now) && std::abs(gain) > 0.35 + 4 * now.error;
-  // Failures that have gone show an upstream that refuses what is too much, and gives no warning.
-  const bool was_refusing =
-      shows_no_queue(now) && !before.runs_out && before.waste > now.waste + 0.3;
-  if (was_refusing) failing_at_ = before.in_flight;
-  // A queue that outlasts the cut passes for a slower upstream, so that finding is soon checked.
-  readings_to_next_cut_ = now.latency > unloaded_before_cuts_ + 0.15 + 2 * doubt(now) ? 8 : 100;
-  take_as_unloaded(now);
-  if (((still_queues && !was_refusing) || is_bad_news) && now.is_at_limit &&
-      now.in_flight > least + 0.5)
-    return cut(now, now.in_flight / 2);
-  steady_readings_ = 0;
-  if (was_refusing) return proven_limit_ = std::max(0.8 * failing_at_, ideal(now));
-  return proven_limit_ = std::max(before.is_hopeless ? 0 : ideal(before), ideal(now));
+// A faster reading is always believed. A slower one may only show that limiters with a longer
+// period have made no probe, so it takes two in a row.
+bool limit_search::learn_from_probe(const latency_reading& now, bool may_queue) noexcept {
+  const double surprise = unloaded_.surprise(now);
+  const double before = unloaded_.value();
+  bool is_believed = surprise < 0 || (probe_->is_cut && surprise == 0);
+  if (is_believed) {
+    unloaded_.learn(now, 0.04);
+  } else if (probe_->is_cut && !may_queue) {
+    is_believed = slower_.has_value();
+    if (!slower_ || now.latency < slower_->latency) slower_ = now;
+    if (is_believed) unloaded_.learn(*slower_);
+  }
+  if (is_believed) slower_.reset();
+
+  if (probe_->is_cut && !probe_->was_deepened) may_include_queue_ = false;
+  if (surprise < 0 || unloaded_.value() < before - 0.15) may_include_queue_ = true;
+  return is_believed;
 }
 
-void limit_search::take_as_unloaded(const latency_reading& now) noexcept {
-  unloaded_ = now.latency;
-  usual_success_ = now.latency - std::log1p(now.waste);
-  unloaded_error_ = now.error;
-  calm_in_flight_ = now.in_flight;
+// It aims at enough of a queue that nothing stands idle. A small limit accepts a longer one, and so
+// grows where a large one shrinks, until limiters that see the same latency have the same size.
+double limit_search::excess(const step& at) const noexcept {
+  const double aimed_slowdown = std::log(1.15 + 0.6 / std::sqrt(at.limit));
+  return at.reading.latency - unloaded_.value() - aimed_slowdown -
+         std::min(unloaded_.error(), 0.15);
 }
 
-double limit_search::doubt(const latency_reading& now) const noexcept {
-  return std::hypot(now.error, unloaded_error_);
+// A noisy reading moves the limit only a part of the way.
+double limit_search::ideal(const step& by) const noexcept {
+  const double too_slow = excess(by);
+  const double certainty =
+      std::pow(too_slow / std::hypot(too_slow, 2 * by.reading.error + 1e-6), 2);
+  return by.limit * std::exp(-too_slow * std::max(certainty, 0.1));
 }
 
-bool limit_search::shows_no_queue(const latency_reading& now) const noexcept {
-  return now.latency - *unloaded_ < std::max(0.1, 2.5 * doubt(now));
-}
-
-double limit_search::cut(const latency_reading& now, double at_most) {
-  before_cut_ = now;
-  was_growing_ = false;
-  return std::floor(std::clamp(at_most, now.in_flight / 16, now.in_flight / 2));
-}
-
-double limit_search::ideal(const latency_reading& by) const noexcept {
-  return by.in_flight * aimed_slowdown * std::exp(std::min(*unloaded_ - by.latency, 0.0));
+limit_search::step limit_search::used(double limit, const latency_reading& now) noexcept {
+  return {std::min(limit, 1.05 * now.in_flight + 0.25), now};
 }
 
 }  // namespace holdfast::detail

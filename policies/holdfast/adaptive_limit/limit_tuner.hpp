@@ -1,7 +1,13 @@
-// Decides which calls are timed, and turns their readings into a limit. Any thread may use it.
+// Decides which calls are timed and when probes are made, and turns the readings into a limit. Any
+// thread may use it.
+//
+// Probes begin at multiples of a period on the calendar clock. So limiters in different processes
+// make them together, though they know nothing of each other.
 #pragma once
 
 #include <holdfast/adaptive_limit/call_sample.hpp>
+#include <holdfast/adaptive_limit/limit_search.hpp>
+#include <holdfast/core/environment.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -36,30 +42,43 @@ class limit_tuner : pinned {
   }
 
   // Each of these may change the limit.
-  HOLDFAST_DECL ticket begin(time_point now, std::size_t in_flight);
-  HOLDFAST_DECL void end(const ticket& timed, time_point now, call_sample::ending how);
+  HOLDFAST_DECL ticket begin(const environment& env, std::size_t in_flight);
+  HOLDFAST_DECL void end(const environment& env, const ticket& timed, call_sample::ending how);
 
-  /// Says that a call has found no permit free.
+  /// Says that a call has found no permit free. It may change the limit too.
   HOLDFAST_DECL void note_full();
 
  private:
-  HOLDFAST_DECL void conclude(time_point now);
+  HOLDFAST_DECL void conclude(const environment& env, time_point now);
+  HOLDFAST_DECL void plan_probe(const environment& env, time_point now);
+  HOLDFAST_DECL void follow_probes(const environment& env, time_point now);
+  HOLDFAST_DECL time_span round_trip() const noexcept;
+  HOLDFAST_DECL void start_probe(time_point began);
   HOLDFAST_DECL void start_sample(bool is_at_limit);
   HOLDFAST_DECL void resize(double limit);
 
   std::atomic<int> size_;
   std::atomic<int> to_skip_{0};
   std::atomic<bool> was_full_{false};  // Since the sample was started.
+  std::atomic<bool> is_probing_{false};
 
   std::mutex mutex_;  // Guards the rest.
   bounds bounds_;
   double limit_;
   limit_search search_;
   call_sample sample_{false, 0.02};
-  std::uint64_t number_ = 1;
+  std::uint64_t last_number_ = 1;
+  std::uint64_t sample_number_ = 1;
   int passed_over_ = 0;  // Calls that have begun since the sample last grew.
   int below_limit_ = 0;  // Those that it has had room for, but that began too far below the limit.
   bool was_sparse_ = false;
+
+  std::optional<call_sample> probe_;  // Meanwhile `sample_` takes no calls.
+  environment probe_env_;
+  double limit_before_probe_ = 0;
+  std::uint64_t probe_number_ = 0;
+  time_point probe_ends_;  // Even if its calls hang.
+  time_point probe_at_ = time_point::max();
 };
 
 }  // namespace holdfast::detail
