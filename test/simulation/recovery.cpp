@@ -1,5 +1,5 @@
-// Calls that keep arriving whatever becomes of them: after a fault, beyond a limit's capacity, and
-// with no deadline. These check the promises of docs/recovery.md.
+// Calls that keep arriving whatever becomes of them: after a fault, beyond a limit's capacity, from
+// several processes, and with no deadline. These check the promises of docs/recovery.md.
 #include "../support/local_fleet.hpp"
 #include "policy_stack.hpp"
 
@@ -213,6 +213,84 @@ void overload(world& sim) {
   sim.check(served * 100 >= capacity * 90, "a limit's capacity goes to waste");
 }
 
+/// Several processes, each with a default `adaptive_limit`, offer too much to one upstream. Its
+/// workers take calls in order, and finish even those whose callers have gone.
+class shared_upstream {
+ public:
+  explicit shared_upstream(world& sim) : sim_(sim), load_(sim) {}
+
+  void run() {
+    const time_span patience = sim_.one_in(2) ? forever : time_span(5 * load_.latency);
+    const time_span between_starts = sim_.below(2) * 20 * load_.latency;
+    const int size = 2 + sim_.below(3);
+    const double excess = std::array{1.2, 2.0, 4.0}.at(sim_.below(3));
+    sim_.note("processes", size, int(10 * excess));
+    steady_ = time_point(size * between_starts + 500 * load_.latency);
+    end_ = steady_ + measured * load_.latency;
+    for (int n = 0; n < size; ++n) {
+      process& added = processes_.emplace_back(
+          process{{total_timeout_options{forever}, limited_by(patience), sim_.env()}});
+      sim_.after(n * between_starts, [this, &added, gap = load_.latency * size / workers / excess] {
+        load_.keep_arriving(end_, [gap] { return gap; }, [this, &added] { call(added); });
+      });
+    }
+    if (!load_.run()) return;
+
+    int served = 0;
+    for (const process& each : processes_) {
+      served += each.served;
+      sim_.check(each.served * size * 4 >= measured * workers, "a process starves");
+    }
+    sim_.note("served", served, late_);
+    sim_.check(served * 100 >= measured * workers * 85,
+               "a shared upstream's capacity goes to waste");
+    sim_.check(late_ * 20 <= served, "processes keep a long queue at their upstream");
+  }
+
+ private:
+  static constexpr int workers = 6;
+  static constexpr int measured = 150;  // Round trips.
+
+  struct process {
+    stacked_pipeline api;
+    int served = 0;
+  };
+
+  static policy_stack::options limited_by(time_span patience) {
+    const auto layer_of = [](const auto& policy) -> policy_stack::layer {
+      return [policy](context& ctx, policy_stack::rest next) { return policy(ctx, next); };
+    };
+    return {layer_of(adaptive_limit()), layer_of(timeout({patience}))};
+  }
+
+  void call(process& by) {
+    const std::function<void(result<int>)> done = [this, &by,
+                                                   began = sim_.now()](const result<int>& outcome) {
+      if (!outcome || sim_.now() < steady_ || sim_.now() >= end_) return;
+      ++by.served;
+      late_ += int{sim_.now() - began > 3 * load_.latency};
+    };
+    by.api.async_run("k", op_, std::stop_token(), sim_.then(done));
+  }
+
+  task<result<int>> serve() {
+    time_point& first = *std::ranges::min_element(free_at_);
+    first = std::max(first, sim_.now()) + load_.usual_latency();
+    const bool has_slept = co_await try_sleep_for(first - sim_.now());
+    if (!has_slept) co_return failure(errc::operation_failed);
+    co_return 1;
+  }
+
+  world& sim_;
+  traffic load_;
+  const upstream_op op_ = [this] { return serve(); };
+  std::array<time_point, workers> free_at_{};
+  std::deque<process> processes_;
+  time_point steady_;
+  time_point end_;
+  int late_ = 0;
+};
+
 /// Operations that call for each other's keys through the same pipeline, with no deadline.
 class entanglement {
  public:
@@ -256,7 +334,10 @@ class entanglement {
 }  // namespace
 
 void simulate_recovery(world& sim) {
-  switch (sim.below(5)) {
+  // It is long, so few seeds have it.
+  const int choice = sim.below(40);
+  if (choice == 39) return shared_upstream(sim).run();
+  switch (choice % 5) {
     case 0:
     case 1: return outage(sim).run();
     case 2: return overload(sim);
