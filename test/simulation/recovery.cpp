@@ -225,7 +225,7 @@ class shared_upstream {
     const int size = 2 + sim_.below(3);
     const double excess = std::array{1.2, 2.0, 4.0}.at(sim_.below(3));
     sim_.note("processes", size, int(10 * excess));
-    steady_ = time_point(size * between_starts + 500 * load_.latency);
+    steady_ = time_point(size * between_starts + 1000 * load_.latency);
     end_ = steady_ + measured * load_.latency;
     for (int n = 0; n < size; ++n) {
       process& added = processes_.emplace_back(
