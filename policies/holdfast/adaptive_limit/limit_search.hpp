@@ -67,6 +67,7 @@ class limit_search {
   double recent_ = 0;           // The latency, averaged where readings are noisy.
   std::optional<step> queued_;  // While there is a queue, the step that the limit comes from.
   std::optional<probe> probe_;
+  bool has_cut_for_latest_ = false;
 
   unloaded_latency unloaded_;
   bool may_include_queue_ = true;          // So the next probe cuts deep.

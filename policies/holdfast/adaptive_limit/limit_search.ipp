@@ -7,6 +7,7 @@
 namespace holdfast::detail {
 
 double limit_search::next(double limit, const latency_reading& now, double least) {
+  if (!is_probing() || now.is_hopeless) has_cut_for_latest_ = false;
   if (now.is_hopeless) return without_answers(limit, now, least);
   if (is_probing()) return after_probe(limit, now);
   if (!unloaded_.is_known()) {
@@ -110,9 +111,11 @@ double limit_search::with_queue(double limit, const latency_reading& now, double
 
 double limit_search::begin_probe(double limit) noexcept {
   const bool has_queue = queued_ || is_saturated();
-  const bool is_cut = latest_.is_at_limit
-                          ? has_queue || is_probe_urgent()
-                          : has_queue && slowdown() > 0.15 + std::min(latest_.error, 0.1);
+  const bool is_wanted = latest_.is_at_limit
+                             ? has_queue || is_probe_urgent()
+                             : has_queue && slowdown() > 0.15 + std::min(latest_.error, 0.1);
+  // One reading causes one cut at most, or probes could keep the next from being taken.
+  const bool is_cut = is_wanted && !std::exchange(has_cut_for_latest_, true);
   probe_ = {used(limit, latest_), limit, is_cut};
   if (!is_cut) return limit;
   return std::floor(probe_->before.limit * (may_include_queue_ ? 0.1 : 0.55) + 0.25);
