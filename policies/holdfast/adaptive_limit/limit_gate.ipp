@@ -35,14 +35,13 @@ limit_tuner::ticket limit_gate::begin_timed(const context& ctx) {
 void limit_gate::end_timed(const context& ctx, const limit_tuner::ticket& timed,
                            const failure* error) {
   using ending = call_sample::ending;
-  ending how =
-      error == nullptr || error->code() == errc::not_found ? ending::success : ending::failure;
+  ending how = error == nullptr ? ending::success : ending::failure;
   if (how == ending::failure) {
     const std::optional<failure_kind> kind = failure_kind_of(*error);
     if (kind == failure_kind::answer) how = ending::success;
     if (kind == failure_kind::callers_fault) how = ending::says_nothing;
     if (ctx.stop_requested() || error->code() == std::errc::timed_out) how = ending::out_of_time;
-    if (is_rejection(*error) || error->code() == errc::reentrant) how = ending::says_nothing;
+    if (is_rejection(*error)) how = ending::says_nothing;
   }
   tuner_.end(ctx.env(), timed, how);
   follow_tuner(ctx);
