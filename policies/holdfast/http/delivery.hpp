@@ -1,6 +1,6 @@
 // Follows one request onto its connection, to know whether the server can have acted on it.
 //
-// libcurl would send any request again when a reused connection dies. It is never let do so: the
+// libcurl would send any request again when a reused connection dies. It is not allowed to: the
 // client decides that, by what is known here.
 #pragma once
 
@@ -79,6 +79,7 @@ class delivery : holdfast::detail::pinned {
   /// False while it waits for a connection that another request is making.
   bool makes_connection() const noexcept { return state_.makes_connection; }
 
+  bool was_asked_for_http_1() const noexcept { return state_.was_asked_for_http_1; }
   bool has_opened_socket() const noexcept { return !opened_.empty(); }
   bool is_multiplexed() const noexcept { return state_.stream.has_value(); }
 
@@ -90,6 +91,7 @@ class delivery : holdfast::detail::pinned {
     fate so_far = fate::unsent;
     bool makes_connection = false;
     bool is_refused = false;
+    bool was_asked_for_http_1 = false;
     bool has_ended_in_order = false;  ///< By FIN or close_notify.
     std::optional<std::int64_t> stream{};
     std::size_t bytes_sent = 0;
@@ -117,6 +119,8 @@ class delivery : holdfast::detail::pinned {
   static int on_log(CURL*, curl_infotype kind, char* text, std::size_t size,
                     void* target) noexcept {
     delivery& self = *static_cast<delivery*>(target);
+    if (kind == CURLINFO_TEXT && log_line({text, size}).tells_of_downgrade())
+      self.state_.is_refused = self.state_.was_asked_for_http_1 = true;
     if (self.so_far() != fate::sent) return 0;  // Later lines are about other connections.
     if (kind == CURLINFO_HEADER_OUT || kind == CURLINFO_DATA_OUT) self.state_.bytes_sent += size;
     if (kind == CURLINFO_DATA_OUT) self.state_.body_sent += size;
@@ -189,8 +193,8 @@ class delivery : holdfast::detail::pinned {
     if (state_.is_refused) return true;
     if (state_.stream) return *state_.stream > over_->last_stream;
     if (is_given_up || state_.bytes_sent == 0) return false;
-    if (over_->is_nginx && state_.body_sent < body_size_)
-      return true;  // It never had the whole request.
+    const bool is_incomplete = state_.body_sent < body_size_;
+    if (over_->is_nginx && is_incomplete) return true;
     const bool has_met_epipe =
         std::string_view(error_text_).ends_with(std::generic_category().message(EPIPE));
     return (state_.has_ended_in_order || has_met_epipe) &&

@@ -36,9 +36,10 @@ class network : holdfast::detail::pinned {
     context& ctx = co_await current_context();
     const virtual_time_hold hold(ctx.env());
     drivers& own = drivers_.get();
+    bool needs_http_1 = false;
     for (int refusals = 0, losses = 0;;) {
       process_ptr<transfer> work = own.transfers.take(options_);
-      work->prepare(next, connect_timeout_in(ctx));
+      work->prepare(next, connect_timeout_in(ctx), needs_http_1);
       work->restarts = refusals;
       if (may_block && !ctx.may_overlap()) {
         process_ptr<thread_driver> driver = own.on_threads.take();
@@ -51,13 +52,14 @@ class network : holdfast::detail::pinned {
       }
 
       const delivery::fate fate = work->take_fate();
+      needs_http_1 = needs_http_1 || work->was_asked_for_http_1();
       if (fate == delivery::fate::stale || fate == delivery::fate::refused) {
         if (fate == delivery::fate::refused) ++refusals;
         if (refusals <= most_refusals && !ctx.stop_requested()) continue;
         co_return failed(errc::connect_failed, next.shown(), "the server did not take the request");
       }
-      if (fate == delivery::fate::lost && !next.is_sent_once && ++losses <= most_losses &&
-          !ctx.stop_requested()) {
+      if (fate == delivery::fate::lost && !next.is_sent_once && !work->was_answered() &&
+          ++losses <= most_losses && !ctx.stop_requested()) {
         ++*next.unanswered;
         continue;
       }

@@ -31,6 +31,9 @@ class log_line {
            (text_.starts_with("HTTP/2 stream ") && has(" refused by server"));
   }
 
+  /// The server has reset the stream with HTTP_1_1_REQUIRED.
+  bool tells_of_downgrade() const noexcept { return text_.starts_with("Downgrades to HTTP/1.1"); }
+
   bool tells_of_resending() const noexcept {
     return text_.starts_with("Connection died") || text_.starts_with("Issue another request");
   }

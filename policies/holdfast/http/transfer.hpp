@@ -3,10 +3,9 @@
 
 #include <holdfast/http/decoding.hpp>
 #include <holdfast/http/delivery.hpp>
-#include <holdfast/http/hop.hpp>
 #include <holdfast/http/libcurl.hpp>
+#include <holdfast/http/request_writer.hpp>
 #include <holdfast/http/response_reader.hpp>
-#include <holdfast/http/url_parts.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
 #include <boost/intrusive/list.hpp>
@@ -57,29 +56,16 @@ class transfer : public boost::intrusive::list_base_hook<
   }
 
   /// `next` must outlive the transfer.
-  void prepare(const hop& next, time_span connect_timeout) {
+  void prepare(const hop& next, time_span connect_timeout, bool needs_http_1) {
     hop_ = &next;
     delivery_.prepare(next);
     code_.reset();
     lacks_only_body_ = false;
     why_[0] = '\0';
-    const std::string_view method = next.method;
-    const bool has_body = method != "HEAD" && (!next.body.empty() || method == "POST" ||
-                                               method == "PUT" || method == "PATCH");
-    set(CURLOPT_CURLU, parts_.of(next.where));  // First, since a newer libcurl then clears the URL.
-    set(CURLOPT_URL, next.where.text().c_str());
+    writer_.write(next);
     set(CURLOPT_CONNECTTIMEOUT_MS, in_whole_ms(connect_timeout));
+    set(CURLOPT_HTTP_VERSION, long{needs_http_1 ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_NONE});
     demand_own_connection(false);
-    offer_certificate(next.is_at_first_origin);
-    set(CURLOPT_HTTPGET, 1L);
-    if (method == "HEAD") set(CURLOPT_NOBODY, 1L);
-    if (has_body) {
-      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(next.body.size()));
-      set(CURLOPT_POSTFIELDS, next.body.empty() ? "" : next.body.data());
-    }
-    const bool is_implied = method == "HEAD" || method == (has_body ? "POST" : "GET");
-    set(CURLOPT_CUSTOMREQUEST, is_implied ? nullptr : std::string(method).c_str());
-    set_fields(next.fields, has_body);
   }
 
   // For whatever drives it.
@@ -157,6 +143,7 @@ class transfer : public boost::intrusive::list_base_hook<
     return is_refused ? delivery::fate::refused : delivery_.so_far();
   }
 
+  bool was_asked_for_http_1() const noexcept { return delivery_.was_asked_for_http_1(); }
   bool is_reusable() const noexcept { return code_ == CURLE_OK && !hop_->where.has_user(); }
 
   result<response> take_outcome(const context& ctx) {
@@ -183,42 +170,9 @@ class transfer : public boost::intrusive::list_base_hook<
     curl_easy_setopt(easy(), option, value);
   }
 
-  using line_list = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
-
   static long in_whole_ms(time_span span) noexcept {
     const time_span bounded = std::min<time_span>(span, std::chrono::hours(24));
     return static_cast<long>(std::chrono::ceil<std::chrono::milliseconds>(bounded).count());
-  }
-
-  static void add_line(line_list& lines, const std::string& line) {
-    curl_slist* const first = curl_slist_append(lines.get(), line.c_str());
-    if (first == nullptr) throw std::bad_alloc();
-    if (!lines) lines.reset(first);
-  }
-
-  // To libcurl "Name;" is an empty field, and "Name:" leaves out one that it would add.
-  void set_fields(const headers& fields, bool has_body) {
-    lines_.reset();
-    proxy_lines_.reset();
-    for (const auto& [name, value] : fields) {
-      add_line(is_for_proxy(name) ? proxy_lines_ : lines_,
-               value.empty() ? name + ';' : std::string(name).append(": ").append(value));
-    }
-    for (const char* name : {"Content-Type", "Expect"}) {
-      if (has_body && !fields.contains(name)) add_line(lines_, std::string(name) + ':');
-    }
-    // A range counts the bytes as they are sent, and a part of compressed bytes is of no use.
-    if (!fields.contains("Accept-Encoding"))
-      add_line(lines_, fields.contains("Range") ? "Accept-Encoding: identity"
-                                                : "Accept-Encoding: gzip, deflate");
-    set(CURLOPT_HTTPHEADER, lines_.get());
-    set(CURLOPT_PROXYHEADER, proxy_lines_.get());
-  }
-
-  void offer_certificate(bool is_offered) const noexcept {
-    if (given_.cert_file.empty()) return;
-    set(CURLOPT_SSLCERT, is_offered ? given_.cert_file.c_str() : nullptr);
-    set(CURLOPT_SSLKEY, is_offered && !given_.key_file.empty() ? given_.key_file.c_str() : nullptr);
   }
 
   void on_heard() {
@@ -263,10 +217,8 @@ class transfer : public boost::intrusive::list_base_hook<
 
   const client_options& given_;
   std::array<char, CURL_ERROR_SIZE> why_{};
-  line_list lines_{nullptr, curl_slist_free_all};
-  line_list proxy_lines_{nullptr, curl_slist_free_all};
-  url_parts parts_;
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
+  request_writer writer_{easy(), given_};
   response_reader reader_;
   delivery delivery_;
   const hop* hop_ = nullptr;

@@ -205,13 +205,14 @@ BOOST_AUTO_TEST_CASE(steady_requests_leave_a_silent_connection_and_other_origins
 
 BOOST_AUTO_TEST_CASE(only_a_refused_stream_is_sent_again_on_a_connection_that_was_in_use) {
   const logging_nginx owner("");
-  const std::string refused_stream = "7";
-  for (const std::string code : {"7", "2", "8"}) {
+  // REFUSED_STREAM, HTTP_1_1_REQUIRED, INTERNAL_ERROR and CANCEL.
+  for (const auto& [code, is_sent_again] :
+       {std::pair("7", true), {"13", true}, {"2", false}, {"8", false}}) {
     child_process server({"python3", REFUSING_SERVER, owner.certificate, code});
     const http::request post{"POST", "https://127.0.0.1:" + server.hear(), {}, "{}"};
     BOOST_TEST(owner.web.send(post).ok());
-    BOOST_TEST(owner.web.send(post).ok() == (code == refused_stream));
-    BOOST_TEST(server.ask("") == (code == refused_stream ? "3" : "2"));
+    BOOST_TEST(owner.web.send(post).ok() == is_sent_again, code);
+    BOOST_TEST(server.ask("") == (is_sent_again ? "3" : "2"));
   }
 }
 

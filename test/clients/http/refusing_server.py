@@ -1,4 +1,6 @@
-"""An HTTP/2 server that resets every second request. Usage: PEM_FILE ERROR_CODE
+"""An HTTP/2 server that resets every second request, and answers any over HTTP/1.1.
+
+Usage: PEM_FILE ERROR_CODE
 
 It prints its port, and then each line of its input asks for the number of requests so far.
 """
@@ -21,6 +23,11 @@ def serve(peer):
         peer.sendall(len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream + payload)
 
     incoming = peer.makefile("rb")
+    if peer.selected_alpn_protocol() != "h2":
+        requests += 1
+        peer.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+        incoming.read()
+        return
     incoming.read(24)
     send(SETTINGS, 0, bytes(4))
     while head := incoming.read(9):
@@ -43,7 +50,7 @@ def accept(listener):
 
 tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain(sys.argv[1])
-tls.set_alpn_protocols(["h2"])
+tls.set_alpn_protocols(["h2", "http/1.1"])
 threading.excepthook = lambda _: None  # A client may hang up at any time.
 with tls.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
     threading.Thread(target=accept, args=[server], daemon=True).start()
