@@ -12,7 +12,7 @@ asio::awaitable<int> waits_an_hour() {
 }
 
 /// The same operation, with its own copy of `op`.
-auto owning(int_task op) {
+auto owned_copy_of(int_task op) {
   return owned([](const int_task& own, const call_info& info) { return own(info); }, std::move(op));
 }
 
@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(no_callback_runs_once_the_handle_is_gone) {
 }
 
 BOOST_AUTO_TEST_CASE(async_forms_give_the_same) {
-  const std::vector ops{owning(flaky(1, 1)), owning(taking(2s, 2))};
+  const std::vector ops{owned_copy_of(flaky(1, 1)), owned_copy_of(taking(2s, 2))};
   const retry_options options;
   const auto body = [&]() -> asio::awaitable<void> {
     auto race = co_await async_race_deadline(ops, 1s, env);

@@ -194,7 +194,7 @@ BOOST_AUTO_TEST_CASE(limiters_that_share_an_upstream_keep_its_queue_short_and_al
       first = std::max(first, clock.now()) + time_span(unloaded * (0.9 + 0.2 * random.fraction()));
       return attempt_taking(first - clock.now(), 1);
     };
-    std::vector<any_pipeline<int>> processes;
+    std::deque<any_pipeline<int>> processes;
     std::vector<int> served(static_cast<std::size_t>(given.size));
     for (int n = 0; n < given.size; ++n) {
       processes.emplace_back(
