@@ -11,6 +11,7 @@
 
 #include <boost/asio/detached.hpp>
 
+#include <future>
 #include <span>
 
 #include "../../docs/examples/custom_stores.hpp"

@@ -1,7 +1,5 @@
 // The future would be the value, and its failure would never be seen.
 // expect: returns a future
-#include <future>
-
 #include "common.hpp"
 
 int main() {

@@ -137,6 +137,7 @@ BOOST_AUTO_TEST_CASE(a_shard_that_restarts_from_a_snapshot_is_emptied_and_no_oth
     BOOST_TEST(*api.invalidate(erased));
   }
   restarted.start();
+  restarted.await({"KEYS", "*"}, "~server:");  // It listens before it has read the file.
   std::filesystem::remove(restarted.folder.path + "/dump.rdb");
   BOOST_TEST(keys_on(1) == 1);
 
