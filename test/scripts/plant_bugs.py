@@ -21,7 +21,7 @@ BUGS = {
         "if (run->state == status::leading) detach(*run);", ""),
     "invalidation_overtakes_a_write": (
         "include/holdfast/kit/run_table.ipp",
-        "if (run->state == status::writing) run->is_invalidated = true;", ""),
+        "run->is_invalidated = true;", "{}"),
     "a_tag_spares_the_load_that_names_it_late": (
         "include/holdfast/kit/tag_book.ipp", "if (book->has_changed(seal.name, since)) return false;", ""),
     "a_late_joiner_gets_an_invalidated_tag": (
