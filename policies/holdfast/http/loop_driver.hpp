@@ -105,13 +105,17 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
   void tick() {
     next_tick_ = time_point::max();
     transfers_.tend_connecting();
+    // What is watched then is being closed. Newer libcurls wait for the peer's farewell for ever.
+    if (transfers_.empty()) sockets_.stop_reading();
     for (const curl_socket_t each : sockets_.revise(socket_handler{shared_from_this()}))
       transfers_.act(each, 0, false);
   }
 
   time_point next_timeout() noexcept {
     if (is_idle()) return next_tick_ = time_point::max();
-    if (next_tick_ == time_point::max() && (transfers_.is_connecting() || sockets_.needs_polling()))
+    const bool needs_tick =
+        transfers_.is_connecting() || transfers_.empty() || sockets_.needs_polling();
+    if (next_tick_ == time_point::max() && needs_tick)
       next_tick_ = time_point::clock::now() + transfer::tick;
     const time_point own =
         std::min(next_tick_, is_start_due_ ? time_point::max() : transfers_.next_round());

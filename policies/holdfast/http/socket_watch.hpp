@@ -73,6 +73,13 @@ class socket_watch {
     return polled;
   }
 
+  /// libcurl then reads the end of each connection that is watched.
+  void stop_reading() const noexcept {
+    for (const auto& [socket, state] : sockets_) {
+      if (pool_.has(socket)) sockets::stop_reading(socket);
+    }
+  }
+
   /// Whether libcurl still wants to hear of it.
   bool end_wait(const ticket& ready) noexcept {
     watched* const state = find(ready);
