@@ -8,8 +8,8 @@
 
 namespace holdfast {
 
-/// A base of the object of a failure that has a kind: the least delay that the upstream asks for
-/// before the next attempt. With `forever` it wants none.
+/// A base of the object of a failure that has a kind, or is `errc::not_ready`: the least delay that
+/// the upstream asks for before the next attempt. With `forever` it wants none.
 struct server_delay {
   std::optional<time_span> retry_after{};
   bool is_for_one_replica = false;  ///< So an attempt on another need not wait for it.
