@@ -33,8 +33,9 @@ class delivery : holdfast::detail::pinned {
       curl_easy_setopt(easy, data, this);
   }
 
-  void prepare(const hop& next) {
-    origin_.assign(next.where.scheme()).append(next.where.host());
+  /// Connections that nobody else may use count as those of another origin.
+  void prepare(const hop& next, bool is_alone) {
+    origin_.assign(next.where.scheme()).append(next.where.host()).append(is_alone ? " alone" : "");
     is_secure_ = next.where.is_secure();
     is_sent_once_ = next.is_sent_once;
     body_size_ = next.body.size();

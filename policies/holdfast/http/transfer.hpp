@@ -58,13 +58,18 @@ class transfer : public boost::intrusive::list_base_hook<
   /// `next` must outlive the transfer.
   void prepare(const hop& next, time_span connect_timeout, bool needs_http_1) {
     hop_ = &next;
-    delivery_.prepare(next);
+    const bool is_alone = needs_private_tunnel();
+    delivery_.prepare(next, is_alone);
     code_.reset();
     lacks_only_body_ = false;
     why_[0] = '\0';
     writer_.write(next);
     set(CURLOPT_CONNECTTIMEOUT_MS, in_whole_ms(connect_timeout));
-    set(CURLOPT_HTTP_VERSION, long{needs_http_1 ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_NONE});
+    set(CURLOPT_HTTP_VERSION,
+        long{needs_http_1 || is_alone ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_NONE});
+    set(CURLOPT_FORBID_REUSE, long{is_alone});
+    // 7.88 puts other requests on a connection that is being made, unless a TLS setting differs.
+    set(CURLOPT_SSLVERSION, is_alone ? long{CURL_SSLVERSION_MAX_TLSv1_3} : 0L);
     demand_own_connection(false);
   }
 
@@ -86,7 +91,7 @@ class transfer : public boost::intrusive::list_base_hook<
   }
 
   void demand_own_connection(bool is_needed) const noexcept {
-    set(CURLOPT_FRESH_CONNECT, long{is_needed});
+    set(CURLOPT_FRESH_CONNECT, long{is_needed || needs_private_tunnel()});
   }
 
   /// Makes libcurl look at it next time, whatever its sockets say.
@@ -173,6 +178,11 @@ class transfer : public boost::intrusive::list_base_hook<
   static long in_whole_ms(time_span span) noexcept {
     const time_span bounded = std::min<time_span>(span, std::chrono::hours(24));
     return static_cast<long>(std::chrono::ceil<std::chrono::milliseconds>(bounded).count());
+  }
+
+  // A proxy sees credentials only as a tunnel opens, and libcurl would share it with any request.
+  bool needs_private_tunnel() const noexcept {
+    return is_secure() && hop_->fields.contains("Proxy-Authorization");
   }
 
   void on_heard() {

@@ -115,6 +115,30 @@ BOOST_AUTO_TEST_CASE(a_connection_that_has_fallen_silent_is_given_up) {
   wait_until([&] { return successes({.within = 500ms}) == 2; });
 }
 
+BOOST_AUTO_TEST_CASE(a_tunnel_serves_only_the_request_whose_credentials_opened_it) {
+  relay proxy(server.tls_port());
+  http::client_options options;
+  options.proxy = proxy.become_http_proxy();
+  options.ca_file = server.certificate;
+  const http::client web = patient(options);
+  const http::request plain{"POST", server.tls_url("/connection")};
+  const http::request with_secret{"POST", plain.url, {{"proxy-authorization", "secret"}}};
+
+  asio::io_context io;
+  std::deque<sender> senders;
+  for (int round = 0; round < 3; ++round) {
+    for (int n = 0; n < 10; ++n)
+      send_on(io.get_executor(), web, n % 2 == 0 ? with_secret : plain, senders.emplace_back());
+    io.restart();
+    io.run();
+  }
+  std::multiset<std::string> tunnels;
+  for (const sender& each : senders) tunnels.insert(each.got.value()->body);
+  for (std::size_t n = 0; n < senders.size(); n += 2)
+    BOOST_TEST(tunnels.count(senders[n].got.value()->body) == 1U);
+  BOOST_TEST(proxy.connections() < 30);  // The others share theirs.
+}
+
 BOOST_AUTO_TEST_CASE(connections_are_reused_and_made_anew_after_a_restart) {
   for (const std::string& url : {server.url("/connection"), server.tls_url("/connection")}) {
     const std::string first = secure.get(url)->body;

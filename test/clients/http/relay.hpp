@@ -1,6 +1,7 @@
 // Passes bytes between its clients and a server on loopback, as a TCP proxy does.
 #pragma once
 
+#include <boost/asio/read_until.hpp>
 #include <boost/asio/write.hpp>
 
 #include "support/loopback.hpp"
@@ -27,6 +28,12 @@ class relay {
   /// The next bytes from the server are not passed on, and their connection is reset.
   void reset_at_next_answer() { resets_ = true; }
 
+  /// From now on a connection begins with CONNECT. Gives the URL for a client's `proxy`.
+  std::string become_http_proxy() {
+    is_http_proxy_ = true;
+    return "http://127.0.0.1:" + std::to_string(port_);
+  }
+
   int connections() const { return connections_; }
 
  private:
@@ -37,6 +44,12 @@ class relay {
       socket peer = co_await acceptor_.async_accept(asio::use_awaitable);
       const auto client = std::make_shared<socket>(std::move(peer));
       const auto server = std::make_shared<socket>(io_);
+      if (is_http_proxy_) {
+        std::string head;
+        co_await asio::async_read_until(*client, asio::dynamic_buffer(head), "\r\n\r\n",
+                                        asio::use_awaitable);
+        asio::write(*client, asio::buffer(std::string_view("HTTP/1.1 200 OK\r\n\r\n")));
+      }
       server->connect(loopback(server_));
       const int number = ++connections_;
       client->set_option(asio::ip::tcp::no_delay(true));
@@ -65,6 +78,7 @@ class relay {
   std::atomic<int> lost_{0};
   std::atomic<int> stalled_{0};
   std::atomic<bool> resets_{false};
+  std::atomic<bool> is_http_proxy_{false};
   asio::io_context io_;
   asio::ip::tcp::acceptor acceptor_{io_, loopback()};
   const unsigned short port_ = acceptor_.local_endpoint().port();
