@@ -2,28 +2,39 @@ project('holdfast', 'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'optimization=0', 'debug=false'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'optimization=0', 'debug=false',
+    'default_library=static'],
 )
 
 include_roots = ['include', 'policies', 'stores']
 boost_headers = dependency('boost', version: '>=1.81')
 threads = dependency('threads')
 
+add_project_arguments('-DBOOST_ASIO_NO_DEPRECATED', language: 'cpp')
+if meson.get_compiler('cpp').get_id() == 'gcc'
+  # By default GCC collects its garbage from 128 MB on, which one file of templates passes at once.
+  add_project_arguments('--param=ggc-min-heapsize=1500000', language: 'cpp')
+  # A precompiled header loses the pragma in base/config.hpp.
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+  # Without optimisation, std::move and its kin would be one function in twenty.
+  add_project_arguments('-ffold-simple-inlines', language: 'cpp')
+endif
+
+core_sources = []
+foreach name : ['actor', 'core', 'memory', 'pipeline', 'policies', 'runtime']
+  core_sources += files('policies/holdfast/src' / name + '.cpp')
+endforeach
+core_library = library('holdfast', core_sources,
+  include_directories: include_roots,
+  dependencies: [boost_headers, threads],
+)
 holdfast_dep = declare_dependency(
+  link_with: core_library,
   include_directories: include_roots,
   dependencies: [boost_headers, threads],
   version: meson.project_version(),
 )
 meson.override_dependency('holdfast', holdfast_dep)
-
-# Each target that takes it compiles the core once, with its own flags.
-compiled_source = files('.packaging/compiled.cpp')
-meson.override_dependency('holdfast-compiled', declare_dependency(
-  sources: compiled_source,
-  compile_args: '-DHOLDFAST_COMPILED',
-  dependencies: holdfast_dep,
-  version: meson.project_version(),
-))
 
 # The optional parts that can be built here, each a dependency named holdfast-PART.
 parts = {}
@@ -101,25 +112,7 @@ endforeach
 
 subdir('.packaging')
 
-add_project_arguments('-DBOOST_ASIO_NO_DEPRECATED', language: 'cpp')
-if meson.get_compiler('cpp').get_id() == 'gcc'
-  # By default GCC collects its garbage from 128 MB on, which one file of templates passes at once.
-  add_project_arguments('--param=ggc-min-heapsize=1500000', language: 'cpp')
-  # A precompiled header loses the pragma in base/config.hpp.
-  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
-  # Without optimisation, std::move and its kin would be one function in twenty.
-  add_project_arguments('-ffold-simple-inlines', language: 'cpp')
-endif
 python = find_program('python3')
-
-# The tests and the examples share one compiled core. The simulation, the benchmarks and the
-# consumers' tests are header-only.
-compiled_dep = declare_dependency(
-  link_with: static_library('holdfast-compiled', compiled_source,
-    cpp_args: '-DHOLDFAST_COMPILED', dependencies: holdfast_dep, build_by_default: false),
-  compile_args: '-DHOLDFAST_COMPILED',
-  dependencies: holdfast_dep,
-)
 
 core_only = get_option('core_tests_only')
 has_tests = true

@@ -64,7 +64,7 @@ foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies']
   )
 endforeach
 static_library('compile_any_pipeline', 'compile/any_pipeline.cpp',
-  dependencies: compiled_dep,
+  dependencies: holdfast_dep,
   override_options: optimised,
   build_by_default: false,
 )

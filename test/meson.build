@@ -190,7 +190,7 @@ endforeach
 script_env = {'PYTHONDONTWRITEBYTECODE': '1'}
 sources = {'exits_with_work_left': 'support/exits_with_work_left.cpp'}
 links = {}
-all_needs = [compiled_dep, boost_test]
+all_needs = [holdfast_dep, boost_test]
 
 members = {}
 foreach name, suites : binaries
@@ -241,7 +241,7 @@ foreach name, source : sources
   built += {name: executable(name,
     objects: objects.extract_objects(source),
     link_whole: name in members ? test_main : [],
-    dependencies: [compiled_dep, boost_test, links.get(name, [])],
+    dependencies: [holdfast_dep, boost_test, links.get(name, [])],
     build_by_default: false,
   )}
 endforeach

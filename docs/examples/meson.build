@@ -39,7 +39,7 @@ endif
 elsewhere = {'gateway': 'gateway/main.cpp', 'gateway_test': 'gateway/gateway_test.cpp'}
 example_sources = {}
 sources = []
-all_needs = [compiled_dep]
+all_needs = [holdfast_dep]
 foreach name, needs : example_needs
   example_sources += {name: files(elsewhere.get(name, name + '.cpp'))}
   sources += example_sources[name]
@@ -52,5 +52,5 @@ examples = {}
 foreach name, needs : example_needs
   examples += {name: executable(name,
     objects: objects.extract_objects(example_sources[name]),
-    dependencies: [compiled_dep] + needs)}
+    dependencies: [holdfast_dep] + needs)}
 endforeach

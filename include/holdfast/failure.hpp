@@ -1,4 +1,192 @@
 // Why a call gave no value: a code, and whatever the operation threw or returned.
 #pragma once
 
-#include <holdfast/base/failure.hpp>
+#include <holdfast/base/error_object.hpp>
+#include <holdfast/errc.hpp>
+#include <holdfast/time_span.hpp>
+
+#include <algorithm>
+#include <exception>
+#include <memory>
+#include <ostream>
+#include <string>
+#include <string_view>
+
+namespace holdfast {
+
+class context;
+
+/// Immutable and cheap to copy; copies may be read from different threads.
+class failure {
+ public:
+  failure() = default;
+  explicit failure(errc code) noexcept : code_(code) {}
+
+  /// A refusal, and how long it will stand. It allocates nothing.
+  failure(errc code, time_span retry_after) noexcept : code_(code), retry_after_(retry_after) {}
+
+  /// A timeout or a cancellation. `cause` may be null, and is copied.
+  failure(errc code, time_span limit, const failure* cause)
+      : code_(code), details_(std::make_shared<details>(limit, cause)) {}
+
+  std::error_code code() const noexcept;
+
+  /// What was thrown or given to `fail`, if `catch (const E&)` would match it; else null.
+  template <class E>
+  const E* as() const noexcept {
+    return details_ ? detail::match<E>(details_->object.get(), details_->thrown) : nullptr;
+  }
+
+  /// The duration that ran out; zero unless this is a timeout.
+  std::chrono::nanoseconds limit() const noexcept;
+
+  /// How long an open breaker or a rate limit will go on refusing; else zero.
+  std::chrono::nanoseconds retry_after() const noexcept { return retry_after_; }
+
+  /// The last real failure behind a timeout, a cancellation or a refused retry, else null.
+  const failure* cause() const noexcept { return details_ ? details_->cause.get() : nullptr; }
+
+  /// The same failure, with a copy of `behind` as its cause.
+  failure with_cause(const failure& behind) const;
+
+  /// Whether this refusal or delay holds for one replica alone, and the call has another left to
+  /// try.
+  bool has_alternative() const noexcept { return has_alternative_; }
+
+  failure with_alternative() const noexcept {
+    failure changed = *this;
+    changed.has_alternative_ = true;
+    return changed;
+  }
+
+  /// Whether it comes from a third party to which the upstream has sent the call on, as by a
+  /// redirect, or is a timeout with such a cause. It says nothing of the upstream itself.
+  bool is_indirect() const noexcept {
+    return is_indirect_ || (cause() != nullptr && cause()->is_indirect_);
+  }
+
+  failure as_indirect() const noexcept {
+    failure changed = *this;
+    changed.is_indirect_ = true;
+    return changed;
+  }
+
+  /// One line for a log.
+  std::string message() const;
+
+  /// Rethrows what the operation threw. Any other failure is thrown as a `failure_error`.
+  [[noreturn]] void raise() const;
+
+  friend std::ostream& operator<<(std::ostream& out, const failure& error) {
+    return out << error.message();
+  }
+
+ private:
+  struct details {
+    details() = default;
+    details(time_span ran_out, const failure* behind)
+        : limit(ran_out), cause(behind != nullptr ? std::make_shared<failure>(*behind) : nullptr) {}
+
+    std::error_code code;  // The operation's own, if it has one.
+    time_span limit;
+    std::shared_ptr<const failure> cause;
+    std::string text;
+    std::exception_ptr thrown;
+    std::shared_ptr<const detail::error_object> object;
+  };
+
+  template <class E>
+  friend failure fail(E error);
+  template <class E>
+  friend failure fail(errc code, E object);
+  friend failure reject(const context& ctx, failure error) noexcept;
+  friend std::string_view rejection_in(const failure& error) noexcept;
+
+  explicit failure(std::shared_ptr<details> described) noexcept : details_(std::move(described)) {}
+
+  template <class E>
+  static std::shared_ptr<details> describe(const E& error) {
+    auto described = std::make_shared<details>();
+    described->code = detail::code_of(error);
+    described->text = detail::text_of(error);
+    return described;
+  }
+
+  static failure from_exception(const std::exception_ptr& thrown);
+
+  errc code_ = errc::operation_failed;
+  bool was_rejected_ = false;
+  bool has_alternative_ = false;
+  bool is_indirect_ = false;
+  time_span retry_after_;
+  std::shared_ptr<const details> details_;
+};
+
+/// A failure in flight as an exception. A pipeline that catches one unwraps it.
+class failure_error : public std::system_error, public failure {
+ public:
+  explicit failure_error(const failure& error)
+      : std::system_error(error.code()), failure(error), line_(error.message()) {}
+
+  using failure::code;
+  const char* what() const noexcept override { return line_.what(); }
+
+ private:
+  std::runtime_error line_;  // A string whose copy cannot throw.
+};
+
+/// Makes a failure from an error code, a `std::exception_ptr`, or any other object.
+template <class E>
+failure fail(E error) {
+  if constexpr (std::derived_from<E, failure>) {
+    return error;
+  } else if constexpr (std::same_as<E, std::exception_ptr>) {
+    return failure::from_exception(error);
+  } else {
+    auto described = failure::describe(error);
+    described->object = std::make_shared<detail::error_object_of<E>>(std::move(error));
+    return failure(std::move(described));
+  }
+}
+
+/// A failure with one of the library's codes, whose `as<E>()` gives `object`.
+template <class E>
+failure fail(errc code, E object) {
+  auto described = std::make_shared<failure::details>();
+  described->object = std::make_shared<detail::error_object_of<E>>(std::move(object));
+  failure made(std::move(described));
+  made.code_ = code;
+  return made;
+}
+
+inline void failure::raise() const {
+  if (details_ && details_->thrown) std::rethrow_exception(details_->thrown);
+  throw failure_error(*this);
+}
+
+inline failure failure::from_exception(const std::exception_ptr& thrown) {
+  if (!thrown) return {};
+  std::shared_ptr<details> described;
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const failure& error) {
+    return error;
+  } catch (const std::system_error& error) {
+    described = describe(error);
+  } catch (const boost::system::system_error& error) {
+    described = describe(error);
+  } catch (const std::exception& error) {
+    described = describe(error);
+  } catch (const std::string& error) {
+    described = describe(error);
+  } catch (const char* error) {
+    described = describe(error);
+    described->object = std::make_shared<detail::error_object_of<const char*>>(error);
+  } catch (...) {
+    described = std::make_shared<details>();
+  }
+  described->thrown = thrown;
+  return failure(std::move(described));
+}
+
+}  // namespace holdfast

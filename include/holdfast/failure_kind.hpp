@@ -1,4 +1,58 @@
 // What a failure's code says of it, so that the policies treat it rightly with no predicate.
 #pragma once
 
-#include <holdfast/kit/failure_kind.hpp>
+#include <holdfast/events.hpp>
+#include <holdfast/failure.hpp>
+
+#include <optional>
+
+namespace holdfast {
+
+/// A base of the object of a failure that has a kind, or is `errc::not_ready`: the least delay that
+/// the upstream asks for before the next attempt. With `forever` it wants none.
+struct server_delay {
+  std::optional<time_span> retry_after{};
+  bool is_for_one_replica = false;  ///< So an attempt on another need not wait for it.
+};
+
+/// Nothing if its code has no kind.
+inline std::optional<failure_kind> failure_kind_of(const failure& error) noexcept {
+  const std::error_condition condition = error.code().default_error_condition();
+  if (condition.category() != detail::lasting_category<detail::failure_kind_category>()) return {};
+  return static_cast<failure_kind>(condition.value());
+}
+
+/// What `retry` does by default: all but a cancellation, an open breaker, and a kind that says
+/// that another attempt would end the same way.
+inline bool is_worth_retrying(const failure& error) noexcept {
+  if (error.code() == errc::circuit_open) return error.has_alternative();
+  return error.code() != errc::cancelled &&
+         failure_kind_of(error).value_or(failure_kind::transient) == failure_kind::transient;
+}
+
+/// What a breaker counts by default. With `not_ready` and `journal_conflict` the upstream works,
+/// though another attempt may do better.
+inline bool blames_upstream(const failure& error) noexcept {
+  const std::optional<failure_kind> kind = failure_kind_of(error);
+  const std::error_code code = error.code();
+  return kind != failure_kind::answer && kind != failure_kind::callers_fault &&
+         !is_rejection(error) && !error.is_indirect() && code != errc::cancelled &&
+         code != errc::not_ready && code != errc::journal_conflict;
+}
+
+namespace detail {
+
+inline const server_delay* delay_asked_in(const failure& error) noexcept {
+  return failure_kind_of(error) || error.code() == errc::not_ready ? error.as<server_delay>()
+                                                                   : nullptr;
+}
+
+}  // namespace detail
+
+/// Nothing if the next attempt can go to another replica than the one that the delay is for.
+inline std::optional<time_span> server_delay_of(const failure& error) noexcept {
+  const server_delay* const asked = detail::delay_asked_in(error);
+  return asked != nullptr && !error.has_alternative() ? asked->retry_after : std::nullopt;
+}
+
+}  // namespace holdfast

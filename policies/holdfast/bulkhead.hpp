@@ -3,8 +3,8 @@
 #pragma once
 
 #include <holdfast/bulkhead/fixed_gate.hpp>
-#include <holdfast/kit/partitioned_state.hpp>
-#include <holdfast/kit/permit_gate.hpp>
+#include <holdfast/core/partitioned_state.hpp>
+#include <holdfast/core/permit_gate.hpp>
 
 namespace holdfast {
 

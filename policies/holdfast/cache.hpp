@@ -2,8 +2,8 @@
 // store's failure never fails the call. See docs/caching.md.
 #pragma once
 
-#include <holdfast/base/make_key.hpp>
 #include <holdfast/cache/load.hpp>
+#include <holdfast/make_key.hpp>
 
 namespace holdfast {
 

@@ -1,7 +1,7 @@
 // Delays calls and fails them at random, to show what the policies around it do about that.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

@@ -2,7 +2,7 @@
 // stopped, a joiner runs its own operation.
 #pragma once
 
-#include <holdfast/kit/shared_run.hpp>
+#include <holdfast/core/shared_run.hpp>
 
 namespace holdfast {
 

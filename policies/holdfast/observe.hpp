@@ -1,7 +1,7 @@
 // Tells an observer of every event inside it, and then of the outcome.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

@@ -1,8 +1,8 @@
 // An observer that makes a span for each call and each attempt. Needs holdfast-opentelemetry.
 #pragma once
 
-#include <holdfast/kit/trace_context.hpp>
 #include <holdfast/observe.hpp>
+#include <holdfast/trace_context.hpp>
 
 #include <opentelemetry/context/context.h>
 #include <opentelemetry/trace/default_span.h>

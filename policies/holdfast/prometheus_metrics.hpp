@@ -2,8 +2,8 @@
 // text format.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/codec.hpp>
 #include <holdfast/prometheus_metrics/gauge_table.hpp>
 #include <holdfast/prometheus_metrics/metric_series.hpp>
 
@@ -22,10 +22,10 @@ class prometheus_metrics {
   prometheus_metrics() : prometheus_metrics(default_bounds()) {}
 
   /// The upper bounds of the latency histograms, in any order.
-  HOLDFAST_DECL explicit prometheus_metrics(std::vector<time_span> bounds);
+  explicit prometheus_metrics(std::vector<time_span> bounds);
 
   /// For `observe_options`. Those with one `pipeline` label count together.
-  HOLDFAST_DECL event_observer observer(std::string_view pipeline);
+  event_observer observer(std::string_view pipeline);
 
   /// From now on `render` reads the gauges of a copy of `source`, in place of whatever had that
   /// `pipeline` label. It is a pipeline, a policy that is a handle, or a `shared_ptr` to a source.
@@ -42,16 +42,16 @@ class prometheus_metrics {
         {[source](const gauge_reader& read) { source->read_gauges(read); }, given.max_partitions});
   }
 
-  HOLDFAST_DECL void untrack(std::string_view pipeline);
+  void untrack(std::string_view pipeline);
 
   /// The body of a response of type `text/plain; version=0.0.4`.
-  HOLDFAST_DECL std::string render() const;
+  std::string render() const;
 
  private:
-  HOLDFAST_DECL static std::vector<time_span> default_bounds();
-  HOLDFAST_DECL void add(std::string_view pipeline, detail::tracked_source source);
-  HOLDFAST_DECL std::string render(const detail::metric_series::histogram& calls,
-                                   const std::string& labels) const;
+  static std::vector<time_span> default_bounds();
+  void add(std::string_view pipeline, detail::tracked_source source);
+  std::string render(const detail::metric_series::histogram& calls,
+                     const std::string& labels) const;
 
   std::vector<time_span> bounds_;
   mutable std::mutex mutex_;
@@ -60,7 +60,3 @@ class prometheus_metrics {
 };
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/prometheus_metrics.ipp>
-#endif

@@ -2,7 +2,7 @@
 
 #include <holdfast/prometheus_metrics.hpp>
 #include <holdfast/prometheus_metrics/text_format.hpp>
-#include <holdfast/runtime/workers.hpp>
+#include <holdfast/workers.hpp>
 
 namespace holdfast {
 

@@ -2,7 +2,7 @@
 // one, waits its turn for one, or is refused with the time that it would have waited.
 #pragma once
 
-#include <holdfast/kit/partitioned_state.hpp>
+#include <holdfast/core/partitioned_state.hpp>
 #include <holdfast/rate_limit/token_source.hpp>
 #include <holdfast/sync/permit_pool.hpp>
 

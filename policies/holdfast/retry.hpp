@@ -1,9 +1,9 @@
 // Calls again after a failure, with a growing and randomised delay. Gives the last error.
 #pragma once
 
-#include <holdfast/base/delay_schedule.hpp>
-#include <holdfast/kit/policy.hpp>
-#include <holdfast/kit/retry_options.hpp>
+#include <holdfast/core/policy.hpp>
+#include <holdfast/core/retry_options.hpp>
+#include <holdfast/delay_schedule.hpp>
 #include <holdfast/retry_on.hpp>
 
 namespace holdfast {

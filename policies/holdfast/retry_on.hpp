@@ -2,7 +2,7 @@
 // `retry` or a `hedge` around it calls again, and a cache does not keep it.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

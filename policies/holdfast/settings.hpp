@@ -1,7 +1,7 @@
 // Pipelines' options from a TOML file, which can change while they run. Needs holdfast-settings.
 #pragma once
 
-#include <holdfast/runtime/repeating_chore.hpp>
+#include <holdfast/repeating_chore.hpp>
 #include <holdfast/settings/state.hpp>
 
 namespace holdfast {

@@ -2,7 +2,7 @@
 // that timed out may still have taken effect.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

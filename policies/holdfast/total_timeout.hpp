@@ -2,7 +2,7 @@
 // No attempt starts once it has run out.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

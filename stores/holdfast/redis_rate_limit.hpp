@@ -2,5 +2,5 @@
 #pragma once
 
 #include <holdfast/redis/rate_limit.hpp>
+#include <holdfast/repeating_chore.hpp>
 #include <holdfast/runtime/hosts.hpp>
-#include <holdfast/runtime/repeating_chore.hpp>

@@ -31,7 +31,7 @@ binary = executable('grpc_tests', shop[0], shop[1],
   include_directories: '..',
   implicit_include_directories: false,
   link_whole: test_main,
-  dependencies: [compiled_dep, boost_test, part_deps['grpc']],
+  dependencies: [holdfast_dep, boost_test, part_deps['grpc']],
 )
 foreach file, suite : suites
   test(suite, binary, args: '--run_test=' + suite, suite: 'grpc', timeout: 600)

@@ -1,6 +1,6 @@
 // Any bytes in a store are a miss or a value, and that value can be stored and read again.
-#include <holdfast/dated.hpp>
 #include <holdfast/json_codec.hpp>
+#include <holdfast/policy.hpp>
 
 #include <boost/describe.hpp>
 

@@ -1,5 +1,5 @@
 // Calls that an Asio coroutine awaits, which mostly make no trip through the loop.
-#include <holdfast/task_group.hpp>
+#include <holdfast/policy.hpp>
 
 #include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/post.hpp>

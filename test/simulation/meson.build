@@ -3,7 +3,6 @@ foreach name, optimization : {'simulation': get_option('optimization'), 'fast_si
   program = executable(name,
     'actor_recovery.cpp', 'actors.cpp', 'batches.cpp', 'caching.cpp', 'entities.cpp', 'main.cpp',
     'pipeline_shapes.cpp', 'pipelines.cpp', 'policy_stack.cpp', 'recovery.cpp', 'subscriptions.cpp',
-    cpp_args: '-DHOLDFAST_NO_FRAME_RECYCLING',
     dependencies: holdfast_dep,
     override_options: ['unity=on', 'unity_size=20', 'optimization=' + optimization],
     build_by_default: name == 'simulation',

@@ -1,5 +1,5 @@
 // task_race and task_group, and the scope that both are.
-#include <holdfast/task_group.hpp>
+#include <holdfast/policy.hpp>
 
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <holdfast/base/config.hpp>
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <atomic>

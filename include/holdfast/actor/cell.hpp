@@ -10,8 +10,8 @@
 #include <holdfast/actor/roster.hpp>
 #include <holdfast/actor/timer_book.hpp>
 #include <holdfast/actor/turn_runner.hpp>
-#include <holdfast/base/delay_schedule.hpp>
-#include <holdfast/sync/reply.hpp>
+#include <holdfast/delay_schedule.hpp>
+#include <holdfast/reply.hpp>
 
 #include <list>
 
@@ -21,7 +21,7 @@ class cell;
 using cell_ptr = std::shared_ptr<cell>;
 
 /// Why an ask is refused that could not have been answered in time.
-HOLDFAST_DECL failure too_far_behind();
+failure too_far_behind();
 
 struct crash {
   std::shared_ptr<void> owner;  ///< Of the message.
@@ -35,50 +35,49 @@ using sibling_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_
 class cell : public turn_taker, public std::enable_shared_from_this<cell>, public sibling_hook {
  public:
   const std::string& name() const noexcept { return name_; }
-  HOLDFAST_DECL std::string path() const;
+  std::string path() const;
   const std::shared_ptr<system_state>& system() const noexcept { return system_; }
   const mailbox& mail() const noexcept { return mail_; }
   cell_ptr parent() const noexcept { return parent_.lock(); }
 
   /// Those that are not stopping: all, or the one with a name.
-  HOLDFAST_DECL std::vector<cell_ptr> children();
-  HOLDFAST_DECL cell_ptr child(std::string_view name);
+  std::vector<cell_ptr> children();
+  cell_ptr child(std::string_view name);
 
   /// Starts it as a child of `parent`; or as the root, if that is null. Throws if its name is
   /// taken. Under a parent that is stopping or being reset, it has stopped at once.
-  HOLDFAST_DECL void enter(const cell_ptr& parent);
+  void enter(const cell_ptr& parent);
 
   /// Nothing if the message is accepted. Else it is a dead letter, and this is why.
-  HOLDFAST_DECL std::optional<failure> deliver(parcel given, const any_value& shown);
-  HOLDFAST_DECL task<result<void>> deliver_when_room(parcel given, any_value shown);
+  std::optional<failure> deliver(parcel given, const any_value& shown);
+  task<result<void>> deliver_when_room(parcel given, any_value shown);
 
   bool handles_late_asks() const noexcept { return handles_late_asks_; }
-  HOLDFAST_DECL void note_end_of(question& asked, bool is_answered);
+  void note_end_of(question& asked, bool is_answered);
 
   /// For a handler of the library's own that has waited for its journal, and has yet to call the
   /// user's. If it is false, the message is a dead letter.
-  HOLDFAST_DECL bool goes_on_with(const any_value& message);
+  bool goes_on_with(const any_value& message);
 
   /// Both are false if they have changed nothing.
-  HOLDFAST_DECL bool set_timer(std::string name, time_span delay, timed_message message);
-  HOLDFAST_DECL bool cancel_timer(std::string_view name);
+  bool set_timer(std::string name, time_span delay, timed_message message);
+  bool cancel_timer(std::string_view name);
 
   bool is_entity() const noexcept { return residence_ != nullptr; }
 
   /// Ends an entity's life after the mail that it has in hand. False if it is not idle and must be.
-  HOLDFAST_DECL bool ask_to_leave(bool only_if_idle);
+  bool ask_to_leave(bool only_if_idle);
 
-  HOLDFAST_DECL void stop(const failure* cause = nullptr);
-  HOLDFAST_DECL void drain();
+  void stop(const failure* cause = nullptr);
+  void drain();
 
   /// Stops the subtree without waiting for its coroutines, which will never run again.
-  HOLDFAST_DECL void abandon();
+  void abandon();
 
-  HOLDFAST_DECL bool has_stopped();
-  HOLDFAST_DECL task<result<void>> until_stopped();
+  bool has_stopped();
+  task<result<void>> until_stopped();
 
-  HOLDFAST_DECL void report(const any_value& message, const failure& error,
-                            directive decision) const;
+  void report(const any_value& message, const failure& error, directive decision) const;
 
  protected:
   cell(std::shared_ptr<system_state> system, actor_options options, mailbox& mail)
@@ -114,9 +113,9 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
     return (!asked && !asked_) || takes_up(std::move(asked), message);
   }
 
-  HOLDFAST_DECL void started();
-  HOLDFAST_DECL void crashed(crash fault);
-  HOLDFAST_DECL void launch(task<void> work);
+  void started();
+  void crashed(crash fault);
+  void launch(task<void> work);
 
  private:
   friend roster;
@@ -176,60 +175,60 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   bool is_closed() const noexcept { return phase_ >= phase::stopping || is_draining_; }
   bool is_interrupted() const noexcept { return phase_ >= phase::resetting; }
   bool has_ended() const noexcept { return phase_ == phase::stopped || phase_ == phase::asleep; }
-  HOLDFAST_DECL failure why_stopped() const;
-  HOLDFAST_DECL static failure made_before_fork();
-  HOLDFAST_DECL void bury(const any_value& message, const failure& reason) const;
-  HOLDFAST_DECL void bury(const dropped_mail& mail, const failure& reason) const;
-  HOLDFAST_DECL cell* open_child(std::string_view name);
-  HOLDFAST_DECL std::vector<cell_ptr> all_children();
+  failure why_stopped() const;
+  static failure made_before_fork();
+  void bury(const any_value& message, const failure& reason) const;
+  void bury(const dropped_mail& mail, const failure& reason) const;
+  cell* open_child(std::string_view name);
+  std::vector<cell_ptr> all_children();
   template <std::invocable<cell&> Visit>
   void for_subtree(Visit visit);
-  HOLDFAST_DECL void stop_alone(const failure* cause);
-  HOLDFAST_DECL void close_drained();
-  HOLDFAST_DECL void drop_mail();
-  HOLDFAST_DECL void end();
-  HOLDFAST_DECL void leave_family(bool can_return);
+  void stop_alone(const failure* cause);
+  void close_drained();
+  void drop_mail();
+  void end();
+  void leave_family(bool can_return);
 
   // turns.ipp
-  HOLDFAST_DECL void schedule();
-  HOLDFAST_DECL void interrupt();
-  HOLDFAST_DECL void take_turn(turn_runner& runner) noexcept override;
-  HOLDFAST_DECL step choose();
-  HOLDFAST_DECL step choose_work();
-  HOLDFAST_DECL step choose_rest();
-  HOLDFAST_DECL void note_work() noexcept;
-  HOLDFAST_DECL void handle_mail(turn_runner& runner, int& budget);
-  HOLDFAST_DECL void watch_idleness();
-  HOLDFAST_DECL void on_idle_alarm() noexcept;
+  void schedule();
+  void interrupt();
+  void take_turn(turn_runner& runner) noexcept override;
+  step choose();
+  step choose_work();
+  step choose_rest();
+  void note_work() noexcept;
+  void handle_mail(turn_runner& runner, int& budget);
+  void watch_idleness();
+  void on_idle_alarm() noexcept;
 
   // backlog.ipp
-  HOLDFAST_DECL bool takes_up(question_ptr asked, const any_value& message);
-  HOLDFAST_DECL bool passes_over(const any_value& message, time_point now, bool is_hopeless);
+  bool takes_up(question_ptr asked, const any_value& message);
+  bool passes_over(const any_value& message, time_point now, bool is_hopeless);
 
   // timers.ipp
-  HOLDFAST_DECL void ring();
-  HOLDFAST_DECL void arm_timers();
-  HOLDFAST_DECL void on_timer_alarm() noexcept;
-  HOLDFAST_DECL void drop_timers();
+  void ring();
+  void arm_timers();
+  void on_timer_alarm() noexcept;
+  void drop_timers();
 
   // roster.ipp
-  HOLDFAST_DECL std::optional<failure> wake(std::unique_lock<std::mutex>& lock, bool can_wait);
-  HOLDFAST_DECL std::optional<failure> line_up(bool can_wait);
-  HOLDFAST_DECL void take_place();
-  HOLDFAST_DECL void tell_of_rest();
-  HOLDFAST_DECL void leave();
-  HOLDFAST_DECL bool prepare_next_life();
+  std::optional<failure> wake(std::unique_lock<std::mutex>& lock, bool can_wait);
+  std::optional<failure> line_up(bool can_wait);
+  void take_place();
+  void tell_of_rest();
+  void leave();
+  bool prepare_next_life();
 
   // supervision.ipp
-  HOLDFAST_DECL void decide();
-  HOLDFAST_DECL void decide(crash& fault);
-  HOLDFAST_DECL directive decide_for_child(crash& fault) const;
-  HOLDFAST_DECL bool is_at_work();
-  HOLDFAST_DECL directive consult(const supervisor& hook, crash& fault, cell& about) const;
-  HOLDFAST_DECL void carry_out(directive decision, crash& fault);
-  HOLDFAST_DECL void resume();
-  HOLDFAST_DECL void reset(const failure* cause);
-  HOLDFAST_DECL void restart();
+  void decide();
+  void decide(crash& fault);
+  directive decide_for_child(crash& fault) const;
+  bool is_at_work();
+  directive consult(const supervisor& hook, crash& fault, cell& about) const;
+  void carry_out(directive decision, crash& fault);
+  void resume();
+  void reset(const failure* cause);
+  void restart();
 
   const std::shared_ptr<system_state> system_;
   const std::string name_;
@@ -270,6 +269,3 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 }  // namespace holdfast::detail
 
 // The definitions need ref.hpp, which includes them.
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/actor/ref.hpp>
-#endif

@@ -1,7 +1,7 @@
 // What a persistent actor's command decides: events, durable timers, and what follows them.
 #pragma once
 
-#include <holdfast/kit/journal_timers.hpp>
+#include <holdfast/journal.hpp>
 
 #include <functional>
 

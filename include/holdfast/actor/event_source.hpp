@@ -1,7 +1,7 @@
 // What a key's events mean, and their stored form.
 #pragma once
 
-#include <holdfast/kit/journal.hpp>
+#include <holdfast/journal.hpp>
 
 #include <functional>
 #include <set>

@@ -3,8 +3,8 @@
 
 #include <holdfast/actor/event_source.hpp>
 #include <holdfast/core/sleep.hpp>
-#include <holdfast/kit/journal_feed.hpp>
-#include <holdfast/stream/stream.hpp>
+#include <holdfast/journal.hpp>
+#include <holdfast/stream.hpp>
 
 namespace holdfast {
 

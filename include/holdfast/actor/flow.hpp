@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/messaging.hpp>
-#include <holdfast/stream/stream.hpp>
+#include <holdfast/stream.hpp>
 
 namespace holdfast::flow {
 

@@ -3,7 +3,7 @@
 
 #include <holdfast/actor/event_source.hpp>
 #include <holdfast/core/operation.hpp>
-#include <holdfast/kit/journal_timers.hpp>
+#include <holdfast/journal.hpp>
 
 namespace holdfast::detail {
 

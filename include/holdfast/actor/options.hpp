@@ -1,9 +1,9 @@
 // What can be chosen for an actor and for its system, and what their hooks are given.
 #pragma once
 
-#include <holdfast/base/any_value.hpp>
-#include <holdfast/base/failure.hpp>
+#include <holdfast/any_value.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/failure.hpp>
 
 #include <cstdio>
 #include <functional>

@@ -125,12 +125,3 @@ class actor_context : public actor_context<> {
 };
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/actor/backlog.ipp>
-#include <holdfast/actor/lifecycle.ipp>
-#include <holdfast/actor/roster.ipp>
-#include <holdfast/actor/supervision.ipp>
-#include <holdfast/actor/timers.ipp>
-#include <holdfast/actor/turns.ipp>
-#endif

@@ -30,8 +30,8 @@ struct residence : pinned {
     cell* of = nullptr;
   };
 
-  HOLDFAST_DECL residence(std::shared_ptr<roster> in, cell& entity);
-  HOLDFAST_DECL ~residence();
+  residence(std::shared_ptr<roster> in, cell& entity);
+  ~residence();
 
   const std::shared_ptr<roster> family;
   const std::string id;
@@ -60,19 +60,19 @@ class roster : public std::enable_shared_from_this<roster>, pinned {
       : max_live_(max_live), max_waiting_(max_waiting) {}
 
   /// The one cell with this id, which `make` makes if there is none.
-  HOLDFAST_DECL std::shared_ptr<cell> find(std::string_view id, const std::shared_ptr<cell>& parent,
-                                           const maker& make);
+  std::shared_ptr<cell> find(std::string_view id, const std::shared_ptr<cell>& parent,
+                             const maker& make);
 
   std::size_t live() const noexcept { return live_; }
 
   // For the rest, hold the lock of the family's cell, and no entity's.
   bool has_room() const noexcept { return waiting_.size() < max_waiting_; }
-  HOLDFAST_DECL void line_up(residence& entity) noexcept;
-  HOLDFAST_DECL void note_rest(residence& entity) noexcept;
-  HOLDFAST_DECL void strike(residence& entity) noexcept;
+  void line_up(residence& entity) noexcept;
+  void note_rest(residence& entity) noexcept;
+  void strike(residence& entity) noexcept;
 
   /// Gives out the free places, and has one entity leave for each that still waits.
-  HOLDFAST_DECL void settle();
+  void settle();
 
   backlog_judge backlog;  ///< It needs no lock.
 
@@ -83,8 +83,8 @@ class roster : public std::enable_shared_from_this<roster>, pinned {
     using is_transparent = void;
   };
 
-  HOLDFAST_DECL void move(residence& entity, residence::standing to) noexcept;
-  HOLDFAST_DECL void unlist_idle(residence& entity) noexcept;
+  void move(residence& entity, residence::standing to) noexcept;
+  void unlist_idle(residence& entity) noexcept;
 
   const std::size_t max_live_;
   const std::size_t max_waiting_;

@@ -13,7 +13,7 @@ namespace holdfast {
 class actor_system : detail::pinned {
  public:
   /// On threads of its own.
-  HOLDFAST_DECL explicit actor_system(system_options options = {});
+  explicit actor_system(system_options options = {});
 
   explicit actor_system(asio::any_io_executor executor, system_options options = {})
       : actor_system(std::move(executor), environment(), std::move(options)) {}
@@ -25,7 +25,7 @@ class actor_system : detail::pinned {
   actor_system(asio::any_io_executor executor, const environment& env, system_options options = {})
       : root_(make_root(env, std::move(executor), std::move(options), false)) {}
 
-  HOLDFAST_DECL ~actor_system();
+  ~actor_system();
 
   /// Stops every actor, and ends when all have stopped, even if this task is stopped meanwhile. The
   /// destructor then has nothing to wait for.
@@ -35,15 +35,14 @@ class actor_system : detail::pinned {
   actor_context<> root() const noexcept { return actor_context<>(root_); }
 
  private:
-  HOLDFAST_DECL static detail::cell_ptr make_root(const environment& env,
-                                                  asio::any_io_executor executor,
-                                                  system_options options, bool has_own_threads);
-  HOLDFAST_DECL static task<void> shut_down(detail::cell_ptr root, stop_mode mode);
-  HOLDFAST_DECL void stop_and_wait() const;
+  static detail::cell_ptr make_root(const environment& env, asio::any_io_executor executor,
+                                    system_options options, bool has_own_threads);
+  static task<void> shut_down(detail::cell_ptr root, stop_mode mode);
+  void stop_and_wait() const;
 
   /// An io_context, unlike a thread_pool, can be run by a task that joins others in place.
   struct own_threads {
-    HOLDFAST_DECL explicit own_threads(std::size_t count);
+    explicit own_threads(std::size_t count);
 
     /// Once the loop is out of work.
     void join() {
@@ -61,7 +60,3 @@ class actor_system : detail::pinned {
 };
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/actor/system.ipp>
-#endif

@@ -47,35 +47,6 @@ namespace boost::asio {}
 #define HOLDFAST_PER_THREAD
 #endif
 
-// Begins the declaration of a function that is defined in the header's .ipp file. Each header
-// includes its own, unless <holdfast/src.hpp> compiles them all once.
-#ifdef HOLDFAST_COMPILED
-#define HOLDFAST_DECL
-#define HOLDFAST_MODE "compiled"
-#else
-#define HOLDFAST_DECL inline
-#define HOLDFAST_MODE "header_only"
-#endif
-
-// The linker keeps one group of each name, so this is defined twice only if the modes are mixed.
-#ifdef __ELF__
-#define HOLDFAST_MIXED "holdfast_define_HOLDFAST_COMPILED_in_every_file_or_in_none"
-__asm__(".ifndef holdfast_" HOLDFAST_MODE
-        "_seen\n"
-        ".set holdfast_" HOLDFAST_MODE
-        "_seen, 1\n"
-        ".pushsection .rodata.holdfast_" HOLDFAST_MODE ",\"aG\",%progbits,holdfast_" HOLDFAST_MODE
-        ",comdat\n"
-        ".globl " HOLDFAST_MIXED
-        "\n"
-        ".hidden " HOLDFAST_MIXED "\n" HOLDFAST_MIXED
-        ": .byte 0\n"
-        ".popsection\n"
-        ".endif");
-#undef HOLDFAST_MIXED
-#endif
-#undef HOLDFAST_MODE
-
 namespace holdfast {
 
 namespace asio = boost::asio;

@@ -2,8 +2,8 @@
 // keep it past its TTL.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/codec.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <utility>
 

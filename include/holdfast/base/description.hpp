@@ -1,8 +1,8 @@
 // Options as data: which members of a described struct are, and how they are written in TOML.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/codec.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <boost/core/demangle.hpp>
 #include <boost/describe/enum_to_string.hpp>

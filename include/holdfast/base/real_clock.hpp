@@ -1,7 +1,7 @@
 // The steady clock, with a cheap answer to "has this time come?".
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <atomic>
 #include <ctime>

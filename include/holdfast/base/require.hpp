@@ -1,7 +1,7 @@
 // Checks for programmer errors. Each throws std::invalid_argument, naming the option and its value.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <cstddef>
 #include <sstream>
@@ -31,14 +31,14 @@ namespace detail {
 
 }  // namespace detail
 
-HOLDFAST_DECL void require_positive(std::string_view name, time_span value);
+void require_positive(std::string_view name, time_span value);
 
 template <std::integral Count>
 void require_positive(std::string_view name, Count value) {
   if (value < 1) detail::refuse(name, "at least 1", std::to_string(value));
 }
 
-HOLDFAST_DECL void require_not_negative(std::string_view name, time_span value);
+void require_not_negative(std::string_view name, time_span value);
 
 template <std::signed_integral Count>
 void require_not_negative(std::string_view name, Count value) {
@@ -46,9 +46,8 @@ void require_not_negative(std::string_view name, Count value) {
 }
 
 /// Both ends are allowed.
-HOLDFAST_DECL void require_between(std::string_view name, double value, double least, double most);
-HOLDFAST_DECL void require_between(std::string_view name, time_span value, time_span least,
-                                   time_span most);
+void require_between(std::string_view name, double value, double least, double most);
+void require_between(std::string_view name, time_span value, time_span least, time_span most);
 
 /// For a pointer or a function.
 template <class Value>
@@ -57,11 +56,7 @@ void require_set(std::string_view name, const Value& value) {
   if (!value) detail::refuse(name, "set", "empty");
 }
 
-HOLDFAST_DECL void require_key(std::string_view key);
-HOLDFAST_DECL void require_tag(std::string_view name);
+void require_key(std::string_view key);
+void require_tag(std::string_view name);
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/base/require.ipp>
-#endif

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/batch/options.hpp>
-#include <holdfast/kit/retry_options.hpp>
+#include <holdfast/core/retry_options.hpp>
 #include <holdfast/runtime/hosts.hpp>
 #include <holdfast/sync/task_condition.hpp>
 

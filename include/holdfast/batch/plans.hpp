@@ -1,9 +1,9 @@
 // The orders in which a batch can run: in groups, or in rounds of retries.
 #pragma once
 
-#include <holdfast/base/delay_schedule.hpp>
 #include <holdfast/batch/runner.hpp>
-#include <holdfast/kit/retry_options.hpp>
+#include <holdfast/core/retry_options.hpp>
+#include <holdfast/delay_schedule.hpp>
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // A batch's values and failures, each with its position in the input.
 #pragma once
 
-#include <holdfast/base/result.hpp>
+#include <holdfast/result.hpp>
 
 #include <vector>
 

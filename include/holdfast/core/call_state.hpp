@@ -1,9 +1,9 @@
 // What contexts point to: the state of their call, and what the policies around them have set up.
 #pragma once
 
-#include <holdfast/base/events.hpp>
-#include <holdfast/base/failure.hpp>
 #include <holdfast/core/call_marks.hpp>
+#include <holdfast/events.hpp>
+#include <holdfast/failure.hpp>
 
 #include <optional>
 #include <string_view>

@@ -58,7 +58,7 @@ class context : detail::pinned {
   HOLDFAST_HOT bool stop_requested() const noexcept { return scope_.stop_requested(); }
 
   /// Allocates on first use.
-  HOLDFAST_DECL std::stop_token stop_token();
+  std::stop_token stop_token();
 
   /// A context that stops when this one does, at `limit`, or on its own `request_stop`.
   HOLDFAST_HOT context child(const time_limit& limit = {}) noexcept { return {*this, limit}; }
@@ -68,7 +68,7 @@ class context : detail::pinned {
 
   /// The timeout or cancellation that a stopped context stands for. `latest` is the last failure
   /// that the policy saw, if any: it is a candidate for the cause.
-  HOLDFAST_DECL failure stop_failure(const failure* latest = nullptr) const;
+  failure stop_failure(const failure* latest = nullptr) const;
 
   /// Replaces what ended after this context was stopped with `stop_failure()`, since a stopped
   /// operation often returns a dummy. A limit with `keep_late_value` spares a success.
@@ -82,7 +82,7 @@ class context : detail::pinned {
   }
 
   /// Says that the value came in time, so the call's deadlines spare it whatever has delayed it.
-  HOLDFAST_DECL void keep_late_value() noexcept;
+  void keep_late_value() noexcept;
 
   /// Tells the observers around this context, if there are any.
   template <policy_event Event>
@@ -128,7 +128,7 @@ class context : detail::pinned {
           detail::lineage* inside, const detail::outer_deadline* outer) noexcept
       : scope_(where, env, outer), call_(call), lineage_(inside) {}
 
-  HOLDFAST_DECL context(context& outer, detail::shielding) noexcept;
+  context(context& outer, detail::shielding) noexcept;
 
   HOLDFAST_HOT context(context& outer, const environment& env, detail::call_state& call)
       : scope_(outer.scope_, env.simulation() != nullptr ? env : outer.scope_.env(), {}),
@@ -147,7 +147,7 @@ class context : detail::pinned {
     if (env.simulation() != nullptr) scope_.where().adopt(env);
   }
 
-  HOLDFAST_DECL context(context& parent, detail::lineage& hold, detail::run_seat* seat) noexcept;
+  context(context& parent, detail::lineage& hold, detail::run_seat* seat) noexcept;
 
   HOLDFAST_HOT context(context& parent, const time_limit& limit) noexcept
       : scope_(parent.scope_, parent.scope_.env(), limit),
@@ -157,8 +157,8 @@ class context : detail::pinned {
         around_(parent.around_),
         seat_(parent.seat_) {}
 
-  HOLDFAST_DECL void tell_all(const any_event& event) const noexcept;
-  HOLDFAST_DECL const failure* choose_cause(const failure* latest, errc reason) const;
+  void tell_all(const any_event& event) const noexcept;
+  const failure* choose_cause(const failure* latest, errc reason) const;
 
   detail::stop_scope scope_;
   detail::call_state& call_;
@@ -196,7 +196,7 @@ struct inner {
   }
 
   /// For a call that has come to a line.
-  HOLDFAST_DECL static detail::prospects prospects(const context& ctx) noexcept;
+  static detail::prospects prospects(const context& ctx) noexcept;
 
   static stop_scope& scope(context& ctx) noexcept { return ctx.scope_; }
   static detail::host& host(const context& ctx) noexcept { return ctx.scope_.where(); }
@@ -219,13 +219,9 @@ inline event event_in(const context& ctx) noexcept {
 }  // namespace detail
 
 /// Makes `error` a rejection, tells the observers of it, and returns it.
-HOLDFAST_DECL failure reject(const context& ctx, failure error) noexcept;
+failure reject(const context& ctx, failure error) noexcept;
 
 /// Call it while handling what a store threw. A store that only obeyed a stop has not failed.
-HOLDFAST_DECL void report_store_failure(const context& ctx);
+void report_store_failure(const context& ctx);
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/core/context.ipp>
-#endif

@@ -31,7 +31,7 @@ class [[gnu::visibility("default")]] generation : pinned {
     std::uint64_t number() const noexcept { return number_; }
 
    private:
-    HOLDFAST_DECL void join() noexcept;
+    void join() noexcept;
 
     std::atomic<std::int64_t>* count_ = nullptr;
     std::uint64_t number_ = 0;
@@ -40,14 +40,14 @@ class [[gnu::visibility("default")]] generation : pinned {
   /// Changes take turns. All that is replaced while one lives takes effect together, at its end.
   class change : pinned {
    public:
-    HOLDFAST_DECL change();
-    HOLDFAST_DECL ~change();
+    change();
+    ~change();
 
     /// The number of the generation that this change starts.
-    HOLDFAST_DECL static std::uint64_t coming();
+    static std::uint64_t coming();
 
     /// Whether a call may still want what was in force from `since` until `until`.
-    HOLDFAST_DECL static bool is_wanted(std::uint64_t since, std::uint64_t until) noexcept;
+    static bool is_wanted(std::uint64_t since, std::uint64_t until) noexcept;
   };
 
  private:
@@ -55,8 +55,8 @@ class [[gnu::visibility("default")]] generation : pinned {
     std::atomic<std::int64_t> calls{0};
   };
 
-  HOLDFAST_DECL static std::recursive_mutex& turns();
-  HOLDFAST_DECL bool is_in_use() const noexcept;
+  static std::recursive_mutex& turns();
+  bool is_in_use() const noexcept;
 
   static inline constinit std::atomic<generation*> current{nullptr};
   static inline constinit generation* all = nullptr;  // `turns` guards these three.
@@ -69,7 +69,3 @@ class [[gnu::visibility("default")]] generation : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/core/generation.ipp>
-#endif

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/base/brief_mutex.hpp>
-#include <holdfast/core/environment.hpp>
 #include <holdfast/core/lineage.hpp>
+#include <holdfast/environment.hpp>
 
 #include <functional>
 #include <optional>

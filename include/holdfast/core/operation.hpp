@@ -2,9 +2,9 @@
 #pragma once
 
 #include <holdfast/base/mistakes.hpp>
-#include <holdfast/core/call_info.hpp>
+#include <holdfast/call_info.hpp>
 #include <holdfast/core/outcome.hpp>
-#include <holdfast/core/owned.hpp>
+#include <holdfast/owned.hpp>
 
 namespace holdfast::detail {
 

@@ -8,13 +8,9 @@ namespace holdfast {
 
 /// Waits for `span`, or until the surrounding context is stopped: then it gives false.
 /// Even for no time at all, it lets other work on the executor run.
-HOLDFAST_DECL task<bool> try_sleep_for(time_span span);
+task<bool> try_sleep_for(time_span span);
 
 /// Like `try_sleep_for`, but a stop throws the timeout or cancellation, as a `failure_error`.
-HOLDFAST_DECL task<void> sleep_for(time_span span);
+task<void> sleep_for(time_span span);
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/core/sleep.ipp>
-#endif

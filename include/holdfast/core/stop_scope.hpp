@@ -6,9 +6,9 @@
 // above it.
 #pragma once
 
-#include <holdfast/base/errc.hpp>
 #include <holdfast/base/intrusive_list.hpp>
 #include <holdfast/core/host.hpp>
+#include <holdfast/errc.hpp>
 
 #include <stop_token>
 #include <vector>
@@ -84,10 +84,10 @@ class stop_scope : pinned {
   time_point deadline() const noexcept { return deadline_; }
 
   /// The same with the outer one, on this scope's clock.
-  HOLDFAST_DECL time_point expected_end() const noexcept;
+  time_point expected_end() const noexcept;
 
   /// For a call that is nested in this scope.
-  HOLDFAST_DECL outer_deadline tightest_deadline() const;
+  outer_deadline tightest_deadline() const;
 
   HOLDFAST_HOT bool stop_requested() const noexcept {
     for (const stop_scope* scope = this; scope != nullptr; scope = scope->asked_) {
@@ -98,25 +98,25 @@ class stop_scope : pinned {
 
   /// Why this scope is stopped. The outermost reason wins, as it ends the most. A late value is
   /// kept only if every reason allows it.
-  HOLDFAST_DECL time_limit reason() const noexcept;
+  time_limit reason() const noexcept;
 
   void keep_late_value() noexcept { is_lenient_.store(true); }
 
-  HOLDFAST_DECL void request_stop() noexcept;
-  HOLDFAST_DECL void link(stop_node& watch) noexcept;
-  HOLDFAST_DECL void unlink(stop_node& node) noexcept;
+  void request_stop() noexcept;
+  void link(stop_node& watch) noexcept;
+  void unlink(stop_node& node) noexcept;
 
  private:
   static constexpr unsigned relay_distance = 64;
   static constexpr unsigned char own_request = 1;
   static constexpr unsigned char relayed_request = 2;
 
-  [[gnu::noinline]] HOLDFAST_DECL void become_relay() noexcept;
+  [[gnu::noinline]] void become_relay() noexcept;
 
   void relay() noexcept { requests_ |= relayed_request; }
   bool was_requested() const noexcept { return (requests_ & own_request) != 0; }
 
-  HOLDFAST_DECL time_limit own_reason() const noexcept;
+  time_limit own_reason() const noexcept;
 
   /// Visits, going outward, the scopes that have a reason of their own: those up to the nearest
   /// relay, and the outermost beyond it.
@@ -130,8 +130,8 @@ class stop_scope : pinned {
     if (const stop_scope* beyond = last->culprit_above()) visit(*beyond);
   }
 
-  HOLDFAST_DECL const stop_scope* culprit_above() const noexcept;
-  HOLDFAST_DECL static void notify(stop_node& node, std::vector<std::stop_source>& tokens);
+  const stop_scope* culprit_above() const noexcept;
+  static void notify(stop_node& node, std::vector<std::stop_source>& tokens);
 
   host& host_;
   const environment& env_;
@@ -155,17 +155,17 @@ class stop_watch : pinned {
  public:
   /// Calls `on_stop` when `scope` stops, or now if it has: from any thread, under a lock, and
   /// perhaps more than once. It may post work, and never runs a user's code.
-  HOLDFAST_DECL stop_watch(stop_scope& scope, callback on_stop);
+  stop_watch(stop_scope& scope, callback on_stop);
 
   /// Requests stop on `token` when `scope` stops: in place for a request, as a chore for a
   /// deadline.
-  HOLDFAST_DECL stop_watch(stop_scope& scope, std::stop_source& token);
+  stop_watch(stop_scope& scope, std::stop_source& token);
 
   ~stop_watch() { scope_.unlink(node_); }
 
  private:
-  HOLDFAST_DECL bool start(callback on_deadline);
-  HOLDFAST_DECL void post_token() noexcept;
+  bool start(callback on_deadline);
+  void post_token() noexcept;
 
   stop_scope& scope_;
   stop_node node_;
@@ -174,7 +174,3 @@ class stop_watch : pinned {
 
 }  // namespace detail
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/core/stop_scope.ipp>
-#endif

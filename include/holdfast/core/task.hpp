@@ -2,9 +2,9 @@
 #pragma once
 
 #include <holdfast/base/config.hpp>
-#include <holdfast/base/result.hpp>
 #include <holdfast/core/event.hpp>
 #include <holdfast/core/frame_pool.hpp>
+#include <holdfast/result.hpp>
 
 #include <atomic>
 #include <coroutine>

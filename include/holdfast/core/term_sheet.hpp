@@ -2,10 +2,10 @@
 // replace.
 #pragma once
 
-#include <holdfast/base/any_value.hpp>
+#include <holdfast/any_value.hpp>
 #include <holdfast/base/brief_mutex.hpp>
 #include <holdfast/base/require.hpp>
-#include <holdfast/base/result.hpp>
+#include <holdfast/result.hpp>
 
 #include <atomic>
 #include <map>
@@ -24,7 +24,7 @@ struct value_terms {
 /// What one attempt has said: for all the keys that it loads, and for single ones.
 struct stated_terms {
   /// What it said of `key` alone comes first.
-  HOLDFAST_DECL value_terms of(std::string_view key) const;
+  value_terms of(std::string_view key) const;
 
   value_terms for_all{};
   std::map<std::string, value_terms, std::less<>> by_key{};
@@ -34,7 +34,7 @@ namespace detail {
 
 /// Throws `std::invalid_argument` for a bad name, or one too many. `tags` stays sorted and
 /// distinct.
-HOLDFAST_DECL void add_tag(std::vector<std::string>& tags, std::string_view name);
+void add_tag(std::vector<std::string>& tags, std::string_view name);
 
 /// Any thread may use it. An attempt that is left behind shares it.
 class term_sheet : pinned {
@@ -43,14 +43,14 @@ class term_sheet : pinned {
       : previous(value), kept_(std::move(kept)), keys_(keys) {}
 
   // With an empty key these are for all of them.
-  HOLDFAST_DECL void keep_for(int attempt, std::string_view key, time_span ttl);
-  HOLDFAST_DECL void tag(int attempt, std::string_view key, std::string_view name);
+  void keep_for(int attempt, std::string_view key, time_span ttl);
+  void tag(int attempt, std::string_view key, std::string_view name);
 
-  HOLDFAST_DECL void keep_at_most(int attempt, time_span ttl);
-  HOLDFAST_DECL void keep_as_previous(int attempt);
+  void keep_at_most(int attempt, time_span ttl);
+  void keep_as_previous(int attempt);
 
   /// For an outcome that an attempt of another call has given.
-  HOLDFAST_DECL void adopt(value_terms terms);
+  void adopt(value_terms terms);
 
   template <class T>
   void sign(int attempt, result<T>& outcome) noexcept {
@@ -69,9 +69,9 @@ class term_sheet : pinned {
   const any_value previous;
 
  private:
-  HOLDFAST_DECL stated_terms& those_of(int attempt);
-  HOLDFAST_DECL value_terms& those_of(int attempt, std::string_view key);
-  HOLDFAST_DECL stated_terms take_those_of(int attempt);
+  stated_terms& those_of(int attempt);
+  value_terms& those_of(int attempt, std::string_view key);
+  stated_terms take_those_of(int attempt);
 
   const std::shared_ptr<const void> kept_;
   const std::size_t keys_;
@@ -84,7 +84,3 @@ class term_sheet : pinned {
 
 }  // namespace detail
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/core/term_sheet.ipp>
-#endif

@@ -1,8 +1,8 @@
 // Every sleep and deadline is an intrusive node in a queue that one clock drives.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
 #include <holdfast/core/event.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <boost/intrusive/set.hpp>
 

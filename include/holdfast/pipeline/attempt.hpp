@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/base/require.hpp>
-#include <holdfast/core/call_options.hpp>
+#include <holdfast/call_options.hpp>
 #include <holdfast/pipeline/remote_operation.hpp>
 
 namespace holdfast::detail {

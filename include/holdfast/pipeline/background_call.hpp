@@ -9,10 +9,6 @@ namespace holdfast::detail {
 /// Runs `work` later, on the executor of `ctx` and out of reach of its stop requests. It has the
 /// call's key, values and lasting observers, and as much time as the tightest deadline first gave.
 /// `drain` waits until `work` has been destroyed.
-HOLDFAST_DECL void start_background_call(context& ctx, std::function<task<void>(context&)> work);
+void start_background_call(context& ctx, std::function<task<void>(context&)> work);
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/pipeline/background_call.ipp>
-#endif

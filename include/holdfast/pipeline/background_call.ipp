@@ -1,10 +1,10 @@
 #pragma once
 
 #include <holdfast/core/generation.hpp>
-#include <holdfast/kit/surroundings.hpp>
+#include <holdfast/core/surroundings.hpp>
 #include <holdfast/pipeline/background_call.hpp>
 #include <holdfast/runtime/async_host.hpp>
-#include <holdfast/runtime/workers.hpp>
+#include <holdfast/workers.hpp>
 
 #include <list>
 

@@ -1,7 +1,7 @@
 // What stands behind an any_pipeline.
 #pragma once
 
-#include <holdfast/pipeline/any_pipeline.hpp>
+#include <holdfast/any_pipeline.hpp>
 #include <holdfast/pipeline/call.hpp>
 #include <holdfast/pipeline/checks.hpp>
 #include <holdfast/pipeline/management.hpp>

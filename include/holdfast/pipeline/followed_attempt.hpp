@@ -1,7 +1,7 @@
 // An attempt whose beginning and end are told to the observers that have asked for those.
 #pragma once
 
-#include <holdfast/kit/surroundings.hpp>
+#include <holdfast/core/surroundings.hpp>
 #include <holdfast/pipeline/attempt.hpp>
 
 namespace holdfast::detail {

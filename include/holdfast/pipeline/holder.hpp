@@ -1,7 +1,7 @@
 // One policy of a pipeline: built from the constructor's arguments, and updated later.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 #include <boost/describe/members.hpp>
 

@@ -32,17 +32,17 @@ class key_gathering : pinned {
   explicit key_gathering(loader load) : load_(std::move(load)) {}
 
   struct decider {
-    HOLDFAST_DECL void operator()(key_gathering* of) const noexcept;
+    void operator()(key_gathering* of) const noexcept;
   };
 
   /// While one lives, no round starts.
   using undecided = std::unique_ptr<key_gathering, decider>;
-  HOLDFAST_DECL undecided expect_key();
+  undecided expect_key();
 
   /// Loads the key of `ctx` in a round, where it stands by `place`, and counts the round's attempts
   /// and terms as its own. `decided` is called once it is in. A stop does not end the wait.
-  HOLDFAST_DECL task<std::shared_ptr<const round_outcome>> load(context& ctx, std::size_t place,
-                                                                callback decided);
+  task<std::shared_ptr<const round_outcome>> load(context& ctx, std::size_t place,
+                                                  callback decided);
 
  private:
   struct round {
@@ -54,9 +54,9 @@ class key_gathering : pinned {
     round_outcome outcome;
   };
 
-  HOLDFAST_DECL std::shared_ptr<round> enter(const context& ctx, std::size_t place);
-  HOLDFAST_DECL task<bool> becomes_captain(context& ctx, const round& entered);
-  HOLDFAST_DECL task<void> run(context& ctx, round& closed);
+  std::shared_ptr<round> enter(const context& ctx, std::size_t place);
+  task<bool> becomes_captain(context& ctx, const round& entered);
+  task<void> run(context& ctx, round& closed);
 
   const loader load_;
   resource running_{1};  // So that an operation which asks for one of its keys is refused.
@@ -68,7 +68,3 @@ class key_gathering : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/pipeline/key_gathering.ipp>
-#endif

@@ -5,9 +5,9 @@
 #include <holdfast/base/require.hpp>
 #include <holdfast/core/generation.hpp>
 #include <holdfast/core/outcome.hpp>
-#include <holdfast/kit/shared_store.hpp>
-#include <holdfast/kit/store_state.hpp>
+#include <holdfast/core/store_state.hpp>
 #include <holdfast/runtime/hosts.hpp>
+#include <holdfast/shared_store.hpp>
 
 namespace holdfast::detail {
 

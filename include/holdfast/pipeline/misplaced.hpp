@@ -1,7 +1,7 @@
 // Finds a wrong key, or options, among a call's arguments.
 #pragma once
 
-#include <holdfast/core/call_options.hpp>
+#include <holdfast/call_options.hpp>
 #include <holdfast/core/operation.hpp>
 
 namespace holdfast::detail {

@@ -29,7 +29,7 @@ class in_place_budget {
     return !inner::host(ctx).is_blocking && ctx.env().simulation() == nullptr && !spend();
   }
 
-  HOLDFAST_DECL static task<void> give_turn(context& ctx);
+  static task<void> give_turn(context& ctx);
 
   /// For a handler that has come through the loop.
   static void renew() noexcept { left() = allowance; }
@@ -47,17 +47,17 @@ class async_host final : public asio_host,
                          listed_call,
                          public std::enable_shared_from_this<async_host> {
  public:
-  HOLDFAST_DECL async_host(asio::any_io_executor&& executor, const std::stop_token& stop,
-                           inheritance&& inherited);
-  HOLDFAST_DECL ~async_host();
+  async_host(asio::any_io_executor&& executor, const std::stop_token& stop,
+             inheritance&& inherited);
+  ~async_host();
 
   /// For a handler that has `slot`, and obeys `stop`.
-  HOLDFAST_DECL static std::shared_ptr<async_host> for_caller(asio::any_io_executor&& executor,
-                                                              const std::stop_token& stop,
-                                                              asio::cancellation_slot slot);
+  static std::shared_ptr<async_host> for_caller(asio::any_io_executor&& executor,
+                                                const std::stop_token& stop,
+                                                asio::cancellation_slot slot);
 
   /// Starts the task on the executor: in place if this thread is running it.
-  HOLDFAST_DECL void launch(hosted_ptr work);
+  void launch(hosted_ptr work);
 
   // A caller that `is_here` may start its task itself. If that ends at once it may simply drop
   // the task and the host, which the execution context has then never heard of.
@@ -72,25 +72,23 @@ class async_host final : public asio_host,
   }
 
   /// Takes over a task that `start` has begun.
-  HOLDFAST_DECL void take_over(hosted_ptr work, bool has_ended);
+  void take_over(hosted_ptr work, bool has_ended);
 
  private:
   struct on_cancellation;
   struct detour;
 
-  HOLDFAST_DECL void post(event& ready) noexcept override;
-  HOLDFAST_DECL void hand_back(event& ready) override;
-  HOLDFAST_DECL void post_chore(const environment& env, job chore) override;
-  HOLDFAST_DECL void prepare_to_join() override;
-  HOLDFAST_DECL void join_in_place(const environment& env,
-                                   const std::function<bool()>& is_done) override;
-  HOLDFAST_DECL asio::any_io_executor executor(const environment&) override;
-  HOLDFAST_DECL const asio::any_io_executor& serial_executor(const environment&,
-                                                             bool is_owned) override;
-  HOLDFAST_DECL void close() noexcept override;
+  void post(event& ready) noexcept override;
+  void hand_back(event& ready) override;
+  void post_chore(const environment& env, job chore) override;
+  void prepare_to_join() override;
+  void join_in_place(const environment& env, const std::function<bool()>& is_done) override;
+  asio::any_io_executor executor(const environment&) override;
+  const asio::any_io_executor& serial_executor(const environment&, bool is_owned) override;
+  void close() noexcept override;
 
-  HOLDFAST_DECL std::shared_ptr<void> keep_alive() override;
-  HOLDFAST_DECL timer_queue& real_timers() override;
+  std::shared_ptr<void> keep_alive() override;
+  timer_queue& real_timers() override;
   void adopt(const environment&) override {}
 
   /// The host that this thread is resuming, until its task ends.
@@ -108,11 +106,11 @@ class async_host final : public asio_host,
     async_host* const outer = std::exchange(resuming(), nullptr);
   };
 
-  HOLDFAST_DECL bool enlist(hosted_ptr work);
-  HOLDFAST_DECL void queue(const asio::any_io_executor& on, event* ready);
-  HOLDFAST_DECL void go_on(event& ready);
-  HOLDFAST_DECL void finish() noexcept;
-  HOLDFAST_DECL void end();
+  bool enlist(hosted_ptr work);
+  void queue(const asio::any_io_executor& on, event* ready);
+  void go_on(event& ready);
+  void finish() noexcept;
+  void end();
 
   const asio::any_io_executor executor_;
   asio::any_io_executor counts_as_work_;
@@ -129,7 +127,3 @@ class async_host final : public asio_host,
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/async_host.ipp>
-#endif

@@ -15,12 +15,11 @@ namespace holdfast::detail {
 /// Marks the awaitable that has `slot` as one that passes `passed_on` on to its calls.
 class awaitable_mark : public boost::intrusive::set_base_hook<>, pinned {
  public:
-  HOLDFAST_DECL awaitable_mark(asio::cancellation_slot slot, const inheritance& passed_on);
-  HOLDFAST_DECL ~awaitable_mark();
+  awaitable_mark(asio::cancellation_slot slot, const inheritance& passed_on);
+  ~awaitable_mark();
 
   /// For an async call whose handler has `slot`, and that obeys `stop`.
-  HOLDFAST_DECL static inheritance inherited_by(asio::cancellation_slot slot,
-                                                const std::stop_token& stop);
+  static inheritance inherited_by(asio::cancellation_slot slot, const std::stop_token& stop);
 
  private:
   struct by_id {
@@ -30,14 +29,14 @@ class awaitable_mark : public boost::intrusive::set_base_hook<>, pinned {
 
   struct shard;
 
-  HOLDFAST_DECL static std::uintptr_t id_of(asio::cancellation_slot slot) noexcept;
+  static std::uintptr_t id_of(asio::cancellation_slot slot) noexcept;
 
   struct alignas(64) shard {
     std::mutex mutex;
     boost::intrusive::multiset<awaitable_mark, boost::intrusive::key_of_value<by_id>> marks;
   };
 
-  HOLDFAST_DECL static shard& shard_of(std::uintptr_t id);
+  static shard& shard_of(std::uintptr_t id);
 
   const std::uintptr_t id_;
   const inheritance& passed_on_;
@@ -45,7 +44,3 @@ class awaitable_mark : public boost::intrusive::set_base_hook<>, pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/awaitable_mark.ipp>
-#endif

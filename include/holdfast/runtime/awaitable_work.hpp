@@ -30,7 +30,7 @@ class awaitable_work : public remote_work {
 
   /// Starts one more coroutine, which `signal` cancels. The work ends when the last one does.
   /// Call it from `perform`.
-  HOLDFAST_DECL void spawn(asio::awaitable<void> body, asio::cancellation_signal& signal);
+  void spawn(asio::awaitable<void> body, asio::cancellation_signal& signal);
 
   /// On the strand: cancels what `spawn` has started.
   virtual void cancel_spawned() {}
@@ -38,9 +38,9 @@ class awaitable_work : public remote_work {
  private:
   struct on_done;
 
-  HOLDFAST_DECL bool launch(context& ctx) override;
-  HOLDFAST_DECL void post_stop() noexcept override;
-  HOLDFAST_DECL void one_has_ended();
+  bool launch(context& ctx) override;
+  void post_stop() noexcept override;
+  void one_has_ended();
 
   // The next two are used only while the task waits.
   asio_host* host_ = nullptr;
@@ -124,7 +124,3 @@ struct awaitable_bridge<asio::awaitable<T>> {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/awaitable_work.ipp>
-#endif

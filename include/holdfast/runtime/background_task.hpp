@@ -9,15 +9,15 @@ class background_task : pinned {
  public:
   /// Starts `work` on the executor and clock of `ctx`, with its values, out of reach of its stop
   /// requests.
-  HOLDFAST_DECL background_task(context& ctx, task<void> work, bool is_joinable);
+  background_task(context& ctx, task<void> work, bool is_joinable);
 
   void request_stop() noexcept { stop_.request_stop(); }
 
   /// Waits for the end of one that `is_joinable`. False if its execution context has shut down.
-  HOLDFAST_DECL bool join() const;
+  bool join() const;
 
   /// `owner` may own this object.
-  HOLDFAST_DECL void keep_until_ended(std::shared_ptr<void> owner);
+  void keep_until_ended(std::shared_ptr<void> owner);
 
  private:
   struct shared {
@@ -39,7 +39,3 @@ class background_task : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/background_task.ipp>
-#endif

@@ -14,7 +14,7 @@ namespace detail {
 
 class blocking_host final : public asio_host {
  public:
-  HOLDFAST_DECL explicit blocking_host(const std::stop_token& stop);
+  explicit blocking_host(const std::stop_token& stop);
 
   template <class T>
   T run(task<T> work) {
@@ -26,13 +26,12 @@ class blocking_host final : public asio_host {
 
   void prepare_to_join() override {}
 
-  HOLDFAST_DECL void join_in_place(const environment&,
-                                   const std::function<bool()>& is_done) override;
-  HOLDFAST_DECL void post(event& ready) noexcept override;
-  HOLDFAST_DECL void post_chore(const environment& env, job chore) override;
-  HOLDFAST_DECL asio::any_io_executor executor(const environment& env) override;
-  HOLDFAST_DECL const asio::any_io_executor& serial_executor(const environment& env, bool) override;
-  HOLDFAST_DECL void adopt(const environment& env) override;
+  void join_in_place(const environment&, const std::function<bool()>& is_done) override;
+  void post(event& ready) noexcept override;
+  void post_chore(const environment& env, job chore) override;
+  asio::any_io_executor executor(const environment& env) override;
+  const asio::any_io_executor& serial_executor(const environment& env, bool) override;
+  void adopt(const environment& env) override;
 
  private:
   // How often a call on virtual time looks for progress made by real threads or sockets.
@@ -40,8 +39,8 @@ class blocking_host final : public asio_host {
 
   timer_queue& real_timers() override { return library_timers(); }
 
-  HOLDFAST_DECL void finish() noexcept;
-  HOLDFAST_DECL void serve_one(std::unique_lock<std::mutex>& lock);
+  void finish() noexcept;
+  void serve_one(std::unique_lock<std::mutex>& lock);
 
   brief_mutex mutex_;
   std::condition_variable changed_;
@@ -60,7 +59,3 @@ T sync_wait(task<T> work, const std::stop_token& stop = {}) {
 }
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/blocking_host.ipp>
-#endif

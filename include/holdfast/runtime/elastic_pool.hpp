@@ -32,24 +32,24 @@ class elastic_pool {
 
   explicit elastic_pool(std::size_t cap) : cap_(cap), turns_(half_of(cap)) {}
 
-  HOLDFAST_DECL std::size_t cap() const;
-  HOLDFAST_DECL std::size_t claimed() const;
-  HOLDFAST_DECL void set_cap(std::size_t cap);
+  std::size_t cap() const;
+  std::size_t claimed() const;
+  void set_cap(std::size_t cap);
 
   /// Claims a thread, until `release`. False at the cap, or if the system has no more threads.
-  HOLDFAST_DECL bool try_claim() noexcept;
-  HOLDFAST_DECL void release() noexcept;
+  bool try_claim() noexcept;
+  void release() noexcept;
 
   /// Runs at once if a thread was claimed for it, else when one is free.
-  HOLDFAST_DECL void post(job work);
+  void post(job work);
 
   /// Runs `work`, which must call `end_turn`, once a thread can be claimed for it. Such jobs get at
   /// most half the threads, so that they leave room for those that cannot wait.
-  HOLDFAST_DECL void post_in_turn(turn& place, job work);
+  void post_in_turn(turn& place, job work);
 
   /// Lets a job that has not started have any thread, as those in their turns are waiting for it.
-  HOLDFAST_DECL void hurry(turn& place) noexcept;
-  HOLDFAST_DECL void end_turn(const turn& place) noexcept;
+  void hurry(turn& place) noexcept;
+  void end_turn(const turn& place) noexcept;
 
   resource& turns() noexcept { return turns_; }
 
@@ -69,11 +69,11 @@ class elastic_pool {
 
   static std::size_t half_of(std::size_t cap) noexcept { return cap - cap / 2; }
 
-  HOLDFAST_DECL bool claim(std::size_t beyond_cap = 0) noexcept;
-  HOLDFAST_DECL void start_turns();
-  HOLDFAST_DECL void start_first_of(intrusive_list<turn>& queue);
-  HOLDFAST_DECL void hand_out(job work);
-  HOLDFAST_DECL void serve();
+  bool claim(std::size_t beyond_cap = 0) noexcept;
+  void start_turns();
+  void start_first_of(intrusive_list<turn>& queue);
+  void hand_out(job work);
+  void serve();
 
   mutable std::mutex mutex_;
   std::size_t cap_;
@@ -89,7 +89,3 @@ class elastic_pool {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/elastic_pool.ipp>
-#endif

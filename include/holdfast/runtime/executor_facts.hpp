@@ -10,7 +10,7 @@
 namespace holdfast::detail {
 
 struct executor_facts {
-  HOLDFAST_DECL static executor_facts of(const asio::any_io_executor& executor) noexcept;
+  static executor_facts of(const asio::any_io_executor& executor) noexcept;
 
   /// Whether this thread is running the executor itself.
   bool is_here() const noexcept { return is_on_loop && is_in_strands && !is_detoured; }
@@ -27,7 +27,3 @@ struct executor_facts {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/executor_facts.ipp>
-#endif

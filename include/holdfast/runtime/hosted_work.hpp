@@ -14,16 +14,12 @@ class hosted_work : public remote_work {
   virtual task<void> perform() = 0;
 
  private:
-  HOLDFAST_DECL task<void> drive();
-  HOLDFAST_DECL bool launch(context& ctx) override;
-  HOLDFAST_DECL void post_stop() noexcept override;
+  task<void> drive();
+  bool launch(context& ctx) override;
+  void post_stop() noexcept override;
 
   asio_host* where_ = nullptr;  // Used only while the task waits.
   std::shared_ptr<batch_workers> batch_;
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/hosted_work.ipp>
-#endif

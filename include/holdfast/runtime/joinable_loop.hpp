@@ -13,20 +13,18 @@ namespace holdfast::detail {
 
 /// Starts `work` on `executor` and the clock of `env`. `done` is called once its frames are gone,
 /// and is destroyed uncalled if the execution context goes first.
-HOLDFAST_DECL void launch_on(asio::any_io_executor executor, const environment& env,
-                             task<void> work, const std::stop_token& stop, job done,
-                             values_ptr values = {});
+void launch_on(asio::any_io_executor executor, const environment& env, task<void> work,
+               const std::stop_token& stop, job done, values_ptr values = {});
 
 class joinable_loop : pinned {
  public:
   /// A loop that `is_private` is never held up by the destructor, and needs no side loop.
-  HOLDFAST_DECL joinable_loop(environment env, asio::any_io_executor executor,
-                              bool is_private = false);
+  joinable_loop(environment env, asio::any_io_executor executor, bool is_private = false);
 
   /// For plain jobs. They still run after a wait has given up on the tasks.
   const drainable_executor& executor() const noexcept { return jobs_; }
 
-  HOLDFAST_DECL timer_queue& timers() const;
+  timer_queue& timers() const;
 
   void launch(task<void> work, const std::stop_token& stop, job done,
               values_ptr values = {}) const {
@@ -44,15 +42,15 @@ class joinable_loop : pinned {
 
   /// Waits until `is_done()`. It gives up only if the context shuts down, unless it `may_give_up`.
   /// If so, no task runs again.
-  HOLDFAST_DECL ending wait_until(const std::function<bool()>& is_done, bool may_give_up) const;
+  ending wait_until(const std::function<bool()>& is_done, bool may_give_up) const;
 
  private:
   struct shutdown_notice;
 
-  HOLDFAST_DECL bool is_inside() const;
-  HOLDFAST_DECL bool may_stand_in() const;
-  HOLDFAST_DECL bool drain_here() const;
-  HOLDFAST_DECL std::weak_ptr<void> probe() const;
+  bool is_inside() const;
+  bool may_stand_in() const;
+  bool drain_here() const;
+  std::weak_ptr<void> probe() const;
 
   const environment env_;
   const asio::any_io_executor executor_;
@@ -65,7 +63,3 @@ class joinable_loop : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/joinable_loop.ipp>
-#endif

@@ -30,25 +30,25 @@ class loop_state final : public asio::execution_context::service {
 
   explicit loop_state(asio::execution_context& owner) : service(owner) {}
 
-  HOLDFAST_DECL static loop_state& of(const asio::any_io_executor& executor);
+  static loop_state& of(const asio::any_io_executor& executor);
 
   /// False if the context has shut down.
-  HOLDFAST_DECL bool add(listed_call& call, std::shared_ptr<void> owner);
-  HOLDFAST_DECL std::shared_ptr<void> remove(listed_call& call) noexcept;
+  bool add(listed_call& call, std::shared_ptr<void> owner);
+  std::shared_ptr<void> remove(listed_call& call) noexcept;
 
   /// The loop's own timers, or the library's if it is no io_context.
-  HOLDFAST_DECL timer_queue& timers(asio::io_context* loop);
+  timer_queue& timers(asio::io_context* loop);
 
   /// A strand over `loop` that no other call is using.
-  HOLDFAST_DECL asio::any_io_executor borrow_strand(asio::io_context& loop);
-  HOLDFAST_DECL void give_back(asio::any_io_executor strand) noexcept;
+  asio::any_io_executor borrow_strand(asio::io_context& loop);
+  void give_back(asio::any_io_executor strand) noexcept;
 
   std::atomic<bool> has_one_thread{false};
 
  private:
   static constexpr std::size_t most_spare_strands = 64;
 
-  HOLDFAST_DECL void shutdown() override;
+  void shutdown() override;
 
   static inline constinit std::atomic<std::uint64_t> shutdowns{0};
 
@@ -63,10 +63,6 @@ class loop_state final : public asio::execution_context::service {
 
 /// Promises that only one thread at a time ever runs `loop`, so that awaitables on it need no
 /// strand.
-HOLDFAST_DECL void declare_single_threaded(asio::io_context& loop);
+void declare_single_threaded(asio::io_context& loop);
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/loop_state.ipp>
-#endif

@@ -19,15 +19,15 @@ void post_to(const asio::any_io_executor& executor, Work work) {
 }
 
 /// Queues `work` on `loop`. Every job goes through here, so that Asio is instantiated once.
-HOLDFAST_DECL void post_job(asio::io_context& loop, job work);
+void post_job(asio::io_context& loop, job work);
 
 /// Makes `loop` run on when it has nothing to do.
 inline void keep_running(asio::io_context& loop) { loop.get_executor().on_work_started(); }
 
-HOLDFAST_DECL asio::any_io_executor strand_over(const asio::any_io_executor& executor);
+asio::any_io_executor strand_over(const asio::any_io_executor& executor);
 
 struct loop_thread {
-  HOLDFAST_DECL loop_thread();
+  loop_thread();
 
   asio::io_context loop;
 };
@@ -42,13 +42,9 @@ class simulation_with_loop : public simulation {
 };
 
 /// Runs the awaitables of blocking calls, and async calls whose handler has no executor.
-HOLDFAST_DECL asio::io_context& library_loop();
+asio::io_context& library_loop();
 
 /// That, or virtual time's.
-HOLDFAST_DECL asio::io_context& background_loop(const environment& env);
+asio::io_context& background_loop(const environment& env);
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/loops.ipp>
-#endif

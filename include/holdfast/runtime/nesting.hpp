@@ -4,7 +4,7 @@
 // awaitable as awaitable_mark.hpp says.
 #pragma once
 
-#include <holdfast/core/call_info.hpp>
+#include <holdfast/call_info.hpp>
 #include <holdfast/core/kept_values.hpp>
 
 namespace holdfast::detail {

@@ -4,7 +4,7 @@
 #include <holdfast/core/context.hpp>
 #include <holdfast/core/task.hpp>
 #include <holdfast/runtime/nesting.hpp>
-#include <holdfast/runtime/workers.hpp>
+#include <holdfast/workers.hpp>
 
 namespace holdfast::detail {
 
@@ -24,7 +24,7 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   class visit;
 
  protected:
-  HOLDFAST_DECL remote_work(context& ctx, traits kind);
+  remote_work(context& ctx, traits kind);
 
   /// False if there is no room for the work. Else `end` is called in due course, unless the
   /// execution context is destroyed first.
@@ -38,11 +38,11 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   virtual void detached(bool /*is_running*/) noexcept {}
 
   /// Call where the work runs, just before it. False if it must not start after all.
-  HOLDFAST_DECL bool begin() noexcept;
-  HOLDFAST_DECL void end() noexcept;
+  bool begin() noexcept;
+  void end() noexcept;
 
   /// `end`, but the caller must resume the task that waits for the event, if it gives one.
-  HOLDFAST_DECL event* end_and_claim() noexcept;
+  event* end_and_claim() noexcept;
 
   bool has_ended() const noexcept { return has_ended_.load(std::memory_order_acquire); }
 
@@ -64,8 +64,8 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
   brief_mutex mutex_;
 
  private:
-  HOLDFAST_DECL void on_stop() noexcept;
-  HOLDFAST_DECL void detach() noexcept;
+  void on_stop() noexcept;
+  void detach() noexcept;
 
   std::vector<std::shared_ptr<void>> kept_;
   context* ctx_ = nullptr;
@@ -79,13 +79,13 @@ class remote_work : public std::enable_shared_from_this<remote_work>, pinned {
 /// A local variable of the waiting task. It launches the work, and passes a stop of `ctx` on to it.
 class remote_work::visit : pinned {
  public:
-  HOLDFAST_DECL visit(remote_work& work, context& ctx);
+  visit(remote_work& work, context& ctx);
   ~visit() { leave(); }
 
   /// Until the work has ended, or the task need not wait for that.
   event::awaiter wait() noexcept { return woken_.wait(); }
 
-  HOLDFAST_DECL ending leave() noexcept;
+  ending leave() noexcept;
 
  private:
   remote_work& work_;
@@ -95,7 +95,3 @@ class remote_work::visit : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/remote_work.ipp>
-#endif

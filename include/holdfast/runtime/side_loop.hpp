@@ -23,25 +23,21 @@ class side_loop final : public asio::execution_context::service {
   using key_type = side_loop;
   static inline asio::execution_context::id id;
 
-  HOLDFAST_DECL explicit side_loop(asio::execution_context& owner);
-  HOLDFAST_DECL ~side_loop() override;
+  explicit side_loop(asio::execution_context& owner);
+  ~side_loop() override;
 
-  HOLDFAST_DECL static loop_type& of(const asio::any_io_executor& executor);
+  static loop_type& of(const asio::any_io_executor& executor);
 
   /// Where I/O objects that are made on `executor` are served, if that is an io_context; or else
   /// the side loop of its context.
-  HOLDFAST_DECL static asio::io_context& for_io_of(const asio::any_io_executor& executor);
+  static asio::io_context& for_io_of(const asio::any_io_executor& executor);
 
  private:
-  HOLDFAST_DECL void start();
-  HOLDFAST_DECL void shutdown() override;
-  HOLDFAST_DECL void notify_fork(asio::execution_context::fork_event event) override;
+  void start();
+  void shutdown() override;
+  void notify_fork(asio::execution_context::fork_event event) override;
 
   std::unique_ptr<loop_type> loop_ = std::make_unique<loop_type>();
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/side_loop.ipp>
-#endif

@@ -18,18 +18,18 @@ class timer_service final : public asio::execution_context::service, public time
   using key_type = timer_service;
   static inline asio::execution_context::id id;
 
-  HOLDFAST_DECL explicit timer_service(asio::io_context& loop);
+  explicit timer_service(asio::io_context& loop);
 
-  HOLDFAST_DECL static timer_service& of(asio::io_context& loop);
+  static timer_service& of(asio::io_context& loop);
 
  private:
-  HOLDFAST_DECL void arm();
-  HOLDFAST_DECL void on_alarm() noexcept;
-  HOLDFAST_DECL void count_as_work(bool counts) noexcept;
+  void arm();
+  void on_alarm() noexcept;
+  void count_as_work(bool counts) noexcept;
 
-  HOLDFAST_DECL void added(const timer&) override;
-  HOLDFAST_DECL void removed(const timer&) noexcept override;
-  HOLDFAST_DECL void shutdown() override;
+  void added(const timer&) override;
+  void removed(const timer&) noexcept override;
+  void shutdown() override;
 
   const asio::io_context::executor_type loop_;
   std::optional<asio::steady_timer::rebind_executor<asio::io_context::executor_type>::other> alarm_;
@@ -38,7 +38,3 @@ class timer_service final : public asio::execution_context::service, public time
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/timer_service.ipp>
-#endif

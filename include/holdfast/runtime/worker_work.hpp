@@ -1,9 +1,9 @@
 // A plain function, run for a task on a worker thread.
 #pragma once
 
-#include <holdfast/kit/virtual_time_hold.hpp>
 #include <holdfast/runtime/remote_work.hpp>
 #include <holdfast/sync/nested_wait.hpp>
+#include <holdfast/virtual_time_hold.hpp>
 
 #include <condition_variable>
 #include <shared_mutex>
@@ -29,15 +29,15 @@ class worker_work : public remote_work {
   virtual void perform() noexcept = 0;
 
  private:
-  HOLDFAST_DECL bool launch(context& ctx) override;
+  bool launch(context& ctx) override;
 
   void hurry() noexcept { workers().hurry(turn_); }
 
-  HOLDFAST_DECL void work_in_turn() noexcept;
-  HOLDFAST_DECL void work(lineage* inside) noexcept;
-  HOLDFAST_DECL void finish() noexcept;
-  HOLDFAST_DECL void post_stop() noexcept override;
-  HOLDFAST_DECL void detached(bool is_running) noexcept override;
+  void work_in_turn() noexcept;
+  void work(lineage* inside) noexcept;
+  void finish() noexcept;
+  void post_stop() noexcept override;
+  void detached(bool is_running) noexcept override;
 
   std::shared_ptr<batch_workers> batch_;
   elastic_pool::turn turn_;
@@ -47,7 +47,3 @@ class worker_work : public remote_work {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/runtime/worker_work.ipp>
-#endif

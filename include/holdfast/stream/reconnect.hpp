@@ -1,8 +1,8 @@
 // Opens a stream again whenever it fails.
 #pragma once
 
-#include <holdfast/base/delay_schedule.hpp>
-#include <holdfast/stream/stream.hpp>
+#include <holdfast/delay_schedule.hpp>
+#include <holdfast/stream.hpp>
 
 #include <functional>
 

@@ -22,14 +22,14 @@ class nested_wait : pinned {
 
   /// False, with nothing begun, if the wait could never end. A wait with `hurry` can be served
   /// out of turn: that is called, under a lock, in place of refusing any wait in its cycle.
-  HOLDFAST_DECL bool begin(lineage* inside, resource& wanted, callback hurry = {});
-  HOLDFAST_DECL void end() noexcept;
+  bool begin(lineage* inside, resource& wanted, callback hurry = {});
+  void end() noexcept;
 
  private:
   using resource_set = std::unordered_set<const resource*>;
 
-  HOLDFAST_DECL bool can_end();
-  HOLDFAST_DECL static bool is_full(const resource& wanted) noexcept;
+  bool can_end();
+  static bool is_full(const resource& wanted) noexcept;
 
   /// Whether `test` holds for a wait inside `hold`, at any depth.
   template <std::predicate<waiter&> Test>
@@ -45,17 +45,13 @@ class nested_wait : pinned {
     return false;
   }
 
-  HOLDFAST_DECL static resource_set stuck_behind(const resource& first);
+  static resource_set stuck_behind(const resource& first);
 
   /// False if there is no wait to hurry.
-  HOLDFAST_DECL static bool hurry_within(const resource_set& stuck);
+  static bool hurry_within(const resource_set& stuck);
 
   lineage_ptr inside_;
   waiter node_;
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/sync/nested_wait.ipp>
-#endif

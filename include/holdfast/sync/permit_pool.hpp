@@ -27,18 +27,17 @@ class permit_pool : detail::pinned {
   /// Goes back to its pool when it is destroyed, on any thread.
   using permit = std::unique_ptr<permit_pool, giver_back>;
 
-  HOLDFAST_DECL explicit permit_pool(
-      std::size_t permits,
-      std::size_t max_waiting = std::numeric_limits<std::size_t>::max()) noexcept;
+  explicit permit_pool(std::size_t permits,
+                       std::size_t max_waiting = std::numeric_limits<std::size_t>::max()) noexcept;
 
   /// Null if none is free.
-  HOLDFAST_DECL permit try_acquire() noexcept;
+  permit try_acquire() noexcept;
 
   /// Fails if the task is stopped first, or with `errc::bulkhead_full` if the line is, or if every
   /// permit is held by a call that waits for this one. A call inside a holder goes first, and then
   /// they go by their `priority`. One that finds the line full may wait for the permit of a holder
   /// that matters less, or take the place of such a waiter.
-  HOLDFAST_DECL task<result<permit>> acquire();
+  task<result<permit>> acquire();
 
   /// Counts `held` for the priority of `ctx`, once the pool has met one. If that gives true, calls
   /// may wait for this permit whatever the line's length, so go on with `holding`.
@@ -62,16 +61,16 @@ class permit_pool : detail::pinned {
 
   /// Says whether a task that waited for its permit was stopped before it had any good of it. While
   /// that keeps happening, permits go to the tasks with the most time left.
-  HOLDFAST_DECL void record(bool was_wasted);
+  void record(bool was_wasted);
 
   /// Permits that are out stay out, and tasks that wait keep their places. After a cut, no permit
   /// is given until fewer than `permits` are out.
-  HOLDFAST_DECL void resize(std::size_t permits, std::size_t max_waiting);
+  void resize(std::size_t permits, std::size_t max_waiting);
 
-  HOLDFAST_DECL std::size_t available() const noexcept;
+  std::size_t available() const noexcept;
   std::size_t size() const noexcept { return permits_.capacity; }
-  HOLDFAST_DECL std::size_t in_use() const;
-  HOLDFAST_DECL std::size_t waiting() const;
+  std::size_t in_use() const;
+  std::size_t waiting() const;
 
  private:
   // None is free and tasks may be waiting. Only the holder of the mutex changes this value.
@@ -92,8 +91,8 @@ class permit_pool : detail::pinned {
     return static_cast<std::size_t>(std::clamp(static_cast<int>(level), -8, 7)) + 8U;
   }
 
-  HOLDFAST_DECL bool has_room_for(priority level) const noexcept;
-  HOLDFAST_DECL void release() noexcept;
+  bool has_room_for(priority level) const noexcept;
+  void release() noexcept;
 
   std::atomic<std::ptrdiff_t> free_;
   mutable detail::brief_mutex mutex_;
@@ -107,7 +106,3 @@ class permit_pool : detail::pinned {
 };
 
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/sync/permit_pool.ipp>
-#endif

@@ -4,7 +4,7 @@
 // the callers stop coming. Serving those with the most time first ends that at once.
 #pragma once
 
-#include <holdfast/base/priority.hpp>
+#include <holdfast/priority.hpp>
 #include <holdfast/sync/task_line.hpp>
 
 #include <boost/intrusive/set.hpp>

@@ -1,7 +1,7 @@
 // The part of the store contract that is about what a cache keeps in a store.
 #pragma once
 
-#include <holdfast/kit/cached_values.hpp>
+#include <holdfast/core/cached_values.hpp>
 #include <holdfast/pipeline/keyspace.hpp>
 #include <holdfast/testing/contract.hpp>
 

@@ -1,7 +1,7 @@
 // The laws of a journal that serves read models.
 #pragma once
 
-#include <holdfast/kit/journal_feed.hpp>
+#include <holdfast/journal.hpp>
 #include <holdfast/testing/journal_law_tools.hpp>
 
 #include <map>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/core/outcome.hpp>
-#include <holdfast/kit/journal.hpp>
+#include <holdfast/journal.hpp>
 #include <holdfast/runtime/hosts.hpp>
 #include <holdfast/testing/contract.hpp>
 

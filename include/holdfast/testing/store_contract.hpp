@@ -1,8 +1,8 @@
 // The laws of every store, sync or async.
 #pragma once
 
-#include <holdfast/kit/store.hpp>
 #include <holdfast/runtime/hosts.hpp>
+#include <holdfast/store.hpp>
 #include <holdfast/testing/cache_laws.hpp>
 
 namespace holdfast::testing {

@@ -1,7 +1,7 @@
 // The laws of a journal that keeps durable timers.
 #pragma once
 
-#include <holdfast/kit/journal_timers.hpp>
+#include <holdfast/journal.hpp>
 #include <holdfast/testing/journal_law_tools.hpp>
 
 #include <array>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/base/require.hpp>
-#include <holdfast/core/environment.hpp>
-#include <holdfast/core/owned.hpp>
+#include <holdfast/environment.hpp>
+#include <holdfast/owned.hpp>
 #include <holdfast/runtime/awaitable_work.hpp>
 #include <holdfast/runtime/loops.hpp>
 #include <holdfast/runtime/worker_work.hpp>
@@ -21,20 +21,20 @@ class virtual_clock final : public simulation_with_loop {
   asio::io_context& loop() override { return *loop_; }
 
   /// Destroys the work on the loop, which may be what keeps this clock alive.
-  HOLDFAST_DECL void renew_loop();
-  HOLDFAST_DECL bool step() override;
-  HOLDFAST_DECL bool waits_for_workers() const noexcept;
+  void renew_loop();
+  bool step() override;
+  bool waits_for_workers() const noexcept;
 
   /// Moves to the next timer and fires all that are due then. False if none is due by `limit`.
-  HOLDFAST_DECL bool fire_next(time_point limit) noexcept;
+  bool fire_next(time_point limit) noexcept;
 
   /// False if none is due; with `may_move`, if no sleep or deadline is set.
-  HOLDFAST_DECL bool fire_any(bool may_move) noexcept;
-  HOLDFAST_DECL std::size_t count(timer_kind kind) const noexcept;
+  bool fire_any(bool may_move) noexcept;
+  std::size_t count(timer_kind kind) const noexcept;
 
  private:
   void added(const timer& node) override { ++counts_[static_cast<std::size_t>(node.kind())]; }
-  HOLDFAST_DECL void removed(const timer& node) noexcept override;
+  void removed(const timer& node) noexcept override;
 
   std::array<std::size_t, 3> counts_{};
   std::unique_ptr<asio::io_context> loop_;
@@ -64,35 +64,31 @@ class virtual_time : detail::pinned {
   std::chrono::nanoseconds elapsed() const noexcept { return now().time_since_epoch(); }
 
   /// The sleeps and deadlines that are set.
-  HOLDFAST_DECL std::size_t pending_timers() const noexcept;
+  std::size_t pending_timers() const noexcept;
 
   /// Moves time on by `span`, running what is ready at each timer on the way. It does not wait for
   /// workers. An operation may call it, to seem slow.
   void advance(time_span span) { advance(clock_->loop(), span); }
 
   /// The same, also running the user's own loop.
-  HOLDFAST_DECL void advance(asio::io_context& io, time_span span);
+  void advance(asio::io_context& io, time_span span);
 
   /// Runs until no sleep or deadline is left. Time jumps whenever nothing is ready, so a real
   /// socket loses every race with a deadline; it does wait for plain functions on workers.
   void run() { run(clock_->loop()); }
 
   /// The same, and until `io` is out of work.
-  HOLDFAST_DECL void run(asio::io_context& io);
+  void run(asio::io_context& io);
 
   /// Runs one handler or fires one timer, and moves time only if neither is ready. Timers that are
   /// due together come in an order that the seed decides. False if nothing is left to do.
-  HOLDFAST_DECL bool step();
+  bool step();
 
  private:
-  HOLDFAST_DECL void run_ready(asio::io_context& io);
+  void run_ready(asio::io_context& io);
 
   std::shared_ptr<detail::virtual_clock> clock_;
 };
 
 }  // namespace testing
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/testing/virtual_time.ipp>
-#endif

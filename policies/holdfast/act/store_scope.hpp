@@ -4,8 +4,8 @@
 #include <holdfast/act/optional_policy.hpp>
 #include <holdfast/cache.hpp>
 #include <holdfast/dedupe.hpp>
-#include <holdfast/memory/lru_store.hpp>
-#include <holdfast/pipeline/pipeline.hpp>
+#include <holdfast/lru_store.hpp>
+#include <holdfast/pipeline.hpp>
 #include <holdfast/retry.hpp>
 #include <holdfast/timeout.hpp>
 #include <holdfast/total_timeout.hpp>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <holdfast/adaptive_limit/unloaded_latency.hpp>
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <cmath>

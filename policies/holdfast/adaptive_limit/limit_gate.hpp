@@ -26,11 +26,11 @@ class limit_gate : pinned {
     std::size_t max_queued;
   };
 
-  HOLDFAST_DECL limit_gate(const rules& given, std::string name);
-  HOLDFAST_DECL void set_rules(const rules& given);
+  limit_gate(const rules& given, std::string name);
+  void set_rules(const rules& given);
 
   bool has_queue() const noexcept { return max_queued_ != 0; }
-  HOLDFAST_DECL void on_full();
+  void on_full();
 
   HOLDFAST_HOT limit_tuner::ticket on_begin(const context& ctx) {
     return tuner_.is_due() ? begin_timed(ctx) : limit_tuner::ticket();
@@ -44,11 +44,10 @@ class limit_gate : pinned {
   permit_pool pool;
 
  private:
-  HOLDFAST_DECL limit_tuner::ticket begin_timed(const context& ctx);
-  HOLDFAST_DECL void end_timed(const context& ctx, const limit_tuner::ticket& timed,
-                               const failure* error);
-  HOLDFAST_DECL void follow_tuner(const context& ctx);
-  HOLDFAST_DECL void resize();
+  limit_tuner::ticket begin_timed(const context& ctx);
+  void end_timed(const context& ctx, const limit_tuner::ticket& timed, const failure* error);
+  void follow_tuner(const context& ctx);
+  void resize();
 
   const std::string name_;
   limit_tuner tuner_;
@@ -59,7 +58,3 @@ class limit_gate : pinned {
 
 }  // namespace detail
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/adaptive_limit/limit_gate.ipp>
-#endif

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <holdfast/adaptive_limit/limit_gate.hpp>
-#include <holdfast/kit/failure_kind.hpp>
+#include <holdfast/failure_kind.hpp>
 
 namespace holdfast::detail {
 

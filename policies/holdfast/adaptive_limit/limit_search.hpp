@@ -16,11 +16,11 @@ namespace holdfast::detail {
 class limit_search {
  public:
   /// The limit that follows `limit`. `least` is its lower bound.
-  HOLDFAST_DECL double next(double limit, const latency_reading& now, double least);
+  double next(double limit, const latency_reading& now, double least);
 
   /// Gives the limit for a probe, which the next reading ends or deepens.
-  HOLDFAST_DECL double begin_probe(double limit) noexcept;
-  HOLDFAST_DECL double give_up_probe(double limit) noexcept;
+  double begin_probe(double limit) noexcept;
+  double give_up_probe(double limit) noexcept;
   bool is_probing() const noexcept { return probe_.has_value(); }
   bool may_probe() const noexcept { return unloaded_.is_known() && !is_down_; }
 
@@ -50,16 +50,16 @@ class limit_search {
 
   static constexpr int saturated_for_probes = 3;
 
-  HOLDFAST_DECL double without_answers(double limit, const latency_reading& now, double least);
-  HOLDFAST_DECL double without_queue(double limit, const latency_reading& now);
-  HOLDFAST_DECL double with_queue(double limit, const latency_reading& now, double last_latency);
-  HOLDFAST_DECL double after_probe(double limit, const latency_reading& now);
-  HOLDFAST_DECL bool learn_from_probe(const latency_reading& now, bool may_queue) noexcept;
-  HOLDFAST_DECL bool is_slow(const latency_reading& now) const noexcept;
-  HOLDFAST_DECL bool is_overloaded(const latency_reading& now) noexcept;
-  HOLDFAST_DECL double excess(const step& at) const noexcept;
-  HOLDFAST_DECL double ideal(const step& by) const noexcept;
-  HOLDFAST_DECL static step used(double limit, const latency_reading& now) noexcept;
+  double without_answers(double limit, const latency_reading& now, double least);
+  double without_queue(double limit, const latency_reading& now);
+  double with_queue(double limit, const latency_reading& now, double last_latency);
+  double after_probe(double limit, const latency_reading& now);
+  bool learn_from_probe(const latency_reading& now, bool may_queue) noexcept;
+  bool is_slow(const latency_reading& now) const noexcept;
+  bool is_overloaded(const latency_reading& now) noexcept;
+  double excess(const step& at) const noexcept;
+  double ideal(const step& by) const noexcept;
+  static step used(double limit, const latency_reading& now) noexcept;
   double slowdown() const noexcept { return recent_ - unloaded_.value(); }
   bool is_saturated() const noexcept { return saturation_ != 0; }
 
@@ -87,7 +87,3 @@ class limit_search {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/adaptive_limit/limit_search.ipp>
-#endif

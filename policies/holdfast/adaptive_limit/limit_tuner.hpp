@@ -7,7 +7,7 @@
 
 #include <holdfast/adaptive_limit/call_sample.hpp>
 #include <holdfast/adaptive_limit/limit_search.hpp>
-#include <holdfast/core/environment.hpp>
+#include <holdfast/environment.hpp>
 
 #include <atomic>
 #include <cstdint>
@@ -31,7 +31,7 @@ class limit_tuner : pinned {
       : size_(initial), bounds_(within), limit_(initial) {}
 
   int limit() const noexcept { return size_; }
-  HOLDFAST_DECL void set_bounds(bounds within);
+  void set_bounds(bounds within);
 
   /// For each call that has its permit: if true, call `begin`. Threads may lose counts to each
   /// other.
@@ -42,20 +42,20 @@ class limit_tuner : pinned {
   }
 
   // Each of these may change the limit.
-  HOLDFAST_DECL ticket begin(const environment& env, std::size_t in_flight);
-  HOLDFAST_DECL void end(const environment& env, const ticket& timed, call_sample::ending how);
+  ticket begin(const environment& env, std::size_t in_flight);
+  void end(const environment& env, const ticket& timed, call_sample::ending how);
 
   /// Says that a call has found no permit free. It may change the limit too.
-  HOLDFAST_DECL void note_full();
+  void note_full();
 
  private:
-  HOLDFAST_DECL void conclude(const environment& env, time_point now);
-  HOLDFAST_DECL void plan_probe(const environment& env, time_point now);
-  HOLDFAST_DECL void follow_probes(const environment& env, time_point now);
-  HOLDFAST_DECL time_span round_trip() const noexcept;
-  HOLDFAST_DECL void start_probe(time_point began);
-  HOLDFAST_DECL void start_sample(bool is_at_limit);
-  HOLDFAST_DECL void resize(double limit);
+  void conclude(const environment& env, time_point now);
+  void plan_probe(const environment& env, time_point now);
+  void follow_probes(const environment& env, time_point now);
+  time_span round_trip() const noexcept;
+  void start_probe(time_point began);
+  void start_sample(bool is_at_limit);
+  void resize(double limit);
 
   std::atomic<int> size_;
   std::atomic<int> to_skip_{0};
@@ -82,7 +82,3 @@ class limit_tuner : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/adaptive_limit/limit_tuner.ipp>
-#endif

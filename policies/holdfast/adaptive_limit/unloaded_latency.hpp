@@ -1,7 +1,7 @@
 // An estimate of an upstream's latency with no queue, from readings that may be noisy.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <cmath>

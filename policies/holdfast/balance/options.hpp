@@ -1,7 +1,7 @@
 // The replicas of an upstream, and when one is left out. See docs/replicas.md.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 #include <set>
 

@@ -21,13 +21,13 @@ class replica_set : pinned {
   class visit : pinned {
    public:
     /// Picks one, and marks the call with it.
-    HOLDFAST_DECL visit(replica_set& of, const context& ctx);
+    visit(replica_set& of, const context& ctx);
     ~visit() {
       if (!has_ended_) end(verdict::nothing);
     }
 
     const call_values& values() const noexcept { return to_->values; }
-    HOLDFAST_DECL void end(verdict found) noexcept;
+    void end(verdict found) noexcept;
 
    private:
     friend replica_set;
@@ -43,22 +43,22 @@ class replica_set : pinned {
   explicit replica_set(const balance_options& given) { update(given); }
 
   /// Those that stay keep their state.
-  HOLDFAST_DECL void update(const balance_options& given);
-  HOLDFAST_DECL bool has_untried(const context& ctx) const;
-  HOLDFAST_DECL void read_gauges(const gauge_reader& read) const;
+  void update(const balance_options& given);
+  bool has_untried(const context& ctx) const;
+  void read_gauges(const gauge_reader& read) const;
 
  private:
   bool is_in_use(const replica_state& each) const noexcept {
     return each.weight != 0 && (!each.is_ejected() || ejected_.empty());
   }
 
-  HOLDFAST_DECL replica_state* pick_first(const context& ctx, bool& is_probe);
-  HOLDFAST_DECL replica_state* pick_again(const context& ctx);
-  HOLDFAST_DECL replica_state* due_for_probe(const environment& env) noexcept;
-  HOLDFAST_DECL static bool is_better(const replica_state& one, const replica_state& than) noexcept;
-  HOLDFAST_DECL bool record(const visit& made, verdict found, time_span took) noexcept;
-  HOLDFAST_DECL bool had_time_enough(time_span took) const noexcept;
-  HOLDFAST_DECL void sort_out() noexcept;
+  replica_state* pick_first(const context& ctx, bool& is_probe);
+  replica_state* pick_again(const context& ctx);
+  replica_state* due_for_probe(const environment& env) noexcept;
+  static bool is_better(const replica_state& one, const replica_state& than) noexcept;
+  bool record(const visit& made, verdict found, time_span took) noexcept;
+  bool had_time_enough(time_span took) const noexcept;
+  void sort_out() noexcept;
 
   mutable std::mutex mutex_;
   replica_rules rules_{};
@@ -71,7 +71,3 @@ class replica_set : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/balance/replica_set.ipp>
-#endif

@@ -1,7 +1,7 @@
 // What a cache can answer a call with, other than what it loads.
 #pragma once
 
-#include <holdfast/kit/cached_values.hpp>
+#include <holdfast/core/cached_values.hpp>
 
 namespace holdfast::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/cache/answers.hpp>
-#include <holdfast/kit/shared_run.hpp>
+#include <holdfast/core/shared_run.hpp>
 
 namespace holdfast::detail {
 

@@ -9,7 +9,7 @@ namespace holdfast {
 
 enum class circuit_state : unsigned char { closed, open, half_open };
 
-HOLDFAST_DECL std::string_view to_string(circuit_state state) noexcept;
+std::string_view to_string(circuit_state state) noexcept;
 
 inline std::ostream& operator<<(std::ostream& out, circuit_state state) {
   return out << to_string(state);
@@ -84,8 +84,8 @@ class circuit {
   /// Whether an order for this partition came after the one that forces all.
   std::atomic<bool> is_exempt{false};
 
-  HOLDFAST_DECL circuit_state state() const;
-  HOLDFAST_DECL bool is_at_rest(time_point now) const;
+  circuit_state state() const;
+  bool is_at_rest(time_point now) const;
 
   // These two need no lock, and serve a closed breaker's successes. If one fails, call the next.
   pass try_admit() const noexcept { return {closed_era_}; }
@@ -100,7 +100,7 @@ class circuit {
   }
 
   /// A probe keeps out the next for `open_for`, unless that has more time than it had.
-  HOLDFAST_DECL pass admit(const context& ctx, state_change_event& change);
+  pass admit(const context& ctx, state_change_event& change);
 
   /// The attempt in `ctx` has reached the upstream. With no deadline, a few are timed as samples.
   HOLDFAST_HOT void begin(visit& made, const context& ctx) noexcept {
@@ -115,10 +115,10 @@ class circuit {
     judge_.consider_scout(&made, made.allowed());
   }
 
-  HOLDFAST_DECL state_change_event record(const pass& given, const visit& made, verdict found,
-                                          const environment& env);
-  HOLDFAST_DECL state_change_event set(circuit_state state, bool is_forced);
-  HOLDFAST_DECL void set_rules(const rules& given);
+  state_change_event record(const pass& given, const visit& made, verdict found,
+                            const environment& env);
+  state_change_event set(circuit_state state, bool is_forced);
+  void set_rules(const rules& given);
 
  private:
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
@@ -128,11 +128,11 @@ class circuit {
     return made.is_timed() && made.took(now) >= slow_from_.load(relaxed);
   }
 
-  HOLDFAST_DECL time_span next_open_time(const environment& env);
-  HOLDFAST_DECL state_change_event record_probe(const pass& given, time_span allowed, verdict found,
-                                                const environment& env);
-  HOLDFAST_DECL state_change_event open(const environment& env, time_span to_those_with);
-  HOLDFAST_DECL state_change_event become(circuit_state state) noexcept;
+  time_span next_open_time(const environment& env);
+  state_change_event record_probe(const pass& given, time_span allowed, verdict found,
+                                  const environment& env);
+  state_change_event open(const environment& env, time_span to_those_with);
+  state_change_event become(circuit_state state) noexcept;
 
   const std::string name_;
   std::atomic<std::uint64_t> closed_era_{1};  // Zero unless it is closed.
@@ -156,7 +156,3 @@ class circuit {
 
 }  // namespace detail
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/circuit_breaker/circuit.ipp>
-#endif

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/circuit_breaker/options.hpp>
-#include <holdfast/kit/partitioned_state.hpp>
+#include <holdfast/core/partitioned_state.hpp>
 
 namespace holdfast {
 
@@ -20,7 +20,7 @@ class circuit_board : public partitioned_state<circuit_breaker_options, circuit>
   using circuit_ptr = std::shared_ptr<circuit>;
   using partition_name = std::optional<std::string_view>;
 
-  HOLDFAST_DECL explicit circuit_board(const circuit_breaker_options& given);
+  explicit circuit_board(const circuit_breaker_options& given);
 
   /// `own` may be null.
   circuit_ptr in_charge(circuit_ptr own) {
@@ -36,34 +36,29 @@ class circuit_board : public partitioned_state<circuit_breaker_options, circuit>
   }
 
   /// For a call that `try_admit` has not let in.
-  HOLDFAST_DECL circuit::pass admit(const context& ctx, circuit& by) const;
+  circuit::pass admit(const context& ctx, circuit& by) const;
 
   /// For an outcome that `try_record_success` has not taken. `error` is null for a success.
-  HOLDFAST_DECL void record(const context& ctx, circuit& by, const circuit::pass& given,
-                            const circuit::visit& made, const failure* error) const;
+  void record(const context& ctx, circuit& by, const circuit::pass& given,
+              const circuit::visit& made, const failure* error) const;
 
   // With no name, these two act on every partition.
-  HOLDFAST_DECL void order(partition_name partition, circuit_state state, bool is_forced);
-  HOLDFAST_DECL void reset(partition_name partition);
+  void order(partition_name partition, circuit_state state, bool is_forced);
+  void reset(partition_name partition);
 
-  HOLDFAST_DECL std::vector<partition_state> listed();
-  HOLDFAST_DECL void read_gauges(const gauge_reader& read);
+  std::vector<partition_state> listed();
+  void read_gauges(const gauge_reader& read);
 
  private:
   using verdict = circuit::verdict;
 
   bool is_all_forced() noexcept { return states().whole()->is_forced(); }
 
-  HOLDFAST_DECL verdict judge(const context& ctx, const failure& error,
-                              const circuit::visit& made) const noexcept;
-  HOLDFAST_DECL verdict weigh(const context& ctx, const failure& error) const noexcept;
-  HOLDFAST_DECL void announce(const state_change_event& change,
-                              const context* ctx = nullptr) const noexcept;
+  verdict judge(const context& ctx, const failure& error,
+                const circuit::visit& made) const noexcept;
+  verdict weigh(const context& ctx, const failure& error) const noexcept;
+  void announce(const state_change_event& change, const context* ctx = nullptr) const noexcept;
 };
 
 }  // namespace detail
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/circuit_breaker/circuit_board.ipp>
-#endif

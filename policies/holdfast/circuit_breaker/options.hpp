@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/circuit_breaker/circuit.hpp>
-#include <holdfast/kit/partitions.hpp>
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/partitions.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

@@ -1,7 +1,7 @@
 // The count of a breaker's recent calls.
 #pragma once
 
-#include <holdfast/core/environment.hpp>
+#include <holdfast/environment.hpp>
 
 #include <algorithm>
 #include <array>

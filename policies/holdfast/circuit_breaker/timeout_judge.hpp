@@ -1,7 +1,7 @@
 // Whether a call that ran out of time shows a fault of the upstream, or only a caller in a hurry.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <atomic>

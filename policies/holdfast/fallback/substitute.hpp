@@ -1,7 +1,7 @@
 // What a fallback gives in place of a failure.
 #pragma once
 
-#include <holdfast/kit/policy.hpp>
+#include <holdfast/core/policy.hpp>
 
 namespace holdfast {
 

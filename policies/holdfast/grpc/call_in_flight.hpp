@@ -3,8 +3,8 @@
 
 #include <holdfast/base/process_wide.hpp>
 #include <holdfast/grpc/status.hpp>
-#include <holdfast/kit/trace_context.hpp>
-#include <holdfast/sync/reply.hpp>
+#include <holdfast/reply.hpp>
+#include <holdfast/trace_context.hpp>
 
 #include <boost/algorithm/string/case_conv.hpp>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/grpc/call_in_flight.hpp>
-#include <holdfast/stream/subscription.hpp>
+#include <holdfast/subscription.hpp>
 
 #include <grpcpp/support/async_stream.h>
 

@@ -1,8 +1,8 @@
 // A grpc::Status as a failure, and the kind of each, by which the policies treat it.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
-#include <holdfast/kit/failure_kind.hpp>
+#include <holdfast/codec.hpp>
+#include <holdfast/failure_kind.hpp>
 
 #include <grpcpp/support/status.h>
 

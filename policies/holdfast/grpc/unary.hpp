@@ -2,9 +2,9 @@
 #pragma once
 
 #include <holdfast/base/mistakes.hpp>
-#include <holdfast/core/owned.hpp>
 #include <holdfast/grpc/call_in_flight.hpp>
-#include <holdfast/kit/virtual_time_hold.hpp>
+#include <holdfast/owned.hpp>
+#include <holdfast/virtual_time_hold.hpp>
 
 #include <grpcpp/support/async_unary_call.h>
 

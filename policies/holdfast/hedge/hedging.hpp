@@ -1,9 +1,9 @@
 // The race of a call whose first attempt has not succeeded at once.
 #pragma once
 
+#include <holdfast/failure_kind.hpp>
 #include <holdfast/hedge/options.hpp>
 #include <holdfast/hedge/recent_latency.hpp>
-#include <holdfast/kit/failure_kind.hpp>
 #include <holdfast/sync/task_race.hpp>
 
 namespace holdfast::detail {

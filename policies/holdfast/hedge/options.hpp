@@ -1,9 +1,9 @@
 // When a hedge starts, and how many may.
 #pragma once
 
-#include <holdfast/kit/partitions.hpp>
-#include <holdfast/kit/policy.hpp>
-#include <holdfast/kit/retry_budget.hpp>
+#include <holdfast/core/partitions.hpp>
+#include <holdfast/core/policy.hpp>
+#include <holdfast/retry_budget.hpp>
 
 namespace holdfast {
 

@@ -5,7 +5,7 @@
 // each attempt earns only half as much again as the part that should be hedged.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <atomic>

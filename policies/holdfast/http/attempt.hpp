@@ -5,7 +5,7 @@
 #include <holdfast/core/sleep.hpp>
 #include <holdfast/http/cache_terms.hpp>
 #include <holdfast/http/redirect_trail.hpp>
-#include <holdfast/kit/trace_context.hpp>
+#include <holdfast/trace_context.hpp>
 
 namespace holdfast::http::detail {
 

@@ -1,9 +1,9 @@
 // What RFC 9111 lets a cache do with a request and its response.
 #pragma once
 
+#include <holdfast/core/cached_values.hpp>
 #include <holdfast/http/header_rules.hpp>
 #include <holdfast/http/times.hpp>
-#include <holdfast/kit/cached_values.hpp>
 
 namespace holdfast::http::detail {
 

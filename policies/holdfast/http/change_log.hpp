@@ -1,7 +1,7 @@
 // When this client last changed each URL, for a pipeline that has no tags to remember that with.
 #pragma once
 
-#include <holdfast/core/environment.hpp>
+#include <holdfast/environment.hpp>
 
 #include <array>
 #include <atomic>

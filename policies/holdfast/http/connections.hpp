@@ -4,8 +4,8 @@
 // through libcurl's callbacks, and recognises a connection by its ports.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
 #include <holdfast/http/sockets.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <limits>

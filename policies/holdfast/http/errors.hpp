@@ -1,8 +1,8 @@
 // The ways in which a request fails, and the kind of each, by which the policies treat it.
 #pragma once
 
+#include <holdfast/failure_kind.hpp>
 #include <holdfast/http/message.hpp>
-#include <holdfast/kit/failure_kind.hpp>
 
 namespace holdfast::http {
 

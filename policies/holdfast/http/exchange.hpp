@@ -1,7 +1,7 @@
 // One request as its attempts share it: checked once, with its key, and what it may have done.
 #pragma once
 
-#include <holdfast/core/call_options.hpp>
+#include <holdfast/call_options.hpp>
 #include <holdfast/http/cache_rules.hpp>
 #include <holdfast/http/change_log.hpp>
 #include <holdfast/http/keys.hpp>

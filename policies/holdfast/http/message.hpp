@@ -1,7 +1,7 @@
 // A request, a response, and the form in which an async store holds a response.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
+#include <holdfast/codec.hpp>
 #include <holdfast/http/headers.hpp>
 
 namespace holdfast::http {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <holdfast/http/drivers.hpp>
-#include <holdfast/kit/virtual_time_hold.hpp>
 #include <holdfast/runtime/io_loop.hpp>
+#include <holdfast/virtual_time_hold.hpp>
 
 namespace holdfast::http::detail {
 

@@ -9,7 +9,7 @@
 #include <holdfast/cache.hpp>
 #include <holdfast/http/attempt.hpp>
 #include <holdfast/http/defaults.hpp>
-#include <holdfast/pipeline/pipeline.hpp>
+#include <holdfast/pipeline.hpp>
 
 namespace holdfast::http::detail {
 

@@ -4,7 +4,7 @@
 // nothing, and the request then counts as one that may have been processed.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
+#include <holdfast/codec.hpp>
 #include <holdfast/http/sockets.hpp>
 
 namespace holdfast::http::detail {

@@ -1,7 +1,7 @@
 // The spans of time that a response names, in seconds or as dates.
 #pragma once
 
-#include <holdfast/core/environment.hpp>
+#include <holdfast/environment.hpp>
 #include <holdfast/http/message.hpp>
 
 #include <curl/curl.h>

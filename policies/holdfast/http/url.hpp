@@ -1,8 +1,8 @@
 // A URL as libcurl has parsed it, and the parts of it that may be shown.
 #pragma once
 
-#include <holdfast/base/result.hpp>
 #include <holdfast/http/errors.hpp>
+#include <holdfast/result.hpp>
 
 #include <curl/curl.h>
 

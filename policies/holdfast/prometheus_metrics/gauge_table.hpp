@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/base/config.hpp>
-#include <holdfast/base/gauge.hpp>
+#include <holdfast/gauge.hpp>
 
 #include <map>
 #include <set>
@@ -22,8 +22,8 @@ struct tracked_source {
 class gauge_table {
  public:
   /// `labels` may be empty.
-  HOLDFAST_DECL void read(tracked_source& source, const std::string& labels);
-  HOLDFAST_DECL std::string render() const;
+  void read(tracked_source& source, const std::string& labels);
+  std::string render() const;
 
  private:
   struct family {
@@ -35,7 +35,3 @@ class gauge_table {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/prometheus_metrics/gauge_table.ipp>
-#endif

@@ -1,7 +1,7 @@
 // The counters of one observed pipeline. Counting takes no lock, except for a new kind of event.
 #pragma once
 
-#include <holdfast/base/events.hpp>
+#include <holdfast/events.hpp>
 
 #include <array>
 #include <atomic>
@@ -29,16 +29,16 @@ class metric_series {
     std::atomic<std::uint64_t> count{0};
   };
 
-  HOLDFAST_DECL explicit metric_series(std::vector<time_span> bounds);
-  HOLDFAST_DECL void count(const any_event& event);
+  explicit metric_series(std::vector<time_span> bounds);
+  void count(const any_event& event);
 
   const std::array<histogram, outcomes.size()>& durations() const noexcept { return durations_; }
-  HOLDFAST_DECL std::span<const std::unique_ptr<counter>> counters() const noexcept;
+  std::span<const std::unique_ptr<counter>> counters() const noexcept;
 
  private:
-  HOLDFAST_DECL static std::size_t place_of(const outcome_event& outcome) noexcept;
-  HOLDFAST_DECL counter* find(std::string_view name, std::string_view kind) const noexcept;
-  HOLDFAST_DECL counter& counter_of(std::string_view name, std::string_view kind);
+  static std::size_t place_of(const outcome_event& outcome) noexcept;
+  counter* find(std::string_view name, std::string_view kind) const noexcept;
+  counter& counter_of(std::string_view name, std::string_view kind);
 
   const std::vector<time_span> bounds_;
   std::array<histogram, outcomes.size()> durations_;
@@ -48,7 +48,3 @@ class metric_series {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/prometheus_metrics/metric_series.ipp>
-#endif

@@ -1,7 +1,7 @@
 // The pieces of the Prometheus text format.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
+#include <holdfast/codec.hpp>
 
 #include <boost/locale/encoding_utf.hpp>
 

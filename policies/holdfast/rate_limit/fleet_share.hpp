@@ -1,7 +1,7 @@
 // The part of a fleet's recent tokens that went to this process. Its user guards it with a lock.
 #pragma once
 
-#include <holdfast/kit/shared_bucket.hpp>
+#include <holdfast/shared_bucket.hpp>
 
 #include <algorithm>
 #include <cmath>

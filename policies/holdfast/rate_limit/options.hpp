@@ -1,9 +1,9 @@
 // How many calls a rate limit allows, and for whom.
 #pragma once
 
-#include <holdfast/kit/partitions.hpp>
-#include <holdfast/kit/policy.hpp>
-#include <holdfast/kit/shared_bucket.hpp>
+#include <holdfast/core/partitions.hpp>
+#include <holdfast/core/policy.hpp>
+#include <holdfast/shared_bucket.hpp>
 
 namespace holdfast {
 

@@ -15,10 +15,10 @@ class token_line : pinned {
 
   /// Fails with `errc::rate_limited`: at once if the token would not come within `patience`, and
   /// after `max_wait` if others have gone first. One that is stopped has spent nothing.
-  HOLDFAST_DECL task<result<void>> take(context& ctx, time_span patience, time_span max_wait);
+  task<result<void>> take(context& ctx, time_span patience, time_span max_wait);
 
   /// Says whether a call that waited for its token was stopped before it had any good of it.
-  HOLDFAST_DECL void record(bool was_wasted);
+  void record(bool was_wasted);
 
   std::int64_t waiting() const noexcept { return waiting_; }
   void set_interval(time_span interval) noexcept { interval_.store(interval); }
@@ -84,12 +84,12 @@ class token_line : pinned {
     context inside = sleeper.ctx.child();
   };
 
-  HOLDFAST_DECL std::optional<failure> join(waiter& self, time_span patience);
+  std::optional<failure> join(waiter& self, time_span patience);
 
   /// When the timekeeper should look again. Nothing once the sleeper has stopped waiting.
-  HOLDFAST_DECL std::optional<time_point> next_look(nap& coming, time_point until);
-  HOLDFAST_DECL void leave(waiter& self) noexcept;
-  HOLDFAST_DECL void hand_out(time_point now) noexcept;
+  std::optional<time_point> next_look(nap& coming, time_point until);
+  void leave(waiter& self) noexcept;
+  void hand_out(time_point now) noexcept;
 
   std::atomic<time_span> interval_;
   std::atomic<std::int64_t> waiting_{0};  // The size of the line, for readers with no lock.
@@ -98,7 +98,3 @@ class token_line : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/rate_limit/token_line.ipp>
-#endif

@@ -28,15 +28,15 @@ class token_source {
   bool try_take_own(time_point now) noexcept { return bucket_.try_take(now); }
 
   /// Waits for a token, and gives the line that it came through. `partition` names it to the fleet.
-  HOLDFAST_DECL task<result<token_line*>> take(context& ctx, const rate_limit_options& given,
-                                               std::string partition);
+  task<result<token_line*>> take(context& ctx, const rate_limit_options& given,
+                                 std::string partition);
 
   /// How long a success with a fleet's token has taken.
   void note_success(time_span took) noexcept { last_took_ = took; }
 
  private:
-  HOLDFAST_DECL void note_answer(const token_grant& grant, time_point now);
-  HOLDFAST_DECL void pace_own_bucket(time_point now);  // With the lock held.
+  void note_answer(const token_grant& grant, time_point now);
+  void pace_own_bucket(time_point now);  // With the lock held.
 
   token_bucket bucket_;
   reserved_tokens reserved_;
@@ -48,7 +48,3 @@ class token_source {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/rate_limit/token_source.ipp>
-#endif

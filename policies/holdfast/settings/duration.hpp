@@ -1,8 +1,8 @@
 // Durations as people write them: "200ms", "0.5 s", "1m30s", "2 Minutes", "forever".
 #pragma once
 
-#include <holdfast/base/codec.hpp>
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/codec.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>

@@ -24,13 +24,11 @@ class adaptive_order final : public eviction_order {
 
   void touch(memory_shard&, memory_entry& entry) noexcept { count_use(entry); }
 
-  HOLDFAST_DECL void expect(memory_entry& newcomer, std::size_t hash,
-                            memory_entry* replaced) noexcept override;
-  HOLDFAST_DECL memory_entry& victim(std::span<memory_shard>, const memory_entry& newcomer,
-                                     const memory_entry*) noexcept override;
-  HOLDFAST_DECL void add(memory_shard&, memory_entry& entry) noexcept override;
-  HOLDFAST_DECL void remove(memory_shard&, memory_entry& entry, std::size_t hash,
-                            removal why) noexcept override;
+  void expect(memory_entry& newcomer, std::size_t hash, memory_entry* replaced) noexcept override;
+  memory_entry& victim(std::span<memory_shard>, const memory_entry& newcomer,
+                       const memory_entry*) noexcept override;
+  void add(memory_shard&, memory_entry& entry) noexcept override;
+  void remove(memory_shard&, memory_entry& entry, std::size_t hash, removal why) noexcept override;
 
  private:
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
@@ -58,15 +56,15 @@ class adaptive_order final : public eviction_order {
     if (credit < most_credit) set_credit(entry, credit + (is_apart ? one_turn : 1));
   }
 
-  HOLDFAST_DECL std::size_t size() const noexcept;
-  HOLDFAST_DECL double share_of(std::size_t entries, double weight) const noexcept;
-  HOLDFAST_DECL double share_of(queue_name name, const memory_entry& newcomer) const noexcept;
-  HOLDFAST_DECL double share_in_use(std::size_t more, std::size_t more_weight) const noexcept;
-  HOLDFAST_DECL bool readmits(ghost returned) noexcept;
-  HOLDFAST_DECL void resize_window(double entries) noexcept;
-  HOLDFAST_DECL memory_entry& weakest_of_main() noexcept;
-  HOLDFAST_DECL void link(memory_entry& entry) noexcept;
-  HOLDFAST_DECL void unlink(memory_entry& entry) noexcept;
+  std::size_t size() const noexcept;
+  double share_of(std::size_t entries, double weight) const noexcept;
+  double share_of(queue_name name, const memory_entry& newcomer) const noexcept;
+  double share_in_use(std::size_t more, std::size_t more_weight) const noexcept;
+  bool readmits(ghost returned) noexcept;
+  void resize_window(double entries) noexcept;
+  memory_entry& weakest_of_main() noexcept;
+  void link(memory_entry& entry) noexcept;
+  void unlink(memory_entry& entry) noexcept;
 
   double share_of_entry_;
   double share_of_weight_;
@@ -80,7 +78,3 @@ class adaptive_order final : public eviction_order {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/memory/adaptive_order.ipp>
-#endif

@@ -26,7 +26,7 @@ class ghost_table {
  public:
   /// Sizes it for a store of about `entries`. A change of size forgets everything, so it waits
   /// until the size has been wrong for many calls in a row.
-  HOLDFAST_DECL void fit(std::size_t entries) noexcept;
+  void fit(std::size_t entries) noexcept;
 
   /// Frees its memory. It remembers nothing until the next `fit`.
   void clear() noexcept {
@@ -34,10 +34,10 @@ class ghost_table {
     bucket_count_ = 0;
   }
 
-  HOLDFAST_DECL void remember(std::size_t hash, ghost gone, std::uint64_t now) noexcept;
+  void remember(std::size_t hash, ghost gone, std::uint64_t now) noexcept;
 
   /// Gives a key's ghost, and forgets it. About once in 16,000 it gives another key's.
-  HOLDFAST_DECL ghost take(std::size_t hash, std::uint64_t now) noexcept;
+  ghost take(std::size_t hash, std::uint64_t now) noexcept;
 
  private:
   static constexpr std::size_t ghosts_per_entry = 3;
@@ -58,7 +58,7 @@ class ghost_table {
     std::uint16_t fingerprint;
   };
 
-  HOLDFAST_DECL place place_of(std::size_t hash) const noexcept;
+  place place_of(std::size_t hash) const noexcept;
 
   std::unique_ptr<bucket[]> buckets_;
   std::size_t bucket_count_ = 0;
@@ -68,7 +68,3 @@ class ghost_table {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/memory/ghost_table.ipp>
-#endif

@@ -22,23 +22,18 @@ class lru_order final : public eviction_order {
   }
 
   void expect(memory_entry&, std::size_t, memory_entry*) noexcept override {}
-  HOLDFAST_DECL memory_entry& victim(std::span<memory_shard> shards, const memory_entry&,
-                                     const memory_entry* replaced) noexcept override;
-  HOLDFAST_DECL void add(memory_shard& shard, memory_entry& entry) noexcept override;
-  HOLDFAST_DECL void remove(memory_shard& shard, memory_entry& entry, std::size_t,
-                            removal) noexcept override;
+  memory_entry& victim(std::span<memory_shard> shards, const memory_entry&,
+                       const memory_entry* replaced) noexcept override;
+  void add(memory_shard& shard, memory_entry& entry) noexcept override;
+  void remove(memory_shard& shard, memory_entry& entry, std::size_t, removal) noexcept override;
 
  private:
   static constexpr unsigned reads_per_tick = 64;
 
-  HOLDFAST_DECL void stamp_as_newest(memory_entry& entry) noexcept;
+  void stamp_as_newest(memory_entry& entry) noexcept;
 
   std::vector<std::uint64_t> oldest_use_;
   alignas(64) std::atomic<std::uint64_t> tick_{0};
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/memory/lru_order.ipp>
-#endif

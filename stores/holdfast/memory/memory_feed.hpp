@@ -1,7 +1,7 @@
 // MemoryJournal's order of all events, and its projections. Its lock guards this.
 #pragma once
 
-#include <holdfast/kit/journal_feed.hpp>
+#include <holdfast/journal.hpp>
 
 #include <map>
 

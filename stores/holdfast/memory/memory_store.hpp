@@ -4,12 +4,12 @@
 // while they change it. No weigher, and no copy or destructor of a value, runs under a lock.
 #pragma once
 
-#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/tagged_value.hpp>
-#include <holdfast/kit/store.hpp>
+#include <holdfast/gauge.hpp>
 #include <holdfast/memory/eviction_order.hpp>
 #include <holdfast/memory/value_weigher.hpp>
-#include <holdfast/runtime/repeating_chore.hpp>
+#include <holdfast/repeating_chore.hpp>
+#include <holdfast/store.hpp>
 
 #include <limits>
 #include <memory>
@@ -52,20 +52,20 @@ class memory_store : pinned {
   }
 
   /// Whether there was a value that had not expired.
-  HOLDFAST_DECL bool erase(std::string_view key);
-  HOLDFAST_DECL bool contains(std::string_view key) const;
-  HOLDFAST_DECL void clear();
+  bool erase(std::string_view key);
+  bool contains(std::string_view key) const;
+  void clear();
 
   // These count expired entries until they are removed.
   std::size_t size() const noexcept { return size_; }
   std::size_t weight() const noexcept { return weight_; }
 
-  HOLDFAST_DECL store_statistics statistics() const noexcept;
-  HOLDFAST_DECL void read_gauges(const gauge_reader& read) const;
+  store_statistics statistics() const noexcept;
+  void read_gauges(const gauge_reader& read) const;
 
   /// Moves the store to another clock; its entries keep the time that they have left. A pipeline on
   /// virtual time calls this. A change of clock must not race with other uses of the store.
-  HOLDFAST_DECL void use_environment(const environment& env);
+  void use_environment(const environment& env);
 
  protected:
   struct store_settings {
@@ -77,9 +77,9 @@ class memory_store : pinned {
     std::size_t writes_per_sweep;  ///< Writers look for expired entries once in so many writes.
   };
 
-  HOLDFAST_DECL memory_store(const store_settings& given, std::unique_ptr<eviction_order> order,
-                             const environment& env);
-  HOLDFAST_DECL ~memory_store();
+  memory_store(const store_settings& given, std::unique_ptr<eviction_order> order,
+               const environment& env);
+  ~memory_store();
 
   /// `Order` is the type of the order that it was made with.
   template <std::copy_constructible T, order_of_use Order>
@@ -124,21 +124,19 @@ class memory_store : pinned {
     return shards_[(key.hash >> 24U) & last_shard_];
   }
 
-  HOLDFAST_DECL void insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl);
-  [[noreturn]] HOLDFAST_DECL void refuse_unweighed(std::string_view key,
-                                                   const std::type_info& type);
-  HOLDFAST_DECL void remove_if_expired(const hashed_key& key);
-  HOLDFAST_DECL void sweep_everything();
-  HOLDFAST_DECL void start_sweeping();
+  void insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl);
+  [[noreturn]] void refuse_unweighed(std::string_view key, const std::type_info& type);
+  void remove_if_expired(const hashed_key& key);
+  void sweep_everything();
+  void start_sweeping();
 
   // These need `writer_mutex_` held, and `take_out` the key's shard's lock too.
-  HOLDFAST_DECL void make_room(const memory_entry& entry, const memory_entry* replaced,
-                               removed_entries& removed) noexcept;
-  HOLDFAST_DECL void take_out(const hashed_key& key, removal why,
-                              removed_entries& removed) noexcept;
-  HOLDFAST_DECL void sweep_for_write(time_point now, removed_entries& removed);
-  HOLDFAST_DECL std::size_t sweep_shard(memory_shard& shard, time_point now, std::size_t most,
-                                        removed_entries& removed);
+  void make_room(const memory_entry& entry, const memory_entry* replaced,
+                 removed_entries& removed) noexcept;
+  void take_out(const hashed_key& key, removal why, removed_entries& removed) noexcept;
+  void sweep_for_write(time_point now, removed_entries& removed);
+  std::size_t sweep_shard(memory_shard& shard, time_point now, std::size_t most,
+                          removed_entries& removed);
 
   store_settings settings_;
   environment env_;
@@ -156,8 +154,3 @@ class memory_store : pinned {
 
 }  // namespace detail
 }  // namespace holdfast
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/memory/memory_store.ipp>
-#include <holdfast/memory/sweeping.ipp>
-#endif

@@ -1,7 +1,7 @@
 // MemoryJournal's durable timers. Its lock guards this.
 #pragma once
 
-#include <holdfast/kit/journal_timers.hpp>
+#include <holdfast/journal.hpp>
 
 #include <set>
 

@@ -37,11 +37,11 @@ class alignas(64) memory_shard : pinned {
   std::size_t size() const noexcept { return table_.size(); }
 
   /// Its key must be absent.
-  HOLDFAST_DECL void insert(const memory_entry_ptr& entry);
+  void insert(const memory_entry_ptr& entry);
 
   // These give the entry that had the key, which must be present.
-  HOLDFAST_DECL memory_entry_ptr replace(const hashed_key& key, memory_entry_ptr entry) noexcept;
-  HOLDFAST_DECL memory_entry_ptr remove(const hashed_key& key) noexcept;
+  memory_entry_ptr replace(const hashed_key& key, memory_entry_ptr entry) noexcept;
+  memory_entry_ptr remove(const hashed_key& key) noexcept;
 
   /// `visit` may remove the entry that it is given.
   template <std::invocable<memory_entry&> Visit>
@@ -49,18 +49,18 @@ class alignas(64) memory_shard : pinned {
     for (auto each = table_.begin(); each != table_.end();) visit(*(each++)->entry);
   }
 
-  HOLDFAST_DECL void set_expiry(memory_entry& entry, time_point expires) noexcept;
+  void set_expiry(memory_entry& entry, time_point expires) noexcept;
 
   bool may_have_expired(time_point now) const noexcept { return earliest_ <= now; }
 
   /// One step of the search. Gives the entry there if it has expired, for the caller to remove.
-  HOLDFAST_DECL memory_entry* search(time_point now) noexcept;
+  memory_entry* search(time_point now) noexcept;
 
   /// The search has reached the end of the table, and its next step starts again.
   bool is_between_passes() const noexcept { return cursor_ == table_.end(); }
 
   /// Gives back the memory of a table that is nearly empty. Only between passes.
-  HOLDFAST_DECL void shrink();
+  void shrink();
 
   std::mutex mutex;
   // What a hit writes begins on the mutex's cache line, which the reader has taken anyway.
@@ -94,8 +94,8 @@ class alignas(64) memory_shard : pinned {
   // Flat, so that a hit follows one pointer and not three.
   using table = boost::unordered_flat_set<slot, hash_of, same_key>;
 
-  HOLDFAST_DECL void note_expiry(time_point expires) noexcept;
-  HOLDFAST_DECL void advance() noexcept;
+  void note_expiry(time_point expires) noexcept;
+  void advance() noexcept;
 
   alignas(64) table table_;
   table::const_iterator cursor_ = table_.end();
@@ -104,7 +104,3 @@ class alignas(64) memory_shard : pinned {
 };
 
 }  // namespace holdfast::detail
-
-#ifndef HOLDFAST_COMPILED
-#include <holdfast/memory/shard.ipp>
-#endif

@@ -1,7 +1,7 @@
 // Says what a value weighs, for a memory store that is bounded by weight.
 #pragma once
 
-#include <holdfast/base/any_value.hpp>
+#include <holdfast/any_value.hpp>
 #include <holdfast/base/dated.hpp>
 #include <holdfast/base/option_function.hpp>
 #include <holdfast/base/require.hpp>

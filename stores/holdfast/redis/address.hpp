@@ -1,7 +1,7 @@
 // Reads a Redis URL. A refusal never repeats a part of it that could be the password.
 #pragma once
 
-#include <holdfast/base/codec.hpp>
+#include <holdfast/codec.hpp>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/split.hpp>

@@ -2,7 +2,7 @@
 // greet, serve, back off. For the Redis thread alone.
 #pragma once
 
-#include <holdfast/base/delay_schedule.hpp>
+#include <holdfast/delay_schedule.hpp>
 #include <holdfast/redis/alarm.hpp>
 #include <holdfast/redis/greeting.hpp>
 #include <holdfast/redis/lookup.hpp>

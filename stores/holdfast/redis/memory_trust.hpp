@@ -3,7 +3,7 @@
 
 #include <holdfast/base/process_wide.hpp>
 #include <holdfast/base/real_clock.hpp>
-#include <holdfast/kit/shared_store.hpp>
+#include <holdfast/shared_store.hpp>
 
 #include <mutex>
 

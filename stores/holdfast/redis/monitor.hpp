@@ -1,8 +1,8 @@
 // Counts a RedisStore's connections and failures, and calls its hook.
 #pragma once
 
-#include <holdfast/base/gauge.hpp>
 #include <holdfast/core/context.hpp>
+#include <holdfast/gauge.hpp>
 #include <holdfast/redis/options.hpp>
 
 #include <array>

@@ -1,7 +1,7 @@
 // How a RedisStore is set up, and how it tells of its failures.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -1,8 +1,8 @@
 // One rate limit for a fleet, on a RedisStore's connection and the server's clock.
 #pragma once
 
-#include <holdfast/kit/shared_bucket.hpp>
 #include <holdfast/redis/store.hpp>
+#include <holdfast/shared_bucket.hpp>
 
 namespace holdfast {
 

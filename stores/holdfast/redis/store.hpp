@@ -5,9 +5,9 @@
 // time.
 #pragma once
 
-#include <holdfast/base/json_codec.hpp>
-#include <holdfast/kit/shared_store.hpp>
+#include <holdfast/json_codec.hpp>
 #include <holdfast/redis/lease.hpp>
+#include <holdfast/shared_store.hpp>
 
 namespace holdfast {
 

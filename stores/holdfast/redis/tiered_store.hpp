@@ -4,10 +4,10 @@
 // to some moment had been announced, and it is emptied after any gap in those announcements.
 #pragma once
 
-#include <holdfast/base/gauge.hpp>
 #include <holdfast/base/require.hpp>
-#include <holdfast/kit/shared_store.hpp>
+#include <holdfast/gauge.hpp>
 #include <holdfast/redis/memory_trust.hpp>
+#include <holdfast/shared_store.hpp>
 #include <holdfast/sync/task_group.hpp>
 
 #include <array>

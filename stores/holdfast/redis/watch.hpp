@@ -5,8 +5,8 @@
 // connection, whose successor may have reached another server.
 #pragma once
 
-#include <holdfast/kit/shared_store.hpp>
 #include <holdfast/redis/nodes.hpp>
+#include <holdfast/shared_store.hpp>
 
 namespace holdfast::detail {
 

@@ -1,7 +1,7 @@
 // What the SQL journals need from a database.
 #pragma once
 
-#include <holdfast/kit/journal.hpp>
+#include <holdfast/journal.hpp>
 
 #include <numeric>
 #include <span>

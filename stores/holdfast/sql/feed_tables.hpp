@@ -1,7 +1,7 @@
 // The statements that read events by position, and keep projections. Each call blocks.
 #pragma once
 
-#include <holdfast/kit/journal_feed.hpp>
+#include <holdfast/journal.hpp>
 #include <holdfast/sql/schema.hpp>
 
 namespace holdfast::detail {

@@ -1,7 +1,7 @@
 // Which of PostgreSQL's errors pass with time, and which need a person.
 #pragma once
 
-#include <holdfast/kit/journal.hpp>
+#include <holdfast/journal.hpp>
 
 namespace holdfast::detail {
 

@@ -1,7 +1,7 @@
 // How long PostgreSQL may take over a statement, and the settings that hold the server to that.
 #pragma once
 
-#include <holdfast/base/time_span.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <algorithm>
 #include <string>

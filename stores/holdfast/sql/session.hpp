@@ -3,10 +3,10 @@
 
 #include <holdfast/base/fork_mutex.hpp>
 #include <holdfast/core/operation.hpp>
-#include <holdfast/kit/virtual_time_hold.hpp>
+#include <holdfast/reply.hpp>
 #include <holdfast/runtime/loops.hpp>
 #include <holdfast/sql/schema.hpp>
-#include <holdfast/sync/reply.hpp>
+#include <holdfast/virtual_time_hold.hpp>
 
 #include <boost/asio/thread_pool.hpp>
 

@@ -5,7 +5,7 @@
 // `adopt` keeps no order, so the database may fail it, and the family then asks again.
 #pragma once
 
-#include <holdfast/kit/journal_timers.hpp>
+#include <holdfast/journal.hpp>
 #include <holdfast/sql/schema.hpp>
 
 namespace holdfast::detail {

@@ -1,4 +1,0 @@
-// Checks for programmer errors.
-#pragma once
-
-#include <holdfast/base/require.hpp>

@@ -1,0 +1,3 @@
+// The engine.
+#include <holdfast/pipeline/background_call.ipp>
+#include <holdfast/pipeline/key_gathering.ipp>
