@@ -3,11 +3,8 @@
 #pragma once
 
 #include <holdfast/base/require.hpp>
-#include <holdfast/codec.hpp>
-#include <holdfast/prometheus_metrics/gauge_table.hpp>
-#include <holdfast/prometheus_metrics/metric_series.hpp>
-
-#include <map>
+#include <holdfast/events.hpp>
+#include <holdfast/gauge.hpp>
 
 namespace holdfast {
 
@@ -19,7 +16,8 @@ struct track_options {
 /// Thread-safe. Its observers may outlive it.
 class prometheus_metrics {
  public:
-  prometheus_metrics() : prometheus_metrics(default_bounds()) {}
+  prometheus_metrics();
+  ~prometheus_metrics();
 
   /// The upper bounds of the latency histograms, in any order.
   explicit prometheus_metrics(std::vector<time_span> bounds);
@@ -38,8 +36,7 @@ class prometheus_metrics {
   void track(std::string_view pipeline, std::shared_ptr<Source> source,
              const track_options& given = {}) {
     require_set("what is tracked", source);
-    add(pipeline,
-        {[source](const gauge_reader& read) { source->read_gauges(read); }, given.max_partitions});
+    add(pipeline, [source](const gauge_reader& read) { source->read_gauges(read); }, given);
   }
 
   void untrack(std::string_view pipeline);
@@ -48,15 +45,12 @@ class prometheus_metrics {
   std::string render() const;
 
  private:
-  static std::vector<time_span> default_bounds();
-  void add(std::string_view pipeline, detail::tracked_source source);
-  std::string render(const detail::metric_series::histogram& calls,
-                     const std::string& labels) const;
+  struct state;
 
-  std::vector<time_span> bounds_;
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<detail::metric_series>> series_;  // By label.
-  mutable std::map<std::string, detail::tracked_source> tracked_;         // The same.
+  void add(std::string_view pipeline, std::function<void(const gauge_reader&)> read_gauges,
+           const track_options& given);
+
+  const std::unique_ptr<state> state_;
 };
 
 }  // namespace holdfast

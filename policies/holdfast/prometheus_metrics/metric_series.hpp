@@ -3,13 +3,18 @@
 
 #include <holdfast/events.hpp>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
 #include <span>
 #include <vector>
 
-namespace holdfast::detail {
+namespace holdfast::detail::prometheus {
+
+inline double in_seconds(time_span span) noexcept {
+  return std::chrono::duration<double>(span).count();
+}
 
 class metric_series {
  public:
@@ -29,22 +34,78 @@ class metric_series {
     std::atomic<std::uint64_t> count{0};
   };
 
-  explicit metric_series(std::vector<time_span> bounds);
-  void count(const any_event& event);
+  explicit metric_series(std::vector<time_span> given) : bounds(std::move(given)) {
+    for (histogram& each : durations) each.counts = decltype(each.counts)(bounds.size() + 1);
+    // A counter that is born at 1 hides its first event from increase(). The frequent come first.
+    for (const char* name : {"attempt", "hit", "miss", "retry", "join", "hedge", "over_budget",
+                             "store_failure", "fallback", "refresh_failure"}) {
+      counter_of(name, {});
+    }
+    const auto with_kinds = [this](const char* name, std::initializer_list<const char*> kinds) {
+      for (const char* kind : kinds) counter_of(name, kind);
+    };
+    with_kinds("rejection",
+               {"circuit_open", "rate_limited", "bulkhead_full", "overloaded", "custom"});
+    with_kinds("timeout", {"attempt", "total"});
+    with_kinds("state_change", {"open", "half_open", "closed"});
+    with_kinds("limit_change", {"up", "down"});
+    with_kinds("replica", {"ejected", "returned"});
+    with_kinds("chaos", {"failure", "latency"});
+  }
 
-  const std::array<histogram, outcomes.size()>& durations() const noexcept { return durations_; }
-  std::span<const std::unique_ptr<counter>> counters() const noexcept;
+  void count(const any_event& event) {
+    const auto* outcome = event.as<outcome_event>();
+    if (outcome == nullptr) {
+      counter_of(event.name(), event.kind()).count.fetch_add(1, std::memory_order_relaxed);
+      return;
+    }
+    histogram& chosen = durations[place_of(*outcome)];
+    const auto bound =
+        std::ranges::find_if(bounds, [&](time_span each) { return outcome->duration <= each; });
+    chosen.counts[static_cast<std::size_t>(bound - bounds.begin())].fetch_add(
+        1, std::memory_order_relaxed);
+    chosen.seconds.fetch_add(in_seconds(outcome->duration), std::memory_order_relaxed);
+  }
+
+  std::span<const std::unique_ptr<counter>> counters() const noexcept {
+    return {counters_.data(), used_};
+  }
+
+  const std::vector<time_span> bounds;
+  std::array<histogram, outcomes.size()> durations;
 
  private:
-  static std::size_t place_of(const outcome_event& outcome) noexcept;
-  counter* find(std::string_view name, std::string_view kind) const noexcept;
-  counter& counter_of(std::string_view name, std::string_view kind);
+  static std::size_t place_of(const outcome_event& outcome) noexcept {
+    if (outcome.error == nullptr) return static_cast<std::size_t>(outcome.source);
+    if (outcome.error->code() == errc::cancelled) return 6;
+    return is_rejection(*outcome.error) ? 5 : 4;
+  }
 
-  const std::vector<time_span> bounds_;
-  std::array<histogram, outcomes.size()> durations_;
+  counter* find(std::string_view name, std::string_view kind) const noexcept {
+    for (const auto& each : counters()) {
+      if (each->name == name && each->kind == kind) return each.get();
+    }
+    return nullptr;
+  }
+
+  counter& counter_of(std::string_view name, std::string_view kind) {
+    if (counter* const known = find(name, kind)) return *known;
+    const std::lock_guard lock(mutex_);
+    if (used_ >= max_counters - 1 && find(name, kind) == nullptr) {
+      name = "other";
+      kind = {};
+    }
+    if (counter* const known = find(name, kind)) return *known;
+    auto added = std::make_unique<counter>();
+    added->name = name;
+    added->kind = kind;
+    counters_[used_] = std::move(added);
+    return *counters_[used_++];
+  }
+
   std::mutex mutex_;
   std::array<std::unique_ptr<counter>, max_counters> counters_;
   std::atomic<std::size_t> used_{0};
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::detail::prometheus

@@ -6,7 +6,5 @@
 #include <holdfast/circuit_breaker/circuit.ipp>
 #include <holdfast/circuit_breaker/circuit_board.ipp>
 #include <holdfast/prometheus_metrics.ipp>
-#include <holdfast/prometheus_metrics/gauge_table.ipp>
-#include <holdfast/prometheus_metrics/metric_series.ipp>
 #include <holdfast/rate_limit/token_line.ipp>
 #include <holdfast/rate_limit/token_source.ipp>
