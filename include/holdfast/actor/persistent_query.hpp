@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/actor/key_fold.hpp>
-#include <holdfast/base/process_mark.hpp>
+#include <holdfast/per_process.hpp>
 #include <holdfast/runtime/hosts.hpp>
 #include <holdfast/sync/permit_pool.hpp>
 
@@ -38,7 +38,7 @@ class persistent_query {
     permit_pool one_reader{1};
   };
 
-  using shared = detail::per_process<reader>;
+  using shared = per_process<reader>;
 
   static task<result<State>> read(std::shared_ptr<shared> owner) {
     reader* const self = &owner->get();

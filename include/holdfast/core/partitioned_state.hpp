@@ -1,8 +1,8 @@
 // A policy's options, and a state for each partition that follows them through every update.
 #pragma once
 
-#include <holdfast/base/process_mark.hpp>
 #include <holdfast/core/partitions.hpp>
+#include <holdfast/per_process.hpp>
 
 namespace holdfast {
 
@@ -55,8 +55,7 @@ class partitioned_state : detail::pinned {
   }
 
  private:
-  using held =
-      std::conditional_t<has_waiters, detail::per_process<partitions<State>>, partitions<State>>;
+  using held = std::conditional_t<has_waiters, per_process<partitions<State>>, partitions<State>>;
 
   held make_states() {
     const auto make = [this] {

@@ -4,7 +4,7 @@
 // under its key and holds its joiners' seats, in the order of the time that they have left.
 #pragma once
 
-#include <holdfast/base/process_mark.hpp>
+#include <holdfast/per_process.hpp>
 #include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/task_condition.hpp>
 

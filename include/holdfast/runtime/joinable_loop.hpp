@@ -5,7 +5,7 @@
 // No other handler of the executor's ever runs inside the wait.
 #pragma once
 
-#include <holdfast/base/process_mark.hpp>
+#include <holdfast/per_process.hpp>
 #include <holdfast/runtime/drainable_executor.hpp>
 #include <holdfast/runtime/hosts.hpp>
 

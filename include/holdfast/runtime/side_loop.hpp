@@ -4,7 +4,7 @@
 // here, the work can end though none of that context's other handlers runs.
 #pragma once
 
-#include <holdfast/base/process_mark.hpp>
+#include <holdfast/per_process.hpp>
 #include <holdfast/runtime/executor_facts.hpp>
 #include <holdfast/runtime/loops.hpp>
 

@@ -1,7 +1,7 @@
 // Starts libcurl, and keeps its handles safe at a fork and at the exit of the process.
 #pragma once
 
-#include <holdfast/base/process_mark.hpp>
+#include <holdfast/per_process.hpp>
 
 #include <curl/curl.h>
 
@@ -30,7 +30,7 @@ inline void start_libcurl() noexcept {
 
 /// A base of whatever holds connections. The child of a fork must neither use nor destroy what it
 /// has inherited, since even closing a connection writes to it.
-using process_bound = holdfast::detail::process_mark;
+using process_bound = process_mark;
 
 struct delete_unless_inherited {
   template <std::derived_from<process_bound> T>

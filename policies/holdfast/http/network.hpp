@@ -89,7 +89,7 @@ class network : holdfast::detail::pinned {
   }
 
   const client_options& options_;
-  holdfast::detail::per_process<drivers> drivers_{[] { return drivers(); }};
+  per_process<drivers> drivers_{[] { return drivers(); }};
 };
 
 }  // namespace holdfast::http::detail

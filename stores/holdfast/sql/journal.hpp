@@ -2,7 +2,7 @@
 // that wait there together share one commit. MemoryJournal has the same members.
 #pragma once
 
-#include <holdfast/base/process_mark.hpp>
+#include <holdfast/per_process.hpp>
 #include <holdfast/sql/key_tables.hpp>
 #include <holdfast/sql/session.hpp>
 
@@ -177,7 +177,7 @@ class sql_journal : detail::pinned {
   const detail::timer_table timers_{schema_};
   const detail::key_tables keys_{schema_, feed_, timers_};
   const connector connect_;
-  detail::per_process<worker> worker_{[this] { return worker(schema_, connect_); }};  // Last.
+  per_process<worker> worker_{[this] { return worker(schema_, connect_); }};  // Last.
 };
 
 }  // namespace holdfast

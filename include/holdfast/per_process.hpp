@@ -6,29 +6,25 @@
 #include <functional>
 #include <memory>
 
-namespace holdfast::detail {
+namespace holdfast {
 
 class process_mark {
  public:
   /// Whether it was made in another process.
-  bool is_inherited() const noexcept { return !process_wide<process>::is_current(*made_in_); }
+  bool is_inherited() const noexcept {
+    return !detail::process_wide<process>::is_current(*made_in_);
+  }
 
  private:
   struct process {};
 
-  const process* made_in_ = &process_wide<process>::get();
+  const process* made_in_ = &detail::process_wide<process>::get();
 };
-
-/// For what the child of a fork must not destroy, since a thread that is gone may be using it.
-template <class T>
-void leave_to_parent(std::unique_ptr<T>& inherited) noexcept {
-  [[maybe_unused]] const T* const never_destroyed = inherited.release();
-}
 
 /// A `T` that the child of a fork makes anew. The parent's is never touched there, even to destroy
 /// it, since another thread may have been using it.
 template <class T>
-class per_process : pinned {
+class per_process : detail::pinned {
  public:
   explicit per_process(std::function<T()> make)
       : make_(std::move(make)), current_(new marked{make_(), nullptr}) {}
@@ -57,4 +53,13 @@ class per_process : pinned {
   std::atomic<marked*> current_;
 };
 
-}  // namespace holdfast::detail
+namespace detail {
+
+/// For what the child of a fork must not destroy, since a thread that is gone may be using it.
+template <class T>
+void leave_to_parent(std::unique_ptr<T>& inherited) noexcept {
+  [[maybe_unused]] const T* const never_destroyed = inherited.release();
+}
+
+}  // namespace detail
+}  // namespace holdfast
