@@ -2,8 +2,9 @@ project('holdfast', 'cpp',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'optimization=0', 'debug=false',
-    'default_library=static'],
+  # A subproject is optimised as its parent is.
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'default_library=static'] + (
+    meson.is_subproject() ? [] : ['optimization=2', 'debug=false']),
 )
 
 include_roots = ['include', 'policies', 'stores']
@@ -13,28 +14,12 @@ threads = dependency('threads')
 add_project_arguments('-DBOOST_ASIO_NO_DEPRECATED', language: 'cpp')
 if meson.get_compiler('cpp').get_id() == 'gcc'
   # By default GCC collects its garbage from 128 MB on, which one file of templates passes at once.
-  add_project_arguments('--param=ggc-min-heapsize=1500000', language: 'cpp')
+  add_project_arguments('--param=ggc-min-heapsize=1000000', '--param=ggc-min-expand=30', language: 'cpp')
   # A precompiled header loses the pragma in base/config.hpp.
   add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
   # Without optimisation, std::move and its kin would be one function in twenty.
   add_project_arguments('-ffold-simple-inlines', language: 'cpp')
 endif
-
-core_sources = []
-foreach name : ['actor', 'core', 'memory', 'pipeline', 'policies', 'runtime']
-  core_sources += files('policies/holdfast/src' / name + '.cpp')
-endforeach
-core_library = library('holdfast', core_sources,
-  include_directories: include_roots,
-  dependencies: [boost_headers, threads],
-)
-holdfast_dep = declare_dependency(
-  link_with: core_library,
-  include_directories: include_roots,
-  dependencies: [boost_headers, threads],
-  version: meson.project_version(),
-)
-meson.override_dependency('holdfast', holdfast_dep)
 
 # The optional parts that can be built here, each a dependency named holdfast-PART.
 parts = {}
@@ -74,15 +59,66 @@ if grpc.found() and protobuf.found()
   parts += {'grpc': {'needs': [grpc, protobuf], 'flags': []}}
 endif
 
+# The core is one library, and each part another. These are their files in policies/holdfast/src.
+units_of = {
+  'holdfast': ['actor', 'core', 'memory', 'pipeline', 'policies', 'runtime', 'sql'],
+  'opentelemetry': [],
+}
+standard = get_option('cpp_std').contains('++2') ? [] : ['cpp_std=c++20']
+inlining = meson.get_compiler('cpp').get_supported_arguments('-fno-semantic-interposition')
+optimised = ['optimization=2', 'b_ndebug=true']
+
+libraries = {}
 part_deps = {}
-foreach name, part : parts
+optimised_deps = {}  # The same at -O2, for benchmarks and long simulations.
+foreach name, part : {'holdfast': {'needs': [boost_headers, threads], 'flags': []}} + parts
+  is_core = name == 'holdfast'
+  package = is_core ? name : 'holdfast-' + name
+  sources = []
+  foreach unit : units_of.get(name, [name])
+    sources += files('policies/holdfast/src' / unit + '.cpp')
+  endforeach
+
+  uses = part['needs'] + (is_core ? [] : [part_deps['holdfast']])
+  optimised_uses = part['needs'] + (is_core ? [] : [optimised_deps['holdfast']])
+  built = []
+  built_optimised = []
+  if sources.length() > 0
+    built = library(package, sources,
+      include_directories: include_roots,
+      implicit_include_directories: false,
+      cpp_args: part['flags'] + inlining,
+      dependencies: uses,
+      override_options: standard,
+      gnu_symbol_visibility: 'default',
+      version: meson.project_version(),
+      soversion: meson.project_version(),
+      build_by_default: not meson.is_subproject(),
+      install: not meson.is_subproject() or get_option('default_library') != 'static',
+    )
+    if not meson.is_subproject()
+      built_optimised = static_library(package + '-optimised', sources,
+        include_directories: include_roots,
+        cpp_args: part['flags'] + inlining,
+        dependencies: optimised_uses,
+        override_options: optimised,
+        build_by_default: false,
+      )
+    endif
+  endif
+
+  libraries += {name: built}
   part_deps += {name: declare_dependency(
-    dependencies: [holdfast_dep] + part['needs'],
-    compile_args: part['flags'],
+    link_with: built, dependencies: uses, include_directories: include_roots, compile_args: part['flags'],
     version: meson.project_version(),
   )}
-  meson.override_dependency('holdfast-' + name, part_deps[name])
+  optimised_deps += {name: declare_dependency(
+    link_with: built_optimised, dependencies: optimised_uses, include_directories: include_roots,
+    compile_args: part['flags'],
+  )}
+  meson.override_dependency(package, part_deps[name])
 endforeach
+holdfast_dep = part_deps['holdfast']
 
 if meson.is_subproject()
   subdir_done()
@@ -96,7 +132,7 @@ pkgconfig = import('pkgconfig')
 pkgconfig.generate(
   name: 'holdfast',
   description: 'Timeouts, retries, caching and shared runs, composed at compile time',
-  libraries: [boost_headers, threads],
+  libraries: [libraries['holdfast'], boost_headers, threads],
   install_dir: get_option('datadir') / 'pkgconfig',
 )
 foreach name, part : parts
@@ -104,7 +140,7 @@ foreach name, part : parts
     name: 'holdfast-' + name,
     description: 'Holdfast on ' + name,
     requires: 'holdfast',
-    libraries: part['needs'],
+    libraries: [libraries[name], part['needs']],
     extra_cflags: part['flags'],
     install_dir: get_option('datadir') / 'pkgconfig',
   )

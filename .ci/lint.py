@@ -1,4 +1,4 @@
-"""Formatting, static analysis, the layers, and each header by itself. Usage: BUILD_DIR [PATH_PART...]
+"""Formatting, static analysis, the layers, and each public header by itself. Usage: BUILD_DIR [PATH_PART...]
 
 With path parts, only the headers and translation units whose paths contain one are compiled.
 """
@@ -8,16 +8,14 @@ import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
-from each_header import header_checks
 from project import ROOT, compiler_for, compilers, headers_of, in_one_unit, run
 
 LIBRARY = ["include", "policies", "stores"]
 OPENTELEMETRY = ROOT / "build-conda/opentelemetry/include"  # Debian has none.
-BUILT_TWICE = r"fast_simulation|_tests\.cpp|_programs\.cpp"  # Other units have their sources.
+BUILT_TWICE = r"holdfast/src/|fast_simulation|_tests\.cpp|_programs\.cpp"  # Other units have their sources.
 
 
 def files(pattern: str, folders: list[str]) -> list[Path]:
@@ -65,35 +63,42 @@ def main() -> int:
     build = Path(sys.argv[1]).resolve()
     units = tidied_units(build)
     with_every_part = compiler_for(build, "bench/main.cpp")
-    headers = files("*.hpp", LIBRARY)
+    headers = sorted(path for public in ["*", "testing/*"] for path in ROOT.glob(f"*/holdfast/{public}.hpp")
+                     if path.name != "src.hpp" and path.relative_to(ROOT).parts[0] in LIBRARY)
+    parts = ["HTTP", "POSTGRES", "REDIS", "SETTINGS", "SQLITE"]
     if OPENTELEMETRY.is_dir():
         with_every_part = [*with_every_part, f"-isystem{OPENTELEMETRY}"]
-        units[str(ROOT / "test/policies/tracing_test.cpp")] = [*with_every_part, "-DHOLDFAST_COMPILED"]
+        units[str(ROOT / "test/policies/tracing_test.cpp")] = with_every_part
     else:
         headers.remove(ROOT / "policies/holdfast/opentelemetry.hpp")
     if any(name.endswith("grpc_unit.cpp") for name in units):
         run("ninja", "-C", build, "test/clients/shop.pb.h").check_returncode()
+        parts.append("GRPC")
     else:
         headers = [each for each in headers if "grpc" not in str(each.relative_to(ROOT))]
 
+    # All the compiled code, as a build without Meson or CMake takes it. First, since it is the longest.
+    library = build / "library.cpp"
+    library.write_text("#include <holdfast/src.hpp>\n")
+    units = {str(library): [*with_every_part, *(f"-DHOLDFAST_WITH_{part}" for part in parts)], **units}
+
     checks: list[list[object]] = [
         ["clang-format-19", "--dry-run", "-Werror",
-         *files("*.?pp", [*LIBRARY, "test", "bench", "docs", ".packaging"])],
+         *files("*.?pp", [*LIBRARY, "test", "bench", "docs"])],
         ["shellcheck", ROOT / "dev", ROOT / ".ci/run"],
         ["mypy", "--strict", "--cache-dir", os.devnull, ROOT / "test/scripts/project.py",
          ROOT / "test/scripts/fuzz.py", ROOT / "test/scripts/plant_bugs.py", ROOT / "test/scripts/join_programs.py",
-         ROOT / ".ci/lint.py", ROOT / ".ci/each_header.py",
-         ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
+         ROOT / ".ci/lint.py", ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
         [sys.executable, ROOT / ".ci/layers.py"],
     ]
     checks += [["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",
                 *command[1:], "-Wno-c2y-extensions"]  # Boost.Test and Benchmark use __COUNTER__.
                for unit, command in units.items() if is_chosen(unit)]
+    checks += [[*with_every_part, "-Werror", "-fsyntax-only", "-include", header, "-x", "c++", os.devnull]
+               for header in headers if is_chosen(header)]
 
-    with TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
-        shared, alone = header_checks(with_every_part, [each for each in headers if is_chosen(each)], Path(scratch))
-        failures = failures_in(pool, checks + shared, build) + failures_in(pool, alone, build)
-    checks += shared + alone
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = failures_in(pool, checks, build)
     print(f"lint: {len(checks) - failures} of {len(checks)} checks are clean")
     return 1 if failures else 0
 

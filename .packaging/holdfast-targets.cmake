@@ -1,23 +1,21 @@
 # Defines the holdfast:: targets, in the source tree and in an installed package alike. It needs
-# Boost, Threads, holdfast_includes and holdfast_compiled_source.
-# An optional part is there if what it needs is found.
+# Boost, Threads, holdfast_includes, and holdfast_add_library(NAME FILE LINKS...), which builds or
+# imports holdfast_NAME. An optional part is there if what it needs is found.
 
+# Its library, and an interface for the flags that both the library and its users need.
 function(holdfast_add_part name)
-  add_library(holdfast_${name} INTERFACE)
-  target_link_libraries(holdfast_${name} INTERFACE ${ARGN})
-  add_library(holdfast::${name} ALIAS holdfast_${name})
+  add_library(holdfast_${name}_needs INTERFACE)
+  target_link_libraries(holdfast_${name}_needs INTERFACE ${ARGN})
+  string(REPLACE "-holdfast" "" file "holdfast-${name}")
+  holdfast_add_library(${name} ${file} holdfast_${name}_needs)
+  if(TARGET holdfast_${name})
+    add_library(holdfast::${name} ALIAS holdfast_${name})
+  endif()
 endfunction()
 
 holdfast_add_part(holdfast Boost::headers Threads::Threads)
-target_include_directories(holdfast_holdfast SYSTEM INTERFACE ${holdfast_includes})
-target_compile_features(holdfast_holdfast INTERFACE cxx_std_20)
-
-# Built only if it is used, and with the flags of the project that uses it.
-add_library(holdfast_compiled STATIC EXCLUDE_FROM_ALL "${holdfast_compiled_source}")
-target_link_libraries(holdfast_compiled PUBLIC holdfast::holdfast)
-target_compile_definitions(holdfast_compiled PUBLIC HOLDFAST_COMPILED)
-set_target_properties(holdfast_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
-add_library(holdfast::compiled ALIAS holdfast_compiled)
+target_include_directories(holdfast_holdfast_needs SYSTEM INTERFACE ${holdfast_includes})
+target_compile_features(holdfast_holdfast_needs INTERFACE cxx_std_20)
 
 find_package(boost_json ${Boost_VERSION_STRING} EXACT CONFIG QUIET)
 find_package(boost_url ${Boost_VERSION_STRING} EXACT CONFIG QUIET)
@@ -36,8 +34,8 @@ if(holdfast_hiredis_FOUND AND TARGET Boost::json AND TARGET Boost::url)
   holdfast_add_part(redis holdfast::holdfast PkgConfig::holdfast_hiredis Boost::json Boost::url)
   pkg_check_modules(holdfast_tls QUIET IMPORTED_TARGET GLOBAL openssl)
   if(holdfast_tls_FOUND)
-    target_link_libraries(holdfast_redis INTERFACE PkgConfig::holdfast_tls)
-    target_compile_definitions(holdfast_redis INTERFACE HOLDFAST_REDIS_TLS)
+    target_link_libraries(holdfast_redis_needs INTERFACE PkgConfig::holdfast_tls)
+    target_compile_definitions(holdfast_redis_needs INTERFACE HOLDFAST_REDIS_TLS)
   endif()
 endif()
 
@@ -53,7 +51,9 @@ endif()
 
 pkg_check_modules(holdfast_otel QUIET IMPORTED_TARGET GLOBAL opentelemetry_api>=1.13)
 if(holdfast_otel_FOUND)
-  holdfast_add_part(opentelemetry holdfast::holdfast PkgConfig::holdfast_otel)
+  add_library(holdfast_opentelemetry INTERFACE)  # It is one header.
+  target_link_libraries(holdfast_opentelemetry INTERFACE holdfast::holdfast PkgConfig::holdfast_otel)
+  add_library(holdfast::opentelemetry ALIAS holdfast_opentelemetry)
 endif()
 
 pkg_check_modules(holdfast_curl QUIET IMPORTED_TARGET GLOBAL libcurl>=7.87 zlib)
@@ -73,5 +73,5 @@ if(holdfast_grpc_flags)
   list(FILTER holdfast_grpc_options INCLUDE REGEX "^-[DI]")
   list(FILTER holdfast_grpc_libraries EXCLUDE REGEX "^-[DI]")
   holdfast_add_part(grpc holdfast::holdfast ${holdfast_grpc_libraries})
-  target_compile_options(holdfast_grpc INTERFACE ${holdfast_grpc_options})
+  target_compile_options(holdfast_grpc_needs INTERFACE ${holdfast_grpc_options})
 endif()

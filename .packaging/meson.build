@@ -1,20 +1,22 @@
 # The CMake package. Written from templates, so that installing needs no CMake.
 cmake_dir = get_option('datadir') / 'cmake' / 'holdfast'
-to_include_dir = get_option('includedir')
-if not import('fs').is_absolute(to_include_dir)
+values = {'version': meson.project_version()}
+foreach option : ['includedir', 'libdir']
+  path = get_option(option)
   foreach part : cmake_dir.split('/')
-    to_include_dir = '..' / to_include_dir
+    path = '..' / path  # An absolute path stays as it is.
   endforeach
-endif
+  values += {'to_' + option: path}
+endforeach
 
-install_data('holdfast-targets.cmake', 'compiled.cpp', install_dir: cmake_dir)
+install_data('holdfast-targets.cmake', install_dir: cmake_dir)
 
 foreach name : ['holdfast-config.cmake', 'holdfast-config-version.cmake']
   configure_file(
     input: name + '.in',
     output: name,
     format: 'cmake@',
-    configuration: {'to_include_dir': to_include_dir, 'version': meson.project_version()},
+    configuration: values,
     install_dir: cmake_dir,
   )
 endforeach

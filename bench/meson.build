@@ -1,5 +1,3 @@
-optimised = ['optimization=2', 'b_ndebug=true']
-
 cpp = meson.get_compiler('cpp')
 
 # folly wants the Boost that it was made for, so `./dev bench folly` has a build of its own.
@@ -8,7 +6,7 @@ if folly.found()
   executable('beside_folly', 'calls.cpp', 'folly.cpp', 'heap.cpp', 'hits.cpp', 'main.cpp',
     cpp_args: '-DGLOG_USE_GLOG_EXPORT',
     dependencies: [
-      holdfast_dep, google_benchmark, folly.as_system(),
+      optimised_deps['holdfast'], google_benchmark, folly.as_system(),
       cpp.find_library('glog'), dependency('gflags'), dependency('fmt'),
     ],
     override_options: optimised,
@@ -36,9 +34,15 @@ if caf.found()
 endif
 
 # With every part, since the lint compiles each header as it does main.cpp.
-with_parts = [holdfast_dep, google_benchmark, caf, needs.get('redis', []), needs.get('journal', [])]
-foreach name, part : part_deps
-  with_parts += part
+with_parts = [google_benchmark, caf]
+foreach name, part : optimised_deps
+  is_linked = name in ['holdfast', 'redis', 'sqlite', 'postgres']
+  with_parts += is_linked ? part : part.partial_dependency(compile_args: true, includes: true)
+endforeach
+foreach name : ['redis', 'journal']
+  if name in needs
+    with_parts += needs[name].partial_dependency(compile_args: true)
+  endif
 endforeach
 
 executable('benchmarks', sources, 'main.cpp',
@@ -49,7 +53,7 @@ executable('benchmarks', sources, 'main.cpp',
 )
 
 executable('beside_haproxy', 'beside_haproxy.cpp',
-  dependencies: holdfast_dep,
+  dependencies: optimised_deps['holdfast'],
   include_directories: '../test',
   override_options: optimised,
   build_by_default: false,
@@ -58,13 +62,13 @@ executable('beside_haproxy', 'beside_haproxy.cpp',
 # report.py times the compile commands of the last two, and of the next.
 foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies']
   executable(name.underscorify(), name + '.cpp',
-    dependencies: holdfast_dep,
+    dependencies: optimised_deps['holdfast'],
     override_options: optimised,
     build_by_default: false,
   )
 endforeach
 static_library('compile_any_pipeline', 'compile/any_pipeline.cpp',
-  dependencies: holdfast_dep,
+  dependencies: optimised_deps['holdfast'],
   override_options: optimised,
   build_by_default: false,
 )

@@ -161,12 +161,15 @@ if 'ledger' in example_needs
   )}
 endif
 
-# Most of the compiler's time goes on the templates that files share, so `meson test` joins the
-# binaries above into a few large translation units. `ninja test/NAME_tests` builds one by itself.
+# Files share most of their templates, so `meson test` joins the binaries above into a few translation
+# units, each small enough to compile in 2 GB. `ninja test/NAME_tests` builds one binary by itself.
 units = {
-  'policies': ['unit', 'policy', 'adaptive', 'tracing'],
-  'sharing': ['threads', 'cache', 'batch', 'redis'],
-  'services': ['actor', 'journal', 'http', 'http_fork'],
+  'calls': ['unit', 'cache'],
+  'policies': ['policy', 'adaptive', 'tracing'],
+  'sharing': ['threads', 'batch'],
+  'stores': ['redis', 'journal'],
+  'actors': ['actor'],
+  'clients': ['http', 'http_fork'],
 }
 
 # The same for programs: the examples, and what tests start as other processes.
@@ -284,6 +287,11 @@ foreach name, program : programs
 endforeach
 
 compiler = meson.get_compiler('cpp').cmd_array()
+sanitizers = get_option('b_sanitize') == 'none' ? [] : ['-fsanitize=' + get_option('b_sanitize')]
+installed = []
+foreach name, library : libraries
+  installed += library
+endforeach
 if not core_only
   test('compile_errors', python,
     args: [files('scripts/compile_errors.py'), meson.project_build_root()],
@@ -291,7 +299,8 @@ if not core_only
   )
   foreach name, group : {'consumers': 'Meson', 'cmake_consumers': 'CMake'}
     test(name, python,
-      args: [files('scripts/consumers.py'), compiler, '--', group],
+      args: [files('scripts/consumers.py'), meson.project_build_root(), compiler, sanitizers, '--', group],
+      depends: installed,
       env: script_env, suite: 'build', timeout: 900, priority: 1,
     )
   endforeach

@@ -1,5 +1,5 @@
 executable('beside_libcurl', 'beside_libcurl.cpp',
-  dependencies: part_deps['http'],
+  dependencies: optimised_deps['http'],
   include_directories: '../../test',
   override_options: optimised,
   build_by_default: false,

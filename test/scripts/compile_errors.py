@@ -55,7 +55,7 @@ def main():
     macros = run(*compiler, "-dM", "-E", "-x", "c++", os.devnull, cwd=build).stdout
     is_clang = "__clang__" in macros
     compiler += (["-ferror-limit=0", "-ftemplate-backtrace-limit=0"] if is_clang else
-                 ["-Wno-subobject-linkage", "--param=ggc-min-heapsize=1500000"])  # As in meson.build.
+                 ["-Wno-subobject-linkage", "--param=ggc-min-heapsize=1000000", "--param=ggc-min-expand=30"])
     cases = sorted(CASES.glob("*.cpp"))
     is_gcc_12 = "__GNUC__ 12" in macros and not is_clang
     allowed = [] if is_gcc_12 else [case for case in cases if "// only: GCC 12" in case.read_text()]

@@ -3,14 +3,16 @@
 Usage: BUILD_DIR [BUG...]
 """
 
+import json
 import os
 import shutil
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
-from project import ROOT, compilers, run
+from project import ROOT, compiler_for, run
 
 SEEDS = 5000  # As many as the tests run.
 
@@ -77,20 +79,33 @@ BUGS = {
 }
 
 
+@cache
+def simulation_units(build: Path) -> list[tuple[str, str, set[Path]]]:
+    """For each unit of the simulation and the library: its source, its object, and what it includes."""
+    def includes(made: str) -> set[Path]:
+        listed = run("ninja", "-t", "deps", made, cwd=build).stdout.splitlines()[1:]
+        return {(build / line.strip()).resolve() for line in listed}
+
+    return [(entry["file"], entry["output"], includes(entry["output"]))
+            for entry in json.loads((build / "compile_commands.json").read_text())
+            if entry["output"].startswith(("libholdfast.", "test/simulation/simulation.p/"))]
+
+
 def violation_with(bug: str, build: Path) -> str | None:
     """What the simulation reports first. Exits if the bug cannot be planted."""
     header, sound, broken = BUGS[bug]
     text = (ROOT / header).read_text()
     if text.count(sound) != 1:
         sys.exit(f"{bug}: {header} must hold this once: {sound}")
-    unit, (compiler, *flags) = next(
-        each for each in compilers(build).items() if "/simulation.p/" in each[0])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(header).parts[0]
         shutil.copytree(ROOT / folder, Path(scratch, folder))
         Path(scratch, header).write_text(text.replace(sound, broken))
         program = Path(scratch, "simulation")
-        built = run(compiler, f"-I{scratch}/{folder}", *flags, "-w", unit, "-o", program, cwd=build)
+        compiler, *flags = compiler_for(build, "/simulation-unity0.cpp")
+        # Only the units that include the file are compiled again.
+        inputs = [source if ROOT / header in includes else made for source, made, includes in simulation_units(build)]
+        built = run(compiler, f"-I{scratch}/{folder}", *flags, "-w", *inputs, "-o", program, cwd=build)
         if built.returncode != 0:
             sys.exit(f"{bug} does not compile:\n{built.stdout}")
         done = run(program, SEEDS)

@@ -1,10 +1,10 @@
 # One translation unit, since most of the time goes on the templates that the files share.
-foreach name, optimization : {'simulation': get_option('optimization'), 'fast_simulation': '2'}
+foreach name, library : {'simulation': holdfast_dep, 'fast_simulation': optimised_deps['holdfast']}
   program = executable(name,
     'actor_recovery.cpp', 'actors.cpp', 'batches.cpp', 'caching.cpp', 'entities.cpp', 'main.cpp',
     'pipeline_shapes.cpp', 'pipelines.cpp', 'policy_stack.cpp', 'recovery.cpp', 'subscriptions.cpp',
-    dependencies: holdfast_dep,
-    override_options: ['unity=on', 'unity_size=20', 'optimization=' + optimization],
+    dependencies: library,
+    override_options: ['unity=on', 'unity_size=20'] + (name == 'simulation' ? [] : optimised),
     build_by_default: name == 'simulation',
   )
   if name == 'simulation'

@@ -5,11 +5,11 @@ project(gateway CXX)
 add_subdirectory(../../.. holdfast)
 
 add_executable(gateway main.cpp)
-target_link_libraries(gateway PRIVATE holdfast::compiled holdfast::http holdfast::settings)
+target_link_libraries(gateway PRIVATE holdfast::http holdfast::settings)
 
 find_package(Boost REQUIRED COMPONENTS unit_test_framework)
 add_executable(gateway_test gateway_test.cpp)
-target_link_libraries(gateway_test PRIVATE holdfast::compiled holdfast::http holdfast::settings
+target_link_libraries(gateway_test PRIVATE holdfast::http holdfast::settings
   Boost::unit_test_framework)
 enable_testing()
 add_test(NAME gateway COMMAND gateway_test)

@@ -6,8 +6,8 @@ FetchContent_Declare(holdfast GIT_REPOSITORY ${HOLDFAST_REPOSITORY} GIT_TAG main
 FetchContent_MakeAvailable(holdfast)
 
 add_executable(greeter greeter.cpp names.cpp)
-target_link_libraries(greeter PRIVATE holdfast::compiled)
+target_link_libraries(greeter PRIVATE holdfast::holdfast)
 
 add_executable(parts parts.cpp)
-target_link_libraries(parts PRIVATE holdfast::compiled holdfast::redis holdfast::sqlite holdfast::postgres
+target_link_libraries(parts PRIVATE holdfast::redis holdfast::sqlite holdfast::postgres
   holdfast::settings holdfast::http)

@@ -1,2 +1,0 @@
-// The compiled core.
-#include <holdfast/src.hpp>

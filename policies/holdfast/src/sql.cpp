@@ -1,0 +1,1 @@
+// What all SQL journals share.
