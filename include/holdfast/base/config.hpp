@@ -39,12 +39,16 @@ namespace boost::asio {}
 #define HOLDFAST_HOT
 #endif
 
+// Marks what holds state that a program and its shared libraries must have one copy of, even if
+// they are built with hidden visibility.
+#define HOLDFAST_ONE_COPY [[gnu::visibility("default")]]
+
 // Begins each function that has a thread_local. Clang before 17 would keep that variable's address
 // across a co_await, though the coroutine may go on on another thread.
 #if defined(__clang__) && __clang_major__ < 17
-#define HOLDFAST_PER_THREAD [[clang::optnone]]
+#define HOLDFAST_PER_THREAD HOLDFAST_ONE_COPY [[clang::optnone]]
 #else
-#define HOLDFAST_PER_THREAD
+#define HOLDFAST_PER_THREAD HOLDFAST_ONE_COPY
 #endif
 
 namespace holdfast {

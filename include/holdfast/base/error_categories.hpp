@@ -29,7 +29,7 @@ namespace detail {
 
 /// Never destroyed: work left behind may still fail while the process exits.
 template <std::derived_from<std::error_category> Category>
-const std::error_category& lasting_category() noexcept {
+HOLDFAST_ONE_COPY const std::error_category& lasting_category() noexcept {
   static const union immortal {
     Category category;
     constexpr immortal() : category() {}

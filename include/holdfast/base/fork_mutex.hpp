@@ -15,7 +15,7 @@ namespace holdfast::detail {
 class fork_mutex : public plain_list_hook, pinned {
  public:
   /// `before_fork` runs under the lock.
-  explicit fork_mutex(std::function<void()> before_fork = {})
+  HOLDFAST_ONE_COPY explicit fork_mutex(std::function<void()> before_fork = {})
       : before_fork_(std::move(before_fork)) {
     [[maybe_unused]] static const int registered =
         pthread_atfork(&lock_all, &unlock_all, &unlock_all);
@@ -43,7 +43,7 @@ class fork_mutex : public plain_list_hook, pinned {
     std::atomic<bool> is_forking{false};
   };
 
-  static registry& all() {
+  HOLDFAST_ONE_COPY static registry& all() {
     static auto* const never_destroyed = new registry;
     return *never_destroyed;
   }

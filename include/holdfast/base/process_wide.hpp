@@ -11,7 +11,7 @@
 namespace holdfast::detail {
 
 template <class T>
-class process_wide {
+class HOLDFAST_ONE_COPY process_wide {
  public:
   static T& get() {
     T* made = instance.load(std::memory_order_acquire);
