@@ -27,7 +27,8 @@ function(holdfast_add_library name file)
   # A program and its shared libraries must share one copy of the library's state.
   set_target_properties(holdfast_${name} PROPERTIES
     OUTPUT_NAME ${file} VERSION ${PROJECT_VERSION} DEFINE_SYMBOL ""
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN OFF)
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN OFF
+    INSTALL_RPATH "$ORIGIN")
   if(HOLDFAST_INSTALL)
     install(TARGETS holdfast_${name})
   else()

@@ -93,6 +93,7 @@ foreach name, part : {'holdfast': {'needs': [boost_headers, threads], 'flags': [
       gnu_symbol_visibility: 'default',
       version: meson.project_version(),
       soversion: meson.project_version(),
+      install_rpath: '$ORIGIN',
       build_by_default: not meson.is_subproject(),
       install: not meson.is_subproject() or get_option('default_library') != 'static',
     )

@@ -1,10 +1,13 @@
 """Builds and runs a program outside the tree, by each way of taking the library.
 
-Usage: COMPILER -- [TEST...]
+The library is compiled once by each build system; what is installed comes from BUILD_DIR.
+
+Usage: BUILD_DIR COMPILER -- [TEST...]
 """
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -14,13 +17,19 @@ from pathlib import Path
 
 from project import ROOT, run
 
-COMPILER = sys.argv[1:sys.argv.index("--")]
+BUILD = Path(sys.argv[1])
+COMPILER = sys.argv[2:sys.argv.index("--")]
 CONSUMER = ROOT / "test/consumer"
 # To its full depth, pkg-config takes seconds for each question about gRPC.
 os.environ["PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH"] = "4"
-HAS_GRPC = run("pkg-config", "--exists", "grpc++").returncode == 0
+HAS_GRPC = any(BUILD.rglob("holdfast-grpc.pc"))
 PARTS = ["http", "postgres", "redis", "settings", "sqlite", *(["grpc"] if HAS_GRPC else [])]
 FROM_PARTS = "hello\n0\nno server\nstatus 404\n"
+FROM_PLUGIN = "hello\nada\n1\n"
+
+
+def libraries_in(folder):
+    return sorted(path.name for path in folder.rglob("libholdfast*") if path.suffix in (".a", ".so"))
 
 
 class Consumer(unittest.TestCase):
@@ -41,10 +50,14 @@ class Consumer(unittest.TestCase):
         return to
 
     def install(self):
-        staged, build = self.scratch / "staged", self.scratch / "library-build"
-        self.succeeds("meson", "setup", build, ROOT, "-Dtests=disabled", "--prefix", staged)
-        self.succeeds("meson", "install", "-C", build)
-        return staged
+        root, prefix = self.scratch / "root", self.scratch / "staged"
+        self.succeeds("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
+        next(root.rglob("include")).parent.rename(prefix)
+        for package in prefix.rglob("*.pc"):
+            package.write_text(re.sub(r"^prefix=.*", f"prefix={prefix}", package.read_text()))
+        self.env["LD_LIBRARY_PATH"] = os.pathsep.join(
+            [str(next(prefix.rglob("libholdfast.*")).parent), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])])
+        return prefix
 
     def repository(self):
         origin = self.copy_library(self.scratch / "origin")
@@ -64,11 +77,13 @@ class Meson(Consumer):
     def introspect(self, what):
         return json.loads(self.succeeds("meson", "introspect", "build", what))
 
-    def check_as_subproject(self):
-        self.succeeds("meson", "setup", "build", "--force-fallback-for=holdfast")
+    def check_as_subproject(self, *options):
+        self.succeeds("meson", "setup", "build", "--force-fallback-for=holdfast", "-Ddebug=false", *options)
         self.succeeds("meson", "compile", "-C", "build")
         self.check_program(self.app / "build/app")
-        self.assertEqual([target["name"] for target in self.introspect("--targets")], ["app"])
+        self.assertEqual(libraries_in(self.app / "build"), ["libholdfast.a"])
+        self.assertEqual([target["name"] for target in self.introspect("--targets") if target["build_by_default"]],
+                         ["app"])
         self.assertEqual(self.introspect("--tests"), [])
         self.assertEqual(self.introspect("--installed"), {})
 
@@ -77,28 +92,34 @@ class Meson(Consumer):
             [str(self.install() / "share/pkgconfig"), os.environ.get("PKG_CONFIG_PATH", "")])
         return shlex.split(self.succeeds("pkg-config", "--cflags", "--libs", *packages))
 
-    def test_subproject_by_folder(self):
-        self.copy_library(self.app / "subprojects/holdfast")
-        self.check_as_subproject()
-
-    def test_subproject_by_git_wrap(self):
-        self.use_probe()
+    def test_subproject_by_git_wrap_and_by_folder(self):
         (self.app / "subprojects").mkdir()
-        (self.app / "subprojects/holdfast.wrap").write_text(
-            f"[wrap-git]\nurl = {self.repository()}\nrevision = main\n\n"
-            "[provide]\ndependency_names = holdfast\n")
+        wrap = self.app / "subprojects/holdfast.wrap"
+        wrap.write_text(f"[wrap-git]\nurl = {self.repository()}\nrevision = main\n\n"
+                        "[provide]\ndependency_names = holdfast\n")
         self.check_as_subproject()
 
-    def test_subproject_offers_the_parts_and_the_compiled_core(self):
+        wrap.unlink()
+        shutil.rmtree(self.app / "subprojects/holdfast/.git")
+        self.check_as_subproject("--reconfigure")
+
+    def test_subproject_offers_the_parts_as_cpp20_with_the_parents_optimisation(self):
         self.copy_library(self.app / "subprojects/holdfast")
-        wanted = "".join(f"dependency('holdfast-{part}', fallback: 'holdfast'), "
-                         for part in [*PARTS, "compiled"])
+        wanted = "".join(f"dependency('holdfast-{part}', fallback: 'holdfast'), " for part in PARTS)
         (self.app / "meson.build").write_text(
             f"project('app', 'cpp')\nexecutable('parts', 'parts.cpp', dependencies: [{wanted}])\n")
-        self.succeeds("meson", "setup", "build", "--force-fallback-for=holdfast")
-        unit = self.introspect("--targets")[0]["target_sources"][0]
-        self.assertIn("-DHOLDFAST_COMPILED", unit["parameters"])
-        self.assertCountEqual([Path(name).name for name in unit["sources"]], ["parts.cpp", "compiled.cpp"])
+        self.succeeds("meson", "setup", "build", "--force-fallback-for=holdfast", "-Doptimization=3",
+                      "-Dholdfast:default_library=shared")
+        commands = self.succeeds("ninja", "-C", "build", "-t", "commands", "parts").splitlines()
+        for unit in ["core", *PARTS]:
+            flags = next(line for line in commands if line.endswith(f"/src/{unit}.cpp")).split()
+            self.assertLessEqual({"-std=c++20", "-O3"}, set(flags))
+        for part in PARTS:
+            self.assertIn(f"libholdfast-{part}.so", commands[-1])
+
+    def test_src_hpp_has_every_unit(self):
+        named = re.findall(r"<holdfast/src/(.*)>", (ROOT / "policies/holdfast/src.hpp").read_text())
+        self.assertCountEqual(named, [path.name for path in ROOT.glob("policies/holdfast/src/*")])
 
     def test_installed_with_pkg_config(self):
         self.use_probe()
@@ -122,57 +143,65 @@ class CMake(Consumer):
         self.succeeds("cmake", "-S", ".", "-B", "build", "-G", "Ninja", *options)
         self.succeeds("cmake", "--build", "build")
 
-    def check_probe_and_targets(self, *options):
-        self.use_probe()
+    def check_installed(self, prefix):
+        self.app = self.scratch / "user-of-installed"
+        shutil.copytree(CONSUMER, self.app)
         with open(self.app / "CMakeLists.txt", "a") as lists:
             targets = " ".join(f"holdfast::{part}" for part in PARTS)
-            lists.write(f"target_link_libraries(app PRIVATE {targets})\n"
-                        "get_target_property(core holdfast::compiled SOURCES)\n"
-                        "file(READ ${core} unused)\n")
-        self.build(*options)
+            lists.write(f"add_executable(parts parts.cpp)\ntarget_link_libraries(parts PRIVATE {targets})\n")
+        self.use_probe()
+        self.build(f"-DCMAKE_PREFIX_PATH={prefix}")
         self.check_program(self.app / "build/app")
+        self.assertEqual(self.succeeds("build/parts"), FROM_PARTS)
 
-    def test_fetched_with_the_compiled_core_and_every_part(self):
-        (self.app / "fetched/CMakeLists.txt").replace(self.app / "CMakeLists.txt")
-        self.build(f"-DHOLDFAST_REPOSITORY={self.repository()}")
+    def check_fetched_programs(self):
         self.check_program(self.app / "build/greeter")
         self.assertEqual(self.succeeds("build/parts"), FROM_PARTS)
+        self.assertEqual(self.succeeds("build/plugin_host"), FROM_PLUGIN)
+
+    def test_fetched_then_shared_as_a_subdirectory_then_installed(self):
+        """One build folder serves them all, so that each step links anew and compiles nothing again."""
+        lists = (self.app / "fetched/CMakeLists.txt").replace(self.app / "CMakeLists.txt")
+        self.build(f"-DHOLDFAST_REPOSITORY={self.repository()}")
+        self.check_fetched_programs()
+        self.assertNotIn("libholdfast-grpc.a", libraries_in(self.app / "build"))
 
         headers = self.succeeds("ninja", "-C", "build", "-t", "deps", "CMakeFiles/greeter.dir/greeter.cpp.o")
         self.assertIn("any_pipeline.hpp", headers)
         self.assertNotIn("boost/asio", headers)
+        headers = self.succeeds("ninja", "-C", "build", "-t", "deps", "CMakeFiles/parts.dir/parts.cpp.o")
+        self.assertNotRegex(headers, r"/(curl|hiredis|openssl|toml\+\+)/|sqlite3\.h|libpq")
 
-    def test_as_a_subdirectory(self):
-        self.copy_library(self.app / "holdfast")
-        lists = self.app / "CMakeLists.txt"
-        lists.write_text(lists.read_text().replace("find_package(holdfast 0.1 REQUIRED)",
-                                                   "add_subdirectory(holdfast)"))
-        self.check_probe_and_targets()
+        lists.write_text(re.sub(r"include\(FetchContent.*MakeAvailable\(holdfast\)",
+                                "add_subdirectory(build/_deps/holdfast-src _deps/holdfast-build)",
+                                lists.read_text(), flags=re.DOTALL))
+        by_cmake = self.scratch / "by-cmake"
+        self.build("-DBUILD_SHARED_LIBS=ON", "-DHOLDFAST_INSTALL=ON", f"-DCMAKE_INSTALL_PREFIX={by_cmake}")
+        self.check_fetched_programs()
 
-    def test_installed_by_either_build_system(self):
-        by_cmake, build = self.scratch / "by-cmake", self.scratch / "cmake-build"
-        self.succeeds("cmake", "-S", ROOT, "-B", build, "-G", "Ninja", f"-DCMAKE_INSTALL_PREFIX={by_cmake}")
-        self.succeeds("cmake", "--install", build)
-        by_meson = self.install()
+        self.succeeds("cmake", "--install", "build")
+        self.assertLessEqual({"libholdfast.so", *(f"libholdfast-{part}.so" for part in PARTS)},
+                             set(libraries_in(by_cmake)))
 
         def contents(prefix):
-            return {path.relative_to(prefix): path.read_text() for path in prefix.rglob("*")
-                    if path.is_file() and path.suffix != ".pc"}
+            return {path.relative_to(prefix): re.sub(r"holdfast_libraries \".*", "", path.read_text())
+                    for folder in ["include", "share/cmake"] for path in (prefix / folder).rglob("*")
+                    if path.is_file()}
 
-        self.assertEqual(contents(by_cmake), contents(by_meson))
-        self.assertCountEqual({path.stem for path in by_meson.rglob("holdfast-*.pc")} - {"holdfast-opentelemetry"},
+        self.assertEqual(contents(by_cmake), contents(self.install()))
+        self.env.pop("LD_LIBRARY_PATH")
+        self.check_installed(by_cmake.rename(self.scratch / "moved"))
+
+    def test_installed_by_meson(self):
+        prefix = self.install()
+        self.assertCountEqual({path.stem for path in prefix.rglob("holdfast-*.pc")} - {"holdfast-opentelemetry"},
                               [f"holdfast-{part}" for part in PARTS])
-        self.check_probe_and_targets(f"-DCMAKE_PREFIX_PATH={by_cmake.rename(self.scratch / 'moved')}")
+        self.check_installed(prefix)
 
-    def test_the_two_modes_do_not_link_together(self):
-        for name, text in {"one": "int main() {}", "other": ""}.items():
-            (self.app / f"{name}.cpp").write_text(f"#include <holdfast/time_span.hpp>\n{text}\n")
-        compile_only = [*COMPILER, "-std=c++20", f"-I{ROOT}/include", "-c"]
-        self.succeeds(*compile_only, "one.cpp")
-        self.succeeds(*compile_only, "other.cpp", "-DHOLDFAST_COMPILED")
-        linked = run(*COMPILER, "one.o", "other.o", cwd=self.app)
-        self.assertNotEqual(linked.returncode, 0)
-        self.assertIn("define_HOLDFAST_COMPILED_in_every_file_or_in_none", linked.stdout)
+    def test_by_itself_it_is_optimised_and_installs(self):
+        self.succeeds("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja")
+        self.assertIn("-O3", self.succeeds("ninja", "-C", "build", "-t", "commands").splitlines()[0])
+        self.assertIn("libholdfast.a", (self.app / "build/cmake_install.cmake").read_text())
 
 
 if __name__ == "__main__":
