@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
-#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 
@@ -27,7 +27,7 @@ class call_info {
   call_info(std::stop_token token, const environment& env, time_point deadline, int attempt,
             const detail::outer_deadline* tightest = nullptr, std::string_view key = {},
             const detail::value_link* values = nullptr,
-            detail::term_sheet* terms = nullptr) noexcept
+            detail::terms_recorder* terms = nullptr) noexcept
       : token_(std::move(token)),
         env_(&env),
         deadline_(deadline),
@@ -119,7 +119,7 @@ class call_info {
   const detail::outer_deadline* tightest_ = nullptr;
   std::string_view key_;
   const detail::value_link* values_;
-  detail::term_sheet* terms_;
+  detail::terms_recorder* terms_;
   int attempt_;
 };
 

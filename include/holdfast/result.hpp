@@ -29,7 +29,7 @@ template <class T>
 using stored_t = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
 
 namespace detail {
-class term_sheet;
+class terms_recorder;
 }
 
 template <class T>
@@ -95,7 +95,7 @@ class [[nodiscard]] result {
   }
 
  private:
-  friend detail::term_sheet;
+  friend detail::terms_recorder;
 
   template <class Self>
   static auto& checked(Self& self) {
@@ -117,7 +117,7 @@ class [[nodiscard]] result {
   int attempts_ = 0;
   holdfast::source source_ = holdfast::source::fresh;
   std::uint16_t giver_ =
-      0;  // The attempt that gave it, where a term_sheet asks. It fits in padding.
+      0;  // The attempt that gave it, where a terms_recorder asks. It fits in padding.
 };
 
 namespace detail {

@@ -31,7 +31,7 @@ BUGS = {
     "a_kept_failure_outlasts_an_invalidation": (
         "include/holdfast/pipeline/keyspace.hpp", "if (self.state_) self.state_->setbacks.forget(key);", ""),
     "joiners_are_orphaned": (
-        "include/holdfast/kit/run_table.ipp", "find_heir(seat);", "seat.joiners.clear();"),
+        "include/holdfast/kit/run_table.ipp", "find_heir(member);", "member.joiners.clear();"),
     "a_late_dummy_counts": (
         "include/holdfast/core/context.hpp",
         "if (!scope_.reason().keep_late_value) outcome.set_error(stop_failure());", ""),

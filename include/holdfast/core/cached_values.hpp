@@ -5,7 +5,7 @@
 #include <holdfast/core/live.hpp>
 #include <holdfast/core/load_turn.hpp>
 #include <holdfast/core/stored_entry.hpp>
-#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 

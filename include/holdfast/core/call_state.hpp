@@ -14,7 +14,7 @@ class context;
 
 namespace detail {
 
-class term_sheet;
+class terms_recorder;
 
 struct observer_link {
   const event_observer& observer;
@@ -50,7 +50,7 @@ struct surroundings {
   const work_keeper* keepers = nullptr;
   const upstream_link* upstream = nullptr;
   const value_link* values = nullptr;
-  const std::shared_ptr<term_sheet>* terms = nullptr;
+  const std::shared_ptr<terms_recorder>* terms = nullptr;
   bool may_overlap = false;
   bool is_spare = false;
   bool has_own_deadline = false;  ///< From the `call_options` of this call.
@@ -58,7 +58,7 @@ struct surroundings {
 };
 
 struct batch_workers;
-class run_seat;
+class run_member;
 class run_table;
 
 /// How likely a waiting call is to have time for what it waits for. With equal deadlines, or none,

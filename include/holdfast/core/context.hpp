@@ -125,19 +125,19 @@ class context : detail::pinned {
   };
 
   context(detail::host& where, const environment& env, detail::call_state& call,
-          detail::lineage* inside, const detail::outer_deadline* outer) noexcept
-      : scope_(where, env, outer), call_(call), lineage_(inside) {}
+          detail::resource_hold* inside, const detail::outer_deadline* outer) noexcept
+      : scope_(where, env, outer), call_(call), hold_(inside) {}
 
   context(context& outer, detail::shielding) noexcept;
 
   HOLDFAST_HOT context(context& outer, const environment& env, detail::call_state& call)
       : scope_(outer.scope_, env.simulation() != nullptr ? env : outer.scope_.env(), {}),
         call_(call),
-        lineage_(outer.lineage_),
+        hold_(outer.hold_),
         around_(outer.around_) {
     if (&call == &outer.call_) {
       parent_in_call_ = &outer;
-      seat_ = outer.seat_;
+      member_ = outer.member_;
     } else {
       around_.observers = nullptr;
       around_.upstream = nullptr;
@@ -147,15 +147,15 @@ class context : detail::pinned {
     if (env.simulation() != nullptr) scope_.where().adopt(env);
   }
 
-  context(context& parent, detail::lineage& hold, detail::run_seat* seat) noexcept;
+  context(context& parent, detail::resource_hold& hold, detail::run_member* member) noexcept;
 
   HOLDFAST_HOT context(context& parent, const time_limit& limit) noexcept
       : scope_(parent.scope_, parent.scope_.env(), limit),
         call_(parent.call_),
         parent_in_call_(&parent),
-        lineage_(parent.lineage_),
+        hold_(parent.hold_),
         around_(parent.around_),
-        seat_(parent.seat_) {}
+        member_(parent.member_) {}
 
   void tell_all(const any_event& event) const noexcept;
   const failure* choose_cause(const failure* latest, errc reason) const;
@@ -163,9 +163,9 @@ class context : detail::pinned {
   detail::stop_scope scope_;
   detail::call_state& call_;
   context* parent_in_call_ = nullptr;
-  detail::lineage* lineage_;
+  detail::resource_hold* hold_;
   detail::surroundings around_;
-  detail::run_seat* seat_ = nullptr;
+  detail::run_member* member_ = nullptr;
   std::unique_ptr<token_link> token_;
 };
 
@@ -175,7 +175,7 @@ namespace detail {
 struct inner {
   /// The root of a host's tasks.
   static context root(host& where, const environment& env, call_state& call,
-                      detail::lineage* inside, const outer_deadline* outer) noexcept {
+                      detail::resource_hold* inside, const outer_deadline* outer) noexcept {
     return {where, env, call, inside, outer};
   }
 
@@ -190,9 +190,10 @@ struct inner {
   /// Like `outer`, but out of reach of its stop requests and deadlines.
   static context shield(context& outer) noexcept { return {outer, shielding()}; }
 
-  /// The inside of a hold: on a permit, or on the shared run that `seat` leads.
-  static context holding(context& parent, detail::lineage& hold, run_seat* seat) noexcept {
-    return {parent, hold, seat};
+  /// The inside of a hold: on a permit, or on the shared run that `member` leads.
+  static context holding(context& parent, detail::resource_hold& hold,
+                         run_member* member) noexcept {
+    return {parent, hold, member};
   }
 
   /// For a call that has come to a line.
@@ -202,19 +203,17 @@ struct inner {
   static detail::host& host(const context& ctx) noexcept { return ctx.scope_.where(); }
   static timer_queue& timers(const context& ctx) { return host(ctx).timers(ctx.env()); }
   static call_state& call(const context& ctx) noexcept { return ctx.call_; }
-  static detail::lineage* lineage(const context& ctx) noexcept { return ctx.lineage_; }
+  static detail::resource_hold* hold(const context& ctx) noexcept { return ctx.hold_; }
   static surroundings& around(context& ctx) noexcept { return ctx.around_; }
   static const value_link* values(const context& ctx) noexcept { return ctx.around_.values; }
-  static term_sheet* terms(const context& ctx) noexcept {
+  static terms_recorder* terms(const context& ctx) noexcept {
     return ctx.around_.terms != nullptr ? ctx.around_.terms->get() : nullptr;
   }
-  static run_seat* seat(const context& ctx) noexcept { return ctx.seat_; }
+  static run_member* member(const context& ctx) noexcept { return ctx.member_; }
 };
 
 /// For a task that runs in `ctx`.
-inline event event_in(const context& ctx) noexcept {
-  return {inner::host(ctx), inner::lineage(ctx)};
-}
+inline event event_in(const context& ctx) noexcept { return {inner::host(ctx), inner::hold(ctx)}; }
 
 }  // namespace detail
 

@@ -26,14 +26,14 @@ context::context(context& outer, detail::shielding) noexcept
     : scope_(outer.scope_.where(), outer.env()),
       call_(outer.call_),
       parent_in_call_(&outer),
-      lineage_(outer.lineage_),
+      hold_(outer.hold_),
       around_(outer.around_),
-      seat_(outer.seat_) {}
+      member_(outer.member_) {}
 
-context::context(context& parent, detail::lineage& hold, detail::run_seat* seat) noexcept
+context::context(context& parent, detail::resource_hold& hold, detail::run_member* member) noexcept
     : context(parent, time_limit{}) {
-  if (seat != nullptr) seat_ = seat;
-  lineage_ = &hold;
+  if (member != nullptr) member_ = member;
+  hold_ = &hold;
 }
 
 detail::prospects detail::inner::prospects(const context& ctx) noexcept {

@@ -10,7 +10,7 @@
 namespace holdfast::detail {
 
 class event;
-class lineage;
+class resource_hold;
 
 /// What a timer or a stop calls: a member function bound to its object, which it does not own.
 class callback {
@@ -45,7 +45,7 @@ class event_queue : pinned {
 /// detach from that source, so the event and its host outlive `set`. `event_in` makes one.
 class event : public plain_list_hook, pinned {
  public:
-  event(event_queue& host, lineage* inside) noexcept : host_(host), inside_(inside) {}
+  event(event_queue& host, resource_hold* inside) noexcept : host_(host), inside_(inside) {}
 
   void set() noexcept {
     if (claim()) host_.post(*this);
@@ -90,7 +90,7 @@ class event : public plain_list_hook, pinned {
   enum class state : unsigned char { idle, awaited, set };
 
   event_queue& host_;
-  lineage* const inside_;
+  resource_hold* const inside_;
   std::coroutine_handle<> waiting_;
   std::atomic<state> state_{state::idle};
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/base/brief_mutex.hpp>
-#include <holdfast/core/lineage.hpp>
+#include <holdfast/core/resource_hold.hpp>
 #include <holdfast/environment.hpp>
 
 #include <functional>
@@ -40,7 +40,7 @@ class host : public event_queue {
   ~host() = default;
 
   static void resume(event& ready) {
-    const lineage::thread_mark inside(ready.inside_);
+    const resource_hold::thread_mark inside(ready.inside_);
     ready.waiting_.resume();
   }
 

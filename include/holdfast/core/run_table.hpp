@@ -1,7 +1,7 @@
 // The runs in flight for one store, and who waits for them.
 //
-// Every caller of a shared run has a seat in its own coroutine frame. A leader's seat is listed
-// under its key and holds its joiners' seats, in the order of the time that they have left.
+// Every caller of a shared run has a member in its own coroutine frame. A leader's member is listed
+// under its key and holds its joiners' entries, in the order of the time that they have left.
 #pragma once
 
 #include <holdfast/per_process.hpp>
@@ -22,7 +22,7 @@ using joiner_hook =
     boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
 /// The table's mutex guards everything here.
-class run_seat : public plain_list_hook, public joiner_hook, pinned {
+class run_member : public plain_list_hook, public joiner_hook, pinned {
  public:
   enum class status : unsigned char {
     none,
@@ -33,13 +33,15 @@ class run_seat : public plain_list_hook, public joiner_hook, pinned {
     detached,  ///< Leads those it has, but is out of the table and stores nothing.
   };
 
-  run_seat(context& caller, std::type_index of_kind) noexcept
+  run_member(context& caller, std::type_index of_kind) noexcept
       : ctx(caller), kind(of_kind), woken(event_in(caller)) {}
 
-  friend bool operator<(const run_seat& a, const run_seat& b) noexcept { return a.rank < b.rank; }
+  friend bool operator<(const run_member& a, const run_member& b) noexcept {
+    return a.rank < b.rank;
+  }
 
   context& ctx;
-  const std::type_index kind;  ///< Only seats of one kind share a run.
+  const std::type_index kind;  ///< Only entries of one kind share a run.
   const process_mark home{};   ///< A run from before a fork may never end in the child.
   event woken;
   status state = status::none;
@@ -49,43 +51,43 @@ class run_seat : public plain_list_hook, public joiner_hook, pinned {
   std::uint64_t mark = 0;       ///< As a joiner.
   time_point started;
   time_point joinable_until = time_point::max();
-  lineage_ptr identity;
+  hold_ptr identity;
   std::unique_ptr<resource> run;  ///< What the joiners wait for. It passes to the heir.
   nested_wait waiting;
-  boost::intrusive::multiset<run_seat, boost::intrusive::base_hook<joiner_hook>,
+  boost::intrusive::multiset<run_member, boost::intrusive::base_hook<joiner_hook>,
                              boost::intrusive::constant_time_size<false>>
       joiners;
   std::shared_ptr<const void> outcome;  ///< What the leader gave a joiner.
 };
 
 class run_table : pinned {
-  using status = run_seat::status;
-  using seat_list = intrusive_list<run_seat>;
+  using status = run_member::status;
+  using member_list = intrusive_list<run_member>;
 
  public:
   enum class entry : unsigned char { leads, joins, reentrant };
 
-  /// A seat that joins is woken with an outcome, as the new leader, or refused.
-  entry enter(run_seat& seat, bool may_join);
-  bool try_lead(run_seat& seat);
+  /// A member that joins is woken with an outcome, as the new leader, or refused.
+  entry enter(run_member& member, bool may_join);
+  bool try_lead(run_member& member);
 
-  /// Gives up whatever place the seat has: a joiner leaves alone, a leader hands over.
-  void leave(run_seat& seat) noexcept;
+  /// Gives up whatever place the member has: a joiner leaves alone, a leader hands over.
+  void leave(run_member& member) noexcept;
 
   /// For a leader whose context has stopped. One that is writing has its value, and carries on.
-  void stop_leading(run_seat& seat) noexcept;
-  void limit_joining(run_seat& leader, time_span age) noexcept;
-  bool is_refused(const run_seat& joiner) noexcept;
-  bool is_detached(const run_seat& leader) noexcept;
+  void stop_leading(run_member& member) noexcept;
+  void limit_joining(run_member& leader, time_span age) noexcept;
+  bool is_refused(const run_member& joiner) noexcept;
+  bool is_detached(const run_member& leader) noexcept;
 
   /// Whether the leader may store its value. If so, invalidations wait until it has closed.
-  bool begin_write(run_seat& leader, std::thread::id writer) noexcept;
+  bool begin_write(run_member& leader, std::thread::id writer) noexcept;
 
   /// Ends the leader's run for newcomers, and says whether any joiner awaits its outcome.
-  bool close(run_seat& leader) noexcept;
+  bool close(run_member& leader) noexcept;
 
   /// To the joiners whose marks are at most `latest_mark`. The rest are handed over.
-  void deliver(run_seat& leader, const std::shared_ptr<const void>& outcome,
+  void deliver(run_member& leader, const std::shared_ptr<const void>& outcome,
                std::uint64_t latest_mark) noexcept;
 
   /// Detaches the runs of `key`, or all if it is empty, and waits for writes that had begun.
@@ -96,18 +98,18 @@ class run_table : pinned {
     using is_transparent = void;
   };
 
-  static bool may_share(const run_seat& a, const run_seat& b) noexcept;
-  std::vector<run_seat*> runs_of(std::string_view key);
-  run_seat* find_leader(const run_seat& seat) noexcept;
-  static bool join(run_seat& leader, run_seat& seat);
-  void lead(run_seat& seat, std::unique_ptr<resource> run = std::make_unique<resource>(1));
-  void detach(run_seat& leader) noexcept;
-  void hand_over(run_seat& seat) noexcept;
-  static run_seat& take_out(run_seat& joiner) noexcept;
-  void find_heir(run_seat& leader) noexcept;
+  static bool may_share(const run_member& a, const run_member& b) noexcept;
+  std::vector<run_member*> runs_of(std::string_view key);
+  run_member* find_leader(const run_member& member) noexcept;
+  static bool join(run_member& leader, run_member& member);
+  void lead(run_member& member, std::unique_ptr<resource> run = std::make_unique<resource>(1));
+  void detach(run_member& leader) noexcept;
+  void hand_over(run_member& member) noexcept;
+  static run_member& take_out(run_member& joiner) noexcept;
+  void find_heir(run_member& leader) noexcept;
 
   task_condition mutex_;
-  std::unordered_map<std::string, seat_list, key_hash, std::equal_to<>> runs_;
+  std::unordered_map<std::string, member_list, key_hash, std::equal_to<>> runs_;
 };
 
 }  // namespace holdfast::detail

@@ -4,68 +4,68 @@
 
 namespace holdfast::detail {
 
-run_table::entry run_table::enter(run_seat& seat, bool may_join) {
+run_table::entry run_table::enter(run_member& member, bool may_join) {
   const std::lock_guard lock(mutex_);
-  run_seat* leader = may_join ? find_leader(seat) : nullptr;
+  run_member* leader = may_join ? find_leader(member) : nullptr;
   if (leader != nullptr && leader->state == status::leading && leader->ctx.stop_requested()) {
     hand_over(*leader);
-    leader = find_leader(seat);
+    leader = find_leader(member);
   }
   if (leader == nullptr) {
-    lead(seat);
+    lead(member);
     return entry::leads;
   }
-  seat.rank = inner::prospects(seat.ctx);
-  return join(*leader, seat) ? entry::joins : entry::reentrant;
+  member.rank = inner::prospects(member.ctx);
+  return join(*leader, member) ? entry::joins : entry::reentrant;
 }
 
-bool run_table::try_lead(run_seat& seat) {
+bool run_table::try_lead(run_member& member) {
   const std::lock_guard lock(mutex_);
-  if (find_leader(seat) != nullptr) return false;
-  lead(seat);
+  if (find_leader(member) != nullptr) return false;
+  lead(member);
   return true;
 }
 
-void run_table::leave(run_seat& seat) noexcept {
+void run_table::leave(run_member& member) noexcept {
   const std::lock_guard lock(mutex_);
-  hand_over(seat);
+  hand_over(member);
 }
 
-void run_table::stop_leading(run_seat& seat) noexcept {
+void run_table::stop_leading(run_member& member) noexcept {
   const std::lock_guard lock(mutex_);
-  if (seat.state != status::writing) hand_over(seat);
+  if (member.state != status::writing) hand_over(member);
 }
 
-void run_table::limit_joining(run_seat& leader, time_span age) noexcept {
+void run_table::limit_joining(run_member& leader, time_span age) noexcept {
   const std::lock_guard lock(mutex_);
   leader.joinable_until = later(leader.started, age);
 }
 
-bool run_table::is_refused(const run_seat& joiner) noexcept {
+bool run_table::is_refused(const run_member& joiner) noexcept {
   const std::lock_guard lock(mutex_);
   return joiner.state == status::refused;
 }
 
-bool run_table::is_detached(const run_seat& leader) noexcept {
+bool run_table::is_detached(const run_member& leader) noexcept {
   const std::lock_guard lock(mutex_);
   return leader.state == status::detached;
 }
 
-bool run_table::begin_write(run_seat& leader, std::thread::id writer) noexcept {
+bool run_table::begin_write(run_member& leader, std::thread::id writer) noexcept {
   const std::lock_guard lock(mutex_);
   if (leader.state != status::leading) return false;
   leader.state = status::writing;
   leader.writer = writer;
   // Older runs of this key must not overwrite the value with an older one.
-  seat_list& runs = runs_.find(leader.ctx.key())->second;
+  member_list& runs = runs_.find(leader.ctx.key())->second;
   for (auto older = runs.begin(); &*older != &leader;) {
-    run_seat& run = *older++;
+    run_member& run = *older++;
     if (run.state == status::leading && may_share(run, leader)) detach(run);
   }
   return true;
 }
 
-bool run_table::close(run_seat& leader) noexcept {
+bool run_table::close(run_member& leader) noexcept {
   const std::lock_guard lock(mutex_);
   if (leader.state != status::writing && leader.ctx.stop_requested()) hand_over(leader);
   if (leader.state == status::none) return false;
@@ -74,11 +74,11 @@ bool run_table::close(run_seat& leader) noexcept {
   return !leader.joiners.empty();
 }
 
-void run_table::deliver(run_seat& leader, const std::shared_ptr<const void>& outcome,
+void run_table::deliver(run_member& leader, const std::shared_ptr<const void>& outcome,
                         std::uint64_t latest_mark) noexcept {
   const std::lock_guard lock(mutex_);
   for (auto each = leader.joiners.begin(); each != leader.joiners.end();) {
-    run_seat& joiner = *each++;
+    run_member& joiner = *each++;
     if (joiner.mark > latest_mark) continue;
     take_out(joiner).outcome = outcome;
     joiner.woken.set();
@@ -90,14 +90,14 @@ task<void> run_table::detach_all(std::string_view key) {
   const context& ctx = co_await current_context();
   {
     const std::lock_guard lock(mutex_);
-    for (run_seat* run : runs_of(key)) {
+    for (run_member* run : runs_of(key)) {
       if (run->state == status::leading) detach(*run);
       if (run->state == status::writing && !run->home.is_inherited()) run->is_invalidated = true;
     }
   }
   // A write further up this thread's stack has set off this invalidation: it cannot end first.
   const auto is_written = [this, key] {
-    return std::ranges::none_of(runs_of(key), [](const run_seat* run) {
+    return std::ranges::none_of(runs_of(key), [](const run_member* run) {
       return run->is_invalidated && run->writer != std::this_thread::get_id();
     });
   };
@@ -105,49 +105,49 @@ task<void> run_table::detach_all(std::string_view key) {
   if (!has_waited) ctx.stop_failure().raise();
 }
 
-bool run_table::may_share(const run_seat& a, const run_seat& b) noexcept {
+bool run_table::may_share(const run_member& a, const run_member& b) noexcept {
   return !a.home.is_inherited() && a.kind == b.kind &&
          inner::call(a.ctx).runs.id == inner::call(b.ctx).runs.id;
 }
 
-std::vector<run_seat*> run_table::runs_of(std::string_view key) {
-  std::vector<run_seat*> found;
+std::vector<run_member*> run_table::runs_of(std::string_view key) {
+  std::vector<run_member*> found;
   const auto [first, last] =
       key.empty() ? std::pair(runs_.begin(), runs_.end()) : runs_.equal_range(key);
   for (auto each = first; each != last; ++each) {
-    for (run_seat& run : each->second) found.push_back(&run);
+    for (run_member& run : each->second) found.push_back(&run);
   }
   return found;
 }
 
 // Only the newest run of a kind can be joinable.
-run_seat* run_table::find_leader(const run_seat& seat) noexcept {
-  const auto runs = runs_.find(seat.ctx.key());
+run_member* run_table::find_leader(const run_member& member) noexcept {
+  const auto runs = runs_.find(member.ctx.key());
   if (runs == runs_.end()) return nullptr;
   for (auto run = runs->second.rbegin(); run != runs->second.rend(); ++run) {
-    if (!may_share(*run, seat)) continue;
+    if (!may_share(*run, member)) continue;
     const bool is_too_old = run->ctx.env().passed(run->joinable_until);
     return is_too_old || run->is_invalidated ? nullptr : &*run;
   }
   return nullptr;
 }
 
-bool run_table::join(run_seat& leader, run_seat& seat) {
-  const bool may_wait = seat.waiting.begin(inner::lineage(seat.ctx), *leader.run);
-  seat.state = may_wait ? status::joined : status::refused;
-  if (may_wait) leader.joiners.insert(seat);
+bool run_table::join(run_member& leader, run_member& member) {
+  const bool may_wait = member.waiting.begin(inner::hold(member.ctx), *leader.run);
+  member.state = may_wait ? status::joined : status::refused;
+  if (may_wait) leader.joiners.insert(member);
   return may_wait;
 }
 
-void run_table::lead(run_seat& seat, std::unique_ptr<resource> run) {
-  seat.run = std::move(run);
-  seat.identity = make_recycled<lineage>(inner::lineage(seat.ctx), *seat.run);
-  seat.started = seat.ctx.now();
-  runs_[std::string(seat.ctx.key())].push_back(seat);
-  seat.state = status::leading;
+void run_table::lead(run_member& member, std::unique_ptr<resource> run) {
+  member.run = std::move(run);
+  member.identity = make_recycled<resource_hold>(inner::hold(member.ctx), *member.run);
+  member.started = member.ctx.now();
+  runs_[std::string(member.ctx.key())].push_back(member);
+  member.state = status::leading;
 }
 
-void run_table::detach(run_seat& leader) noexcept {
+void run_table::detach(run_member& leader) noexcept {
   if (leader.state == status::detached) return;
   const auto runs = runs_.find(leader.ctx.key());
   runs->second.erase(runs->second.iterator_to(leader));
@@ -156,18 +156,18 @@ void run_table::detach(run_seat& leader) noexcept {
   if (std::exchange(leader.is_invalidated, false)) mutex_.notify_all();
 }
 
-void run_table::hand_over(run_seat& seat) noexcept {
-  if (seat.state == status::joined) {
-    take_out(seat);
-  } else if (seat.state != status::none && seat.state != status::refused) {
-    detach(seat);
-    seat.identity->release();
-    find_heir(seat);
+void run_table::hand_over(run_member& member) noexcept {
+  if (member.state == status::joined) {
+    take_out(member);
+  } else if (member.state != status::none && member.state != status::refused) {
+    detach(member);
+    member.identity->release();
+    find_heir(member);
   }
-  seat.state = status::none;
+  member.state = status::none;
 }
 
-run_seat& run_table::take_out(run_seat& joiner) noexcept {
+run_member& run_table::take_out(run_member& joiner) noexcept {
   joiner.joiner_hook::unlink();
   joiner.waiting.end();
   joiner.state = status::none;
@@ -176,15 +176,15 @@ run_seat& run_table::take_out(run_seat& joiner) noexcept {
 
 // The orphans go to a newer run if there is one, else the one with the most time leads them. The
 // oldest would have next to none, and nor would its own heir, for as long as calls keep coming.
-void run_table::find_heir(run_seat& leader) noexcept {
+void run_table::find_heir(run_member& leader) noexcept {
   auto& orphans = leader.joiners;
-  run_seat* const newer = orphans.empty() ? nullptr : find_leader(*orphans.begin());
+  run_member* const newer = orphans.empty() ? nullptr : find_leader(*orphans.begin());
   while (newer != nullptr && !orphans.empty()) {
-    run_seat& orphan = take_out(*orphans.begin());
+    run_member& orphan = take_out(*orphans.begin());
     if (!join(*newer, orphan)) orphan.woken.set();
   }
   while (!orphans.empty()) {
-    run_seat& heir = take_out(*orphans.lower_bound(*orphans.rbegin()));
+    run_member& heir = take_out(*orphans.lower_bound(*orphans.rbegin()));
     if (!heir.ctx.stop_requested()) {
       lead(heir, std::move(leader.run));
       heir.joiners.swap(orphans);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
-#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 
@@ -85,26 +85,26 @@ class attempt_terms : detail::pinned {
  public:
   /// For an operation that loads so many keys.
   explicit attempt_terms(std::size_t keys = 1)
-      : sheet_(detail::make_recycled<detail::term_sheet>(nullptr, any_value(),
-                                                         std::max<std::size_t>(keys, 1))) {}
+      : recorder_(detail::make_recycled<detail::terms_recorder>(nullptr, any_value(),
+                                                                std::max<std::size_t>(keys, 1))) {}
 
   /// `previous` may be null.
   template <class T>
   explicit attempt_terms(const std::shared_ptr<const T>& previous)
-      : sheet_(detail::make_recycled<detail::term_sheet>(
+      : recorder_(detail::make_recycled<detail::terms_recorder>(
             previous, previous ? any_value::of(*previous) : any_value(), 1U)) {}
 
   /// For a new child context, which must not outlive this.
-  void listen_in(context& child) const noexcept { detail::inner::around(child).terms = &sheet_; }
+  void listen_in(context& child) const noexcept { detail::inner::around(child).terms = &recorder_; }
 
   /// Once: what the attempt said that gave `outcome`.
   template <class T>
   stated_terms take(const result<T>& outcome) const {
-    return sheet_->take(outcome);
+    return recorder_->take(outcome);
   }
 
  private:
-  const std::shared_ptr<detail::term_sheet> sheet_;
+  const std::shared_ptr<detail::terms_recorder> recorder_;
 };
 
 }  // namespace holdfast

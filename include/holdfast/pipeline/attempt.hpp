@@ -46,7 +46,7 @@ void conclude(context& ctx, int attempt, result<T>& outcome) {
     remember(ctx, outcome.error());
   }
   outcome.set_attempts(ctx.attempt() - 1);
-  if (term_sheet* const terms = inner::terms(ctx)) terms->sign(attempt, outcome);
+  if (terms_recorder* const terms = inner::terms(ctx)) terms->sign(attempt, outcome);
   // Another pipeline's hit is news to this one. Its stale value or fallback must not pass for news.
   if (outcome.source() == source::cache && inner::call(ctx).runs.id != nullptr) {
     outcome.set_source(source::fresh);

@@ -5,7 +5,7 @@
 // a time. The member with the most time runs a round, so that no other is cut short.
 #pragma once
 
-#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/core/terms_recorder.hpp>
 #include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/task_condition.hpp>
 

@@ -21,7 +21,7 @@ task<std::shared_ptr<const round_outcome>> key_gathering::load(context& ctx, std
                                                                callback decided) {
   for (;;) {
     nested_wait waiting;
-    const bool may_wait = !ctx.stop_requested() && waiting.begin(inner::lineage(ctx), running_);
+    const bool may_wait = !ctx.stop_requested() && waiting.begin(inner::hold(ctx), running_);
     const std::shared_ptr<round> entered = may_wait ? enter(ctx, place) : nullptr;
     decided();
     if (!entered) {
@@ -35,7 +35,7 @@ task<std::shared_ptr<const round_outcome>> key_gathering::load(context& ctx, std
     const round_outcome& outcome = entered->outcome;
     if (!is_captain) inner::call(ctx).attempts += outcome.attempts;
     if (entered->was_stopped && !ctx.stop_requested()) continue;  // That stop was another's.
-    if (term_sheet* const terms = inner::terms(ctx)) terms->adopt(outcome.terms.of(ctx.key()));
+    if (terms_recorder* const terms = inner::terms(ctx)) terms->adopt(outcome.terms.of(ctx.key()));
     co_return std::shared_ptr<const round_outcome>(entered, &outcome);
   }
 }
@@ -79,7 +79,7 @@ task<void> key_gathering::run(context& ctx, round& closed) {
 
     key_gathering& of;
     round& which;
-    lineage_ptr hold{};
+    hold_ptr hold{};
   };
   struct kept_keys {
     std::vector<std::string> all;
@@ -87,7 +87,7 @@ task<void> key_gathering::run(context& ctx, round& closed) {
   };
 
   ending guard{*this, closed};
-  guard.hold = make_recycled<lineage>(inner::lineage(ctx), running_);
+  guard.hold = make_recycled<resource_hold>(inner::hold(ctx), running_);
   const auto keys = std::make_shared<kept_keys>();
   std::ranges::sort(closed.keys);
   for (const auto& each : closed.keys) keys->all.emplace_back(each.second);

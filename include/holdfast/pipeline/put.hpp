@@ -1,7 +1,7 @@
 // A value's way into a pipeline's cache, with no load.
 #pragma once
 
-#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/core/terms_recorder.hpp>
 #include <holdfast/pipeline/chain.hpp>
 
 #include <boost/mp11/algorithm.hpp>

@@ -44,7 +44,7 @@ class operation_work : public Work {
  private:
   std::optional<std::conditional_t<is_owned<Op>, Op, std::reference_wrapper<Op>>> op_;
   std::conditional_t<is_owned<Op> && takes_info<Op>, std::string, std::string_view> key_;
-  std::shared_ptr<term_sheet> terms_;
+  std::shared_ptr<terms_recorder> terms_;
   call_info info_;
   parameter<Op> argument_;
   std::optional<outcome_type> outcome_;

@@ -99,10 +99,10 @@ class async_host final : public asio_host,
 
   /// Hides the outer host, which may be gone: this one could have its address.
   struct starting : detail::pinned {
-    explicit starting(async_host& self) : inside(inner::lineage(self.root())) {}
+    explicit starting(async_host& self) : inside(inner::hold(self.root())) {}
     ~starting() { resuming() = outer; }
 
-    const lineage::thread_mark inside;
+    const resource_hold::thread_mark inside;
     async_host* const outer = std::exchange(resuming(), nullptr);
   };
 

@@ -174,7 +174,7 @@ void async_host::join_in_place(const environment& env, const std::function<bool(
   const drainable_executor* const own = detour_ ? &detour_->queue : nullptr;
   lock.unlock();
   const function_mark none;
-  const lineage::thread_mark other_handlers(nullptr);
+  const resource_hold::thread_mark other_handlers(nullptr);
   std::optional<nested_run> last_resort;
   for (time_point since = real_clock::now(); !is_done();) {
     if ((own != nullptr && own->drain_here()) ||

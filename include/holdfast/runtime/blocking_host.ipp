@@ -6,8 +6,8 @@ namespace holdfast::detail {
 
 blocking_host::blocking_host(const std::stop_token& stop)
     : asio_host(true, stop,
-                {lineage::hold(lineage::of_this_thread()), function_mark::deadline_for(stop),
-                 function_mark::values()}) {}
+                {resource_hold::share(resource_hold::of_this_thread()),
+                 function_mark::deadline_for(stop), function_mark::values()}) {}
 
 void blocking_host::join_in_place(const environment&, const std::function<bool()>& is_done) {
   std::unique_lock<std::mutex> lock(mutex_);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/core/host.hpp>
-#include <holdfast/core/lineage.hpp>
+#include <holdfast/core/resource_hold.hpp>
 
 #include <chrono>
 #include <condition_variable>

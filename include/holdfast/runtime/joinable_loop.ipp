@@ -91,7 +91,7 @@ joinable_loop::ending joinable_loop::wait_until(const std::function<bool()>& is_
   using namespace std::chrono_literals;
   if (is_done()) return ending::done;  // Then the context may be gone.
   const function_mark none;
-  const lineage::thread_mark other_handlers(nullptr);
+  const resource_hold::thread_mark other_handlers(nullptr);
   const auto progress = [this] { return jobs_.progress() + tasks_.progress(); };
   std::size_t seen = progress();
   time_point last_sign = real_clock::now();

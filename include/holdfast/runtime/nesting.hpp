@@ -13,11 +13,11 @@ namespace holdfast::detail {
 struct inheritance {
   static inheritance of(context& ctx, bool may_outlive_it) {
     values_ptr values = lent_values(inner::values(ctx));
-    return {lineage::hold(inner::lineage(ctx)), inner::scope(ctx).tightest_deadline(),
+    return {resource_hold::share(inner::hold(ctx)), inner::scope(ctx).tightest_deadline(),
             may_outlive_it ? kept_values(std::move(values)) : std::move(values)};
   }
 
-  lineage_ptr inside{};
+  hold_ptr inside{};
   outer_deadline deadline{};
   values_ptr values{};
 };

@@ -34,7 +34,7 @@ class worker_work : public remote_work {
   void hurry() noexcept { workers().hurry(turn_); }
 
   void work_in_turn() noexcept;
-  void work(lineage* inside) noexcept;
+  void work(resource_hold* inside) noexcept;
   void finish() noexcept;
   void post_stop() noexcept override;
   void detached(bool is_running) noexcept override;

@@ -36,7 +36,7 @@ void worker_work::work_in_turn() noexcept {
   if (turn_.is_hurried()) {
     work(passed_on_.inside.get());
   } else {
-    const auto held = make_recycled<lineage>(passed_on_.inside.get(), workers().turns());
+    const auto held = make_recycled<resource_hold>(passed_on_.inside.get(), workers().turns());
     work(held.get());
     held->release();
   }
@@ -44,11 +44,11 @@ void worker_work::work_in_turn() noexcept {
   finish();
 }
 
-void worker_work::work(lineage* inside) noexcept {
+void worker_work::work(resource_hold* inside) noexcept {
   std::shared_lock<std::shared_mutex> running;
   if (batch_) running = std::shared_lock(batch_->running);
   if (!begin()) return;
-  const lineage::thread_mark mark(inside);
+  const resource_hold::thread_mark mark(inside);
   is_this_thread() = env_.simulation() != nullptr;
   perform();
 }

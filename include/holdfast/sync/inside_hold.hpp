@@ -13,20 +13,20 @@ struct marked_start {
 
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> parent) {
-    const lineage::thread_mark mark(&hold);
+    const resource_hold::thread_mark mark(&hold);
     return work.await_suspend(parent);
   }
 
   T await_resume() { return work.await_resume(); }
 
   task<T>& work;
-  lineage& hold;
+  resource_hold& hold;
 };
 
 template <class T, std::invocable<context&> Next>
-task<T> inside_hold(context& ctx, lineage& hold, run_seat* seat, Next next) {
-  const lineage_ptr kept = lineage::hold(&hold);
-  context inside = inner::holding(ctx, hold, seat);
+task<T> inside_hold(context& ctx, resource_hold& hold, run_member* member, Next next) {
+  const hold_ptr kept = resource_hold::share(&hold);
+  context inside = inner::holding(ctx, hold, member);
   task<T> work = run_in(inside, next(inside));
   co_return co_await marked_start<T>{work, hold};
 }

@@ -4,7 +4,7 @@
 // new wait can make that so, and then it is the one to be refused.
 #pragma once
 
-#include <holdfast/core/lineage.hpp>
+#include <holdfast/core/resource_hold.hpp>
 
 #include <algorithm>
 #include <unordered_set>
@@ -14,7 +14,7 @@ namespace holdfast::detail {
 
 /// A wait for a resource. Outside every hold it costs nothing, as nobody waits for it in turn.
 class nested_wait : pinned {
-  using waiter = lineage::waiter;
+  using waiter = resource_hold::waiter;
 
  public:
   nested_wait() = default;
@@ -22,7 +22,7 @@ class nested_wait : pinned {
 
   /// False, with nothing begun, if the wait could never end. A wait with `hurry` can be served
   /// out of turn: that is called, under a lock, in place of refusing any wait in its cycle.
-  bool begin(lineage* inside, resource& wanted, callback hurry = {});
+  bool begin(resource_hold* inside, resource& wanted, callback hurry = {});
   void end() noexcept;
 
  private:
@@ -33,14 +33,14 @@ class nested_wait : pinned {
 
   /// Whether `test` holds for a wait inside `hold`, at any depth.
   template <std::predicate<waiter&> Test>
-  static bool any_wait(lineage& hold, Test test) {
-    for (std::vector<lineage*> left{&hold}; !left.empty();) {
-      lineage& next = *left.back();
+  static bool any_wait(resource_hold& hold, Test test) {
+    for (std::vector<resource_hold*> left{&hold}; !left.empty();) {
+      resource_hold& next = *left.back();
       left.pop_back();
       for (waiter& each : next.waiters_) {
         if (each.wanted != nullptr && test(each)) return true;
       }
-      for (lineage& each : next.inner_) left.push_back(&each);
+      for (resource_hold& each : next.inner_) left.push_back(&each);
     }
     return false;
   }
@@ -50,7 +50,7 @@ class nested_wait : pinned {
   /// False if there is no wait to hurry.
   static bool hurry_within(const resource_set& stuck);
 
-  lineage_ptr inside_;
+  hold_ptr inside_;
   waiter node_;
 };
 

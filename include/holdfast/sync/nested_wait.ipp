@@ -4,9 +4,9 @@
 
 namespace holdfast::detail {
 
-bool nested_wait::begin(lineage* inside, resource& wanted, callback hurry) {
+bool nested_wait::begin(resource_hold* inside, resource& wanted, callback hurry) {
   if (inside == nullptr) return true;
-  inside_ = lineage::hold(inside);
+  inside_ = resource_hold::share(inside);
   {
     const std::lock_guard lock(waits_mutex());
     inside->link();
@@ -21,7 +21,7 @@ bool nested_wait::begin(lineage* inside, resource& wanted, callback hurry) {
 
 void nested_wait::end() noexcept {
   if (!inside_) return;
-  const lineage_ptr inside = std::move(inside_);  // Its destructor takes the lock too.
+  const hold_ptr inside = std::move(inside_);  // Its destructor takes the lock too.
   const std::lock_guard lock(waits_mutex());
   inside->waiters_.erase(inside->waiters_.iterator_to(node_));
 }

@@ -19,7 +19,7 @@ class permit_pool : detail::pinned {
       pool->release();
     }
 
-    detail::lineage_ptr hold;
+    detail::hold_ptr hold;
     std::atomic<int>* holders;  // Those of its priority, if it counts among them.
   };
 
@@ -53,8 +53,8 @@ class permit_pool : detail::pinned {
   /// finds the calls that would wait for their own permits.
   template <std::invocable<context&> Next>
   static auto holding(permit& held, context& ctx, Next next) {
-    detail::lineage_ptr& hold = held.get_deleter().hold;
-    hold = detail::make_recycled<detail::lineage>(detail::inner::lineage(ctx), held->permits_);
+    detail::hold_ptr& hold = held.get_deleter().hold;
+    hold = detail::make_recycled<detail::resource_hold>(detail::inner::hold(ctx), held->permits_);
     using value = typename std::invoke_result_t<Next, context&>::value_type;
     return detail::inside_hold<value>(ctx, *hold, nullptr, std::move(next));
   }

@@ -22,7 +22,7 @@ task<result<permit_pool::permit>> permit_pool::acquire() {
   permit granted = try_acquire();
   if (granted) co_return granted;
   {
-    const bool is_nested = detail::lineage::holds(detail::inner::lineage(ctx), permits_);
+    const bool is_nested = detail::resource_hold::holds(detail::inner::hold(ctx), permits_);
     const priority level = priority_of(ctx);
     if (level != priority::normal) has_priorities_ = true;
     triage_line<permit>::place place(line_, mutex_, ctx, granted, is_nested, level);
@@ -37,7 +37,7 @@ task<result<permit_pool::permit>> permit_pool::acquire() {
       const bool has_room = is_nested ? line_.urgent_size() < max_waiting_ : has_room_for(level);
       const bool may_wait = (has_room || !is_nested) && (line_.empty() || !ctx.is_spare()) &&
                             (has_room || line_.has_one_below(level)) &&
-                            wait.begin(detail::inner::lineage(ctx), permits_);
+                            wait.begin(detail::inner::hold(ctx), permits_);
       if (!may_wait) co_return failure(errc::bulkhead_full);
       if (!has_room) line_.shed();
       place.join();

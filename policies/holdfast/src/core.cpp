@@ -9,7 +9,7 @@
 #include <holdfast/core/stop_scope.ipp>
 #include <holdfast/core/store_state.ipp>
 #include <holdfast/core/tag_book.ipp>
-#include <holdfast/core/term_sheet.ipp>
+#include <holdfast/core/terms_recorder.ipp>
 #include <holdfast/failure.ipp>
 #include <holdfast/sync/nested_wait.ipp>
 #include <holdfast/sync/permit_pool.ipp>

@@ -12,8 +12,8 @@
 
 namespace holdfast::detail {
 
-class lineage;
-using lineage_ptr = std::shared_ptr<lineage>;
+class resource_hold;
+using hold_ptr = std::shared_ptr<resource_hold>;
 
 /// Guards every list in this file. Only code that waits while it is inside something takes it.
 inline std::mutex& waits_mutex() {
@@ -29,40 +29,42 @@ class resource : pinned {
   std::atomic<std::size_t> capacity;
 
  private:
-  friend lineage;
+  friend resource_hold;
   friend class nested_wait;
 
   struct holder : plain_list_hook {
-    lineage* hold = nullptr;
+    resource_hold* hold = nullptr;
   };
 
   intrusive_list<holder, true> holders_;  // Only those that something has waited inside.
 };
 
 /// One hold on a resource, and the hold that it was taken inside.
-class lineage : public std::enable_shared_from_this<lineage>, public plain_list_hook, pinned {
+class resource_hold : public std::enable_shared_from_this<resource_hold>,
+                      public plain_list_hook,
+                      pinned {
  public:
-  lineage(lineage* outer, resource& held) : outer_(hold(outer)), held_(&held) {}
+  resource_hold(resource_hold* outer, resource& held) : outer_(share(outer)), held_(&held) {}
 
-  ~lineage() {
+  ~resource_hold() {
     release();
     if (!is_linked_ || !outer_) return;
     const std::lock_guard lock(waits_mutex());
     outer_->inner_.erase(outer_->inner_.iterator_to(*this));
   }
 
-  static lineage_ptr hold(lineage* run) {
+  static hold_ptr share(resource_hold* run) {
     return run != nullptr ? run->shared_from_this() : nullptr;
   }
 
   /// What the code on this thread's stack is inside, if anything.
-  HOLDFAST_PER_THREAD static lineage*& of_this_thread() noexcept {
-    thread_local constinit lineage* current = nullptr;
+  HOLDFAST_PER_THREAD static resource_hold*& of_this_thread() noexcept {
+    thread_local constinit resource_hold* current = nullptr;
     return current;
   }
 
   /// Whether code in `inside` holds `wanted` already.
-  static bool holds(const lineage* inside, const resource& wanted) noexcept {
+  static bool holds(const resource_hold* inside, const resource& wanted) noexcept {
     while (inside != nullptr && inside->held_ != &wanted) inside = inside->outer_.get();
     return inside != nullptr;
   }
@@ -78,13 +80,13 @@ class lineage : public std::enable_shared_from_this<lineage>, public plain_list_
   /// Marks this thread as inside `run`, or inside nothing.
   class thread_mark : pinned {
    public:
-    explicit thread_mark(lineage* run)
-        : run_(hold(run)), previous_(std::exchange(of_this_thread(), run)) {}
+    explicit thread_mark(resource_hold* run)
+        : run_(share(run)), previous_(std::exchange(of_this_thread(), run)) {}
     ~thread_mark() { of_this_thread() = previous_; }
 
    private:
-    lineage_ptr run_;  // The run may end, on any thread, before this stack has unwound.
-    lineage* previous_;
+    hold_ptr run_;  // The run may end, on any thread, before this stack has unwound.
+    resource_hold* previous_;
   };
 
  private:
@@ -97,7 +99,7 @@ class lineage : public std::enable_shared_from_this<lineage>, public plain_list_
 
   /// Lets the resources of this hold and those around it find the waits inside them.
   void link() noexcept {
-    for (lineage* each = this; each != nullptr; each = each->outer_.get()) {
+    for (resource_hold* each = this; each != nullptr; each = each->outer_.get()) {
       if (each->is_linked_.exchange(true)) return;
       if (each->outer_) each->outer_->inner_.push_back(*each);
       if (resource* const held = each->held_) {
@@ -107,11 +109,11 @@ class lineage : public std::enable_shared_from_this<lineage>, public plain_list_
     }
   }
 
-  const lineage_ptr outer_;
+  const hold_ptr outer_;
   std::atomic<resource*> held_;
   std::atomic<bool> is_linked_{false};
   resource::holder as_holder_;
-  intrusive_list<lineage> inner_;
+  intrusive_list<resource_hold> inner_;
   intrusive_list<waiter> waiters_;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <holdfast/core/term_sheet.hpp>
+#include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 
@@ -29,13 +29,13 @@ void add_tag(std::vector<std::string>& tags, std::string_view name) {
   tags.emplace(place, name);
 }
 
-void term_sheet::keep_for(int attempt, std::string_view key, time_span ttl) {
+void terms_recorder::keep_for(int attempt, std::string_view key, time_span ttl) {
   const std::lock_guard lock(mutex_);
   those_of(attempt, key).ttl = ttl;
 }
 
 // Every key gets each tag that is for all, so one of those for each key would cost their square.
-void term_sheet::tag(int attempt, std::string_view key, std::string_view name) {
+void terms_recorder::tag(int attempt, std::string_view key, std::string_view name) {
   const std::size_t most_for_all = std::max<std::size_t>(16, 4096 / keys_);
   const std::lock_guard lock(mutex_);
   std::vector<std::string>& tags = those_of(attempt, key).tags;
@@ -46,27 +46,27 @@ void term_sheet::tag(int attempt, std::string_view key, std::string_view name) {
          "at most " + std::to_string(most_for_all) + " (tag(key, name) is for one)", "more");
 }
 
-void term_sheet::keep_at_most(int attempt, time_span ttl) {
+void terms_recorder::keep_at_most(int attempt, time_span ttl) {
   const std::lock_guard lock(mutex_);
   those_of(attempt).for_all.max_ttl = ttl;
 }
 
-void term_sheet::keep_as_previous(int attempt) {
+void terms_recorder::keep_as_previous(int attempt) {
   const std::lock_guard lock(mutex_);
   those_of(attempt).for_all.stays_as_previous = true;
 }
 
-void term_sheet::adopt(value_terms terms) {
+void terms_recorder::adopt(value_terms terms) {
   const std::lock_guard lock(mutex_);
   those_of(0).for_all = std::move(terms);
 }
 
-value_terms& term_sheet::those_of(int attempt, std::string_view key) {
+value_terms& terms_recorder::those_of(int attempt, std::string_view key) {
   stated_terms& said = those_of(attempt);
   return key.empty() ? said.for_all : said.by_key[std::string(key)];
 }
 
-stated_terms& term_sheet::those_of(int attempt) {
+stated_terms& terms_recorder::those_of(int attempt) {
   const auto number = static_cast<std::uint16_t>(attempt);
   is_written_ = true;
   for (auto each = by_attempt_.rbegin(); each != by_attempt_.rend(); ++each) {
@@ -75,7 +75,7 @@ stated_terms& term_sheet::those_of(int attempt) {
   return by_attempt_.emplace_back(number, stated_terms()).second;
 }
 
-stated_terms term_sheet::take_those_of(int attempt) {
+stated_terms terms_recorder::take_those_of(int attempt) {
   const std::lock_guard lock(mutex_);
   return std::exchange(those_of(attempt), {});
 }

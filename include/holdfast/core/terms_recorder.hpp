@@ -37,9 +37,9 @@ namespace detail {
 void add_tag(std::vector<std::string>& tags, std::string_view name);
 
 /// Any thread may use it. An attempt that is left behind shares it.
-class term_sheet : pinned {
+class terms_recorder : pinned {
  public:
-  term_sheet(std::shared_ptr<const void> kept, any_value value, std::size_t keys) noexcept
+  terms_recorder(std::shared_ptr<const void> kept, any_value value, std::size_t keys) noexcept
       : previous(value), kept_(std::move(kept)), keys_(keys) {}
 
   // With an empty key these are for all of them.
