@@ -11,7 +11,7 @@ int main() {
   std::ignore = api.run("greeting", [] { return std::string("hello"); });
   std::cout << cached_greeting(api) << '\n';
 
-  const call_options for_ada{.key = "tenant", .values = {tenant{"ada"}}};
-  std::cout << *api.run(for_ada, [] { return tenant_of_outer_call(); }) << '\n';
+  const call_options for_ada{.values = {tenant{"ada"}}};
+  std::cout << *pipeline<retry<>>{}.run(for_ada, [] { return tenant_of_outer_call(); }) << '\n';
   std::cout << (not_found() == errc::not_found) << '\n';
 }
