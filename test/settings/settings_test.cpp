@@ -1,5 +1,7 @@
 #include <holdfast/settings.hpp>
 
+#include <fstream>
+
 #include "policies/policy_rig.hpp"
 #include "support/child_process.hpp"
 

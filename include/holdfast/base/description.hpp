@@ -4,11 +4,11 @@
 #include <holdfast/codec.hpp>
 #include <holdfast/time_span.hpp>
 
-#include <boost/core/demangle.hpp>
 #include <boost/describe/enum_to_string.hpp>
 #include <boost/describe/members.hpp>
 
 #include <limits>
+#include <typeinfo>
 #include <vector>
 
 namespace holdfast::detail {
@@ -43,43 +43,24 @@ void for_each_field(Visit visit) {
   });
 }
 
-/// Its `name` if it has one, or else its type's, with no namespace or template arguments.
+/// With no namespace or template arguments.
+std::string plain_name_of(const std::type_info& type);
+
+/// Its `name` if it has one, or else its type's.
 template <class Policy>
   requires std::is_class_v<Policy>
 std::string name_of_policy() {
   if constexpr (requires { std::string_view(Policy::name); }) {
     return std::string(Policy::name);
   } else {
-    std::string plain;
-    int depth = 0;
-    for (const char each : boost::core::demangle(typeid(Policy).name())) {
-      if (each == '<' || each == '[') ++depth;
-      if (depth == 0) plain += each;
-      if (each == '>' || each == ']') --depth;
-    }
-    return plain.substr(plain.rfind(':') + 1);
+    return plain_name_of(typeid(Policy));
   }
 }
 
-inline std::string toml_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char each : text) {
-    const auto code = static_cast<unsigned char>(each);
-    if (code < 0x20 || code == 0x7f || each == '"' || each == '\\') {
-      const std::string_view digits = "0123456789abcdef";
-      quoted.append("\\u00").append({digits[code >> 4U], digits[code & 15U]});
-    } else {
-      quoted += each;
-    }
-  }
-  return quoted + '"';
-}
-
-inline std::string toml_key(std::string_view key) {
-  const char* const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-  const bool is_bare = !key.empty() && key.find_first_not_of(bare) == std::string_view::npos;
-  return is_bare ? std::string(key) : toml_string(key);
-}
+// `describe` is in the core, which does not depend on toml++.
+std::string toml_string(std::string_view text);
+std::string toml_key(std::string_view key);
+std::string toml_list(const std::vector<std::string>& items);
 
 template <described_struct Options>
 std::vector<std::string> toml_assignments(const Options& options);
@@ -87,11 +68,6 @@ std::vector<std::string> toml_assignments(const Options& options);
 template <class T>
   requires is_data<T>
 std::string toml_value(const T& value) {
-  const auto listed = [](const std::vector<std::string>& items) {
-    std::string list;
-    for (const std::string& item : items) list.append(list.empty() ? "" : ", ").append(item);
-    return list;
-  };
   if constexpr (std::same_as<T, bool>) {
     return value ? "true" : "false";
   } else if constexpr (std::integral<T>) {  // TOML's integers have a sign.
@@ -107,14 +83,14 @@ std::string toml_value(const T& value) {
   } else if constexpr (described_enum<T>) {
     return toml_string(boost::describe::enum_to_string(value, ""));
   } else if constexpr (described_struct<T>) {
-    return "{ " + listed(toml_assignments(value)) + " }";
+    return "{ " + toml_list(toml_assignments(value)) + " }";
   } else if constexpr (requires { value.has_value(); }) {
     return value ? toml_value(*value) : "";
   } else {
     std::vector<std::string> items;
     items.reserve(value.size());
     for (const auto& item : value) items.push_back(toml_value<typename T::value_type>(item));
-    return '[' + listed(items) + ']';
+    return '[' + toml_list(items) + ']';
   }
 }
 

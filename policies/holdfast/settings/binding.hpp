@@ -3,11 +3,27 @@
 #pragma once
 
 #include <holdfast/pipeline/chain.hpp>
-#include <holdfast/settings/policy_entry.hpp>
+#include <holdfast/settings/setting.hpp>
 
 #include <span>
 
 namespace holdfast::detail {
+
+template <described_struct Options>
+Options laid_over(Options options, const setting& entry) {
+  read_setting(entry, options);
+  return options;
+}
+
+/// Calls `use`, and gives what it throws the place of the option that its message names.
+template <described_struct Options, std::invocable Use>
+auto locating(const setting& entry, Use use) {
+  try {
+    return use();
+  } catch (const std::exception& error) {
+    entry.blame(error.what(), field_names<Options>());
+  }
+}
 
 class policy_binding : pinned {
  public:
@@ -16,11 +32,11 @@ class policy_binding : pinned {
   virtual bool is_gone() const noexcept = 0;
 
   /// Throws if the policy cannot take what `document` says.
-  virtual void check(const settings_document& document) const = 0;
+  virtual void check(const setting& document) const = 0;
 
   /// Gives what undoes it. It checks again, since another pipeline may share the policy, and have
   /// changed it meanwhile.
-  virtual job apply(const settings_document& document) = 0;
+  virtual std::function<void()> apply(const setting& document) = 0;
 };
 
 template <is_described Policy, class Store>
@@ -30,7 +46,7 @@ class binding_of final : public policy_binding {
  public:
   /// `applied` are the fields of the file that the policy has, and `in_code` what they hide.
   binding_of(const policy_ptr<Policy>& holder, const std::shared_ptr<Store>& store,
-             std::string section, const options& in_code, toml::table applied)
+             std::string section, const options& in_code, setting applied)
       : holder_(holder), store_(store), section_(std::move(section)), applied_(std::move(applied)) {
     for_each_field<options>(
         [&](std::string_view, auto field) { in_code_.*field = in_code.*field; });
@@ -38,21 +54,21 @@ class binding_of final : public policy_binding {
 
   bool is_gone() const noexcept override { return holder_.expired(); }
 
-  void check(const settings_document& document) const override {
+  void check(const setting& document) const override {
     if (const policy_ptr<Policy> holder = holder_.lock()) checked(entry_in(document), *holder);
   }
 
-  job apply([[maybe_unused]] const settings_document& document) override {
+  std::function<void()> apply([[maybe_unused]] const setting& document) override {
     if constexpr (is_live<Policy>) {
       const policy_ptr<Policy> holder = holder_.lock();
-      const policy_entry entry = entry_in(document);
+      const setting entry = entry_in(document);
       if (const std::optional<options> next = holder ? checked(entry, *holder) : std::nullopt) {
-        job undo = [this, holder, before = *holder->current_options(), fields = applied_] {
+        auto undo = [this, holder, before = *holder->current_options(), fields = applied_] {
           holder->update(before);
           applied_ = fields;
         };
         holder->update(*next);
-        applied_ = entry.fields();
+        applied_ = entry;
         return undo;
       }
     }
@@ -60,24 +76,23 @@ class binding_of final : public policy_binding {
   }
 
  private:
-  policy_entry entry_in(const settings_document& document) const {
-    return {document, section_, name_of_policy<Policy>()};
+  setting entry_in(const setting& document) const {
+    return document.section(section_)[name_of_policy<Policy>()];
   }
 
   // Nothing if its entry is the same: it is left alone, with whatever `update` has made of it.
-  std::optional<options> checked(const policy_entry& entry,
-                                 const policy_holder<Policy>& holder) const {
-    entry.laid_over(options());
-    if (entry.fields() == applied_) return std::nullopt;
+  std::optional<options> checked(const setting& entry, const policy_holder<Policy>& holder) const {
+    laid_over(options(), entry);
+    if (entry.has_same_fields(applied_)) return std::nullopt;
     if (!is_live<Policy>) entry.refuse("cannot be changed, as its policy has no update(options)");
     std::optional<options> next = holder.current_options();
     if (!next)
       entry.refuse("cannot be set, as its policy was given whole and has no current_options()");
     for_each_field<options>([&](std::string_view name, auto field) {
-      if (applied_.contains(name)) (*next).*field = in_code_.*field;
+      if (applied_[name].exists()) (*next).*field = in_code_.*field;
     });
-    next = entry.laid_over(std::move(*next));
-    entry.locating<options>([&] { holder.check(store_.lock(), *next); });
+    next = laid_over(std::move(*next), entry);
+    locating<options>(entry, [&] { holder.check(store_.lock(), *next); });
     return next;
   }
 
@@ -85,7 +100,7 @@ class binding_of final : public policy_binding {
   const std::weak_ptr<Store> store_;
   const std::string section_;
   options in_code_{};  // Only its data: a function there might keep the settings alive.
-  toml::table applied_;
+  setting applied_;
 };
 
 /// One pipeline's.
@@ -100,24 +115,24 @@ class pipeline_binding {
   /// `args` are those of the pipeline's constructor. A policy that is given whole gets its entry
   /// from the first `apply`.
   template <class Policy, class Store, class... Args>
-  policy_ptr<Policy> make(const settings_document& document, const keyspace<Store>& keys,
+  policy_ptr<Policy> make(const setting& document, const keyspace<Store>& keys,
                           const Args&... args) {
     if constexpr (is_described<Policy>) {
       using options = typename Policy::options;
-      const policy_entry entry(document, section_, name_of_policy<Policy>());
+      const setting entry = document.section(section_)[name_of_policy<Policy>()];
       policy_ptr<Policy> made;
       options in_code{};
-      toml::table applied;
+      setting applied;
       if constexpr (is_given_whole<Policy, Args...>) {
         made = make_policy<Policy>(keys.store(), keys.env(), args...);
         in_code = made->current_options().value_or(in_code);
       } else {
         if constexpr (among<options, Args...>)
           in_code = std::get<const options&>(std::tie(args...));
-        const options chosen = entry.laid_over(in_code);
-        made = entry.locating<options>(
-            [&] { return make_policy<Policy>(keys.store(), keys.env(), chosen); });
-        applied = entry.fields();
+        const options chosen = laid_over(in_code, entry);
+        made = locating<options>(
+            entry, [&] { return make_policy<Policy>(keys.store(), keys.env(), chosen); });
+        applied = entry;
       }
       policies_.push_back(std::make_unique<binding_of<Policy, Store>>(made, keys.store(), section_,
                                                                       in_code, std::move(applied)));
@@ -129,26 +144,18 @@ class pipeline_binding {
 
   bool is_gone() const noexcept { return std::ranges::all_of(policies_, &policy_binding::is_gone); }
 
-  void check_names(const settings_document& document) const {
-    for (const auto& [key, value] : document.section(section_)) {
-      const std::string name(key.str());
-      const policy_entry entry(document, section_, name);
-      if (std::ranges::count(fixed_, name) != 0) entry.refuse("has no options that a file can set");
-      if (std::ranges::count(names_, name) != 0) continue;
-      entry.refuse("is no policy of this pipeline" +
-                   settings_document::advice(name, names_, "it has"));
-    }
+  void check_names(const setting& document) const {
+    document.section(section_).require_policies(names_, fixed_);
   }
 
   /// Applies `document` to all of `pipelines`, or to none. Where they share a policy, the first to
   /// be built goes last, as only that one knows what the code had said.
-  static void apply(const settings_document& document,
-                    std::span<const pipeline_binding> pipelines) {
+  static void apply(const setting& document, std::span<const pipeline_binding> pipelines) {
     for (const pipeline_binding& pipeline : pipelines) {
       pipeline.check_names(document);
       for (const auto& each : pipeline.policies_) each->check(document);
     }
-    std::vector<job> undoings;
+    std::vector<std::function<void()>> undoings;
     try {
       for (auto pipeline = pipelines.rbegin(); pipeline != pipelines.rend(); ++pipeline) {
         for (const auto& each : pipeline->policies_) undoings.push_back(each->apply(document));

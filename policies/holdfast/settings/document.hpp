@@ -1,32 +1,11 @@
 // The text of the settings, parsed; and mistakes in it, with their places.
 #pragma once
 
-#include <holdfast/base/require.hpp>
+#include <holdfast/settings.hpp>
 
-#include <boost/algorithm/string/join.hpp>
-
-#include <filesystem>
-#include <fstream>
-#include <numeric>
 #include <toml++/toml.h>
 
-namespace holdfast {
-
-inline constexpr std::size_t max_settings_size = std::size_t{1} << 20U;
-
-namespace detail {
-
-/// It reads one byte beyond the limit, and no more.
-inline std::string read_settings_file(const std::filesystem::path& file) {
-  std::ifstream in(file, std::ios::binary);
-  std::string text(max_settings_size + 1, '\0');
-  in.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!in.is_open() || in.bad()) {
-    throw std::invalid_argument("holdfast: " + file.string() +
-                                ": it cannot be read: " + std::generic_category().message(errno));
-  }
-  return text.substr(0, static_cast<std::size_t>(in.gcount()));
-}
+namespace holdfast::detail {
 
 class settings_document {
  public:
@@ -44,57 +23,14 @@ class settings_document {
     }
   }
 
-  bool empty() const noexcept { return root_.empty(); }
-
-  /// The whole for an empty name. A dotted one may name a table within a table.
-  const toml::table& section(const std::string& name) const {
-    const toml::node* found = name.empty() ? &root_ : root_.get(name);
-    if (found == nullptr) found = root_.at_path(name).node();
-    if (found != nullptr && found->is_table()) return *found->as_table();
-    if (found != nullptr) refuse(*found, name + " must be a section, as in [" + name + ']');
-    std::vector<std::string> others;
-    for (const auto& [key, value] : root_) others.emplace_back(key.str());
-    refuse(0, "there is no section [" + name + ']' + advice(name, others));
-  }
-
-  [[noreturn]] void refuse(const toml::node& at, const std::string& why) const {
-    refuse(at.source().begin.line, why);
-  }
+  const toml::table& root() const noexcept { return root_; }
 
   [[noreturn]] void refuse(std::size_t line, const std::string& why) const {
     const std::string place = line != 0 ? name_ + ':' + std::to_string(line) : name_;
     throw std::invalid_argument("holdfast: " + place + ": " + why);
   }
 
-  /// What to say after `wrong` was none of `known`. With `all`, the words before a list of them, it
-  /// lists them unless one is close.
-  static std::string advice(std::string_view wrong, const std::vector<std::string>& known,
-                            const std::string& all = {}) {
-    if (known.empty()) return {};
-    const auto to_wrong = [&](const std::string& each) { return distance(wrong, each); };
-    const std::string& nearest = *std::ranges::min_element(known, {}, to_wrong);
-    if (all.empty() || to_wrong(nearest) * 3 <= wrong.size()) return "; the nearest is " + nearest;
-    return "; " + all + ' ' + boost::algorithm::join(known, ", ");
-  }
-
  private:
-  /// The edits that turn one into the other, as far as their first 64 bytes go.
-  static std::size_t distance(std::string_view from, std::string_view to) {
-    to = to.substr(0, 64);
-    std::vector<std::size_t> row(to.size() + 1);
-    std::iota(row.begin(), row.end(), std::size_t{0});
-    for (const char each : from.substr(0, 64)) {
-      std::size_t diagonal = row[0]++;
-      for (std::size_t at = 1; at < row.size(); ++at) {
-        const bool is_same = std::tolower(static_cast<unsigned char>(each)) == to[at - 1];
-        const std::size_t best =
-            std::min({row[at] + 1, row[at - 1] + 1, diagonal + (is_same ? 0 : 1)});
-        diagonal = std::exchange(row[at], best);
-      }
-    }
-    return row.back();
-  }
-
   // toml++ recurses once for each part of a dotted key, with no limit. It does limit nested lists,
   // the one way in which the depths of several lines add up.
   void require_shallow(std::string_view text) const {
@@ -132,5 +68,4 @@ class settings_document {
   toml::table root_;
 };
 
-}  // namespace detail
-}  // namespace holdfast
+}  // namespace holdfast::detail

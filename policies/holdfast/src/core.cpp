@@ -1,4 +1,5 @@
 // Results, contexts, stop scopes and shared runs.
+#include <holdfast/base/description.ipp>
 #include <holdfast/base/require.ipp>
 #include <holdfast/core/cache_setbacks.ipp>
 #include <holdfast/core/context.ipp>

@@ -1,1 +1,3 @@
 // Settings files.
+#include <holdfast/settings/setting.ipp>
+#include <holdfast/settings/settings.ipp>
