@@ -9,7 +9,8 @@ ROOT = Path(__file__).resolve().parents[1]
 CORE = ["base", "core", "sync", "kit", "runtime", "pipeline", "batch", "stream", "actor", "testing"]
 LAYERS = [*CORE, "policies", "stores", "assembled", "doors"]
 ASSEMBLED = ["act", "act.hpp", "holdfast.hpp", "opentelemetry.hpp", "prometheus_metrics.hpp", "prometheus_metrics.ipp",
-             "settings", "settings.hpp", "src.hpp", "http", "http_client.hpp", "grpc", "grpc.hpp"]
+             "settings", "settings.hpp", "src.hpp", "http", "http_client.hpp", "http_client.ipp",
+             "http_message.hpp", "http_message.ipp", "grpc.hpp", "grpc.ipp"]
 WITHOUT_ASIO = [*CORE[:CORE.index("runtime")], "policies"]
 
 

@@ -83,7 +83,9 @@ COMPILES: list[tuple[str, str, list[str], float]] = [
     ("five policies and one `async_run`, header-only", "five_policies", [], 2.2),
     ("the same with the compiled core", "five_policies", ["-DHOLDFAST_COMPILED"], 1.5),
     ("`any_pipeline<int>::run`, with the compiled core", "any_pipeline", [], 0.5),
+    ("one blocking GET with `http::client`", "http_get", [], 0.45),
 ]
+CPR = ROOT / "build-conda/cpr/include"
 GROWTHS = [
     ("a waiter for each operation of a batch", "growth_waiters", 500),
     ("awaitables batched inside a shared run", "growth_batch_in_run", 10_000),
@@ -118,7 +120,8 @@ def find(runs: list[dict[str, Any]], prefix: str) -> dict[str, Any]:
     return next(run for run in runs if run["name"].startswith(prefix))
 
 
-def compile_seconds(build: Path, name: str, flags: list[str]) -> float:
+def compile_seconds(build: Path, name: str, flags: list[str], like: str | None = None) -> float:
+    """With the build's command for that file, or for the one named `like`."""
     source = f"bench/compile/{name}.cpp"
 
     def spent() -> float:
@@ -126,8 +129,8 @@ def compile_seconds(build: Path, name: str, flags: list[str]) -> float:
         return usage.ru_utime + usage.ru_stime
 
     before = spent()
-    subprocess.check_call([*compiler_for(build, source), *flags, "-c", ROOT / source, "-o", os.devnull],
-                          cwd=build)
+    compiler = compiler_for(build, f"compile/{like or name}.cpp")
+    subprocess.check_call([*compiler, *flags, "-c", ROOT / source, "-o", os.devnull], cwd=build)
     return spent() - before
 
 
@@ -170,6 +173,11 @@ def compiling(build: Path) -> None:
         ratio = spent / by_hand
         row(title, f"{spent:.1f} s", f"{by_hand:.1f} s",
             f"{ratio:.2f} (target {most}: {'met' if ratio <= most else 'missed'})")
+    if (CPR / "cpr").is_dir():
+        spent = min(compile_seconds(build, "cpr_get", [f"-isystem{CPR}"], like="by_hand") for _ in range(3))
+        row("one GET with cpr, for comparison", f"{spent:.1f} s", f"{by_hand:.1f} s", f"{spent / by_hand:.2f}")
+    else:
+        print("\ncpr is not installed, so nothing is compared with it.")
 
 
 def policies(build: Path) -> None:

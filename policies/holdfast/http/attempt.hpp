@@ -1,22 +1,17 @@
 // One attempt: the request, its redirects, and what the answer means to the policies.
 #pragma once
 
-#include <holdfast/balance/options.hpp>
-#include <holdfast/core/sleep.hpp>
-#include <holdfast/http/cache_terms.hpp>
-#include <holdfast/http/redirect_trail.hpp>
-#include <holdfast/trace_context.hpp>
+#include <holdfast/balance.hpp>
+#include <holdfast/http/attempt_caching.hpp>
+#include <holdfast/task.hpp>
 
 namespace holdfast::http::detail {
 
 inline result<hop> first_hop(exchange& call, const context& ctx) {
   if (call.refusal) return *call.refusal;
-  const request& asked = call.asked;
-  hop first{asked.method,          call.where,
-            asked.headers,         asked.body,
-            call.once.has_value(), call.client->options.max_redirects != 0,
-            &call.unanswered};
-  if (const replica* const chosen = call.client->shape.is_balanced ? ctx.get<replica>() : nullptr) {
+  hop first{&call.client->options, call.asked.method,     call.where,      call.asked.headers,
+            call.asked.body,       call.once.has_value(), &call.unanswered};
+  if (const replica* const chosen = call.client->is_balanced ? ctx.get<replica>() : nullptr) {
     result<url> there = call.where.on(chosen->address);
     if (!there) return there.error();
     first.where = std::move(*there);
@@ -35,9 +30,8 @@ inline failure status_failure(response answer, std::error_code code, const hop& 
                               const environment& env, std::string_view why = {}) {
   // A 503 speaks of its server, and a 429 of the caller wherever that goes.
   const server_delay delay{retry_after_in(answer, env), answer.status == 503};
-  described_error described = describe(status_code(answer.status), last.shown(), why);
-  described.own_code = code;
-  return fail(status_error{std::move(answer), delay, std::move(described)});
+  const described_error described{code, describe(status_code(answer.status), last.shown(), why)};
+  return fail(status_error{std::move(answer), delay, described});
 }
 
 /// `error` as the attempt's failure. Its code must not say that nothing was sent if a change may
@@ -80,19 +74,18 @@ inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_
   if (!next && call->once && !call->refusal) call->once->refund();
   if (!next) co_return next.error();
 
-  cache_terms terms(*call, info, ctx.env(), *next);
-  redirect_trail trail(call->client->options);
+  attempt_caching caching(*call, info, ctx.env(), *next);
   for (int conflicts = 0;;) {
     ++call->unanswered;
     result<response> answer = co_await call->client->net.fetch(*next, call->may_block);
     const bool is_unsent = !answer && was_never_sent(answer.error());
     if (is_unsent || (answer && answer->status < 500)) --call->unanswered;
     if (!is_unsent) call->may_have_arrived = true;
-    if (is_unsent && call->once && trail.empty()) call->once->refund();
-    terms.on_write(*next, answer);
+    if (is_unsent && call->once && next->redirects == 0) call->once->refund();
+    caching.on_write(*next, answer);
     if (!answer) co_return attributed(answer.error(), *call, *next);
 
-    if (terms.must_ask_again(*answer, *next)) continue;
+    if (caching.must_ask_again(*answer, *next)) continue;
     if (meets_own_copy(*answer, *call)) {
       const std::optional<time_span> pause = pause_after_conflict(*answer, conflicts++, ctx);
       bool has_waited = false;
@@ -101,36 +94,21 @@ inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_
       co_return status_failure(std::move(*answer), holdfast::errc::not_ready, *next, ctx.env(),
                                "an earlier attempt may still be running");
     }
-    result<std::optional<url>> target = trail.target_of(*answer, *next);
+    result<std::optional<url>> target = next->target_of(*answer);
     if (!target) co_return attributed(target.error(), *call, *next);
     if (*target) {
-      terms.on_redirect(*answer, **target, *next);
-      next->redirect(answer->status, std::move(**target), call->client->options);
+      caching.on_redirect(*answer, **target, *next);
+      next->redirect(answer->status, std::move(**target));
       continue;
     }
 
-    response_notes notes = terms.on_answer(*answer);
-    if (!trail.empty()) notes.redirected_to = next->where.without_user();
+    response::annotations notes = caching.on_answer(*answer);
+    if (next->redirects != 0) notes.redirected_to = next->where.without_user();
     annotate(*answer, std::move(notes));
     if (answer->status < 400) co_return answer;
     const std::error_code code = status_code(answer->status);
     co_return attributed(status_failure(std::move(*answer), code, *next, ctx.env()), *call, *next);
   }
 }
-
-/// The same as a borrowed operation.
-class attempt_operation {
- public:
-  attempt_operation(std::shared_ptr<exchange> call, std::size_t round) noexcept
-      : call_(std::move(call)), round_(round) {}
-
-  task<result<response>> operator()(const call_info& info) const {
-    return attempt(call_, round_, info);
-  }
-
- private:
-  std::shared_ptr<exchange> call_;
-  std::size_t round_;
-};
 
 }  // namespace holdfast::http::detail

@@ -1,13 +1,13 @@
 // What RFC 9111 lets a cache do with a request and its response.
 #pragma once
 
-#include <holdfast/core/cached_values.hpp>
-#include <holdfast/http/header_rules.hpp>
+#include <holdfast/http/request_rules.hpp>
 #include <holdfast/http/times.hpp>
 
 namespace holdfast::http::detail {
 
-/// Those of `Cache-Control`. Of several ages the least counts, and one that is no number is zero.
+/// The directives of `Cache-Control`. Of several ages the least counts, and one that is no number
+/// is zero.
 struct directives {
   explicit directives(const headers& fields) {
     const std::vector<std::string_view> items = fields.items("Cache-Control");
@@ -22,19 +22,17 @@ struct directives {
   }
 
   void add(std::string_view item) {
-    const std::size_t equals = std::min(item.find('='), item.size());
-    const auto is = [&](const char* name) {
-      return same_name(trimmed(item.substr(0, equals)), name);
-    };
-    no_store = no_store || is("no-store");
-    no_cache = no_cache || is("no-cache");
-    is_private = is_private || is("private");
-    is_public = is_public || is("public");
-    must_revalidate =
-        must_revalidate || is("must-revalidate") || is("proxy-revalidate") || is("s-maxage");
-    const time_span span = seconds_in(trimmed(item.substr(equals), "= \t\"")).value_or(time_span());
-    if (is("max-age") || is("s-maxage")) max_age = std::min(span, max_age.value_or(forever));
-    if (is("min-fresh")) min_fresh = span;
+    const std::string_view name = trimmed(before('=', item));
+    no_store |= same_name(name, "no-store");
+    no_cache |= same_name(name, "no-cache");
+    is_private |= same_name(name, "private");
+    is_public |= same_name(name, "public");
+    must_revalidate |= is_among(name, {"must-revalidate", "proxy-revalidate", "s-maxage"});
+    item.remove_prefix(before('=', item).size());
+    const time_span span = seconds_in(trimmed(item, "= \t\"")).value_or(time_span());
+    if (is_among(name, {"max-age", "s-maxage"}))
+      max_age = std::min(span, max_age.value_or(forever));
+    if (same_name(name, "min-fresh")) min_fresh = span;
   }
 
   /// Whether each use needs a request to the server.
@@ -128,16 +126,15 @@ inline bool confirms(const response& not_modified, const response& stored) {
          date_in(*date) == date_in(stored.headers["Last-Modified"]);
 }
 
-/// Those that hold for one connection or one proxy, and so for no later user (RFC 9111, 3.1).
+/// Removes the fields that hold only for one connection or one proxy (RFC 9111, 3.1).
 inline void drop_connection_fields(headers& fields) {
   const std::vector<std::string_view> items = fields.items("Connection");
-  const std::vector<std::string> named(items.begin(), items.end());
-  std::erase_if(fields, [&](const headers::value_type& field) {
-    return is_among(field.first, named) ||
-           is_among(field.first, std::array{"Connection", "Keep-Alive", "Proxy-Connection", "TE",
-                                            "Transfer-Encoding", "Upgrade", "Proxy-Authenticate",
-                                            "Proxy-Authentication-Info", "Proxy-Authorization"});
-  });
+  for (const std::string& name : std::vector<std::string>(items.begin(), items.end()))
+    fields.erase(name);
+  for (const char* name :
+       {"Connection", "Keep-Alive", "Proxy-Connection", "TE", "Transfer-Encoding", "Upgrade",
+        "Proxy-Authenticate", "Proxy-Authentication-Info", "Proxy-Authorization"})
+    fields.erase(name);
 }
 
 /// `stored`, with the newer fields of a 304.
@@ -151,12 +148,9 @@ inline response renewed(response stored, response confirmation) {
   return stored;
 }
 
-}  // namespace holdfast::http::detail
+inline void annotate(response& answer, response::annotations notes) {
+  const bool has_any = !notes.redirected_to.empty() || !notes.variant.empty() || notes.made_at;
+  answer.notes = has_any ? std::make_shared<response::annotations>(std::move(notes)) : nullptr;
+}
 
-template <>
-struct holdfast::stale_rule<holdfast::http::response> {
-  static bool allows(const http::response& stored) {
-    const http::detail::directives said(stored.headers);
-    return !said.no_cache && !said.must_revalidate;
-  }
-};
+}  // namespace holdfast::http::detail

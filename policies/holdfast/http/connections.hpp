@@ -7,9 +7,7 @@
 #include <holdfast/http/sockets.hpp>
 #include <holdfast/time_span.hpp>
 
-#include <algorithm>
-#include <limits>
-#include <memory>
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -17,17 +15,17 @@
 namespace holdfast::http::detail {
 
 /// Its socket stays open for as long as a request still holds it.
-struct connection : holdfast::detail::pinned {
+struct connection : boost::noncopyable {
   /// With no answer for so long, or to so many requests, it may have been lost on the way.
-  static constexpr std::chrono::seconds patience{3};
-  static constexpr int most_given_up = 3;
+  static constexpr std::chrono::seconds max_silence{3};
+  static constexpr int max_given_up = 3;
 
   struct ends {
-    friend bool operator==(const ends&, const ends&) = default;
+    friend auto operator<=>(const ends&, const ends&) = default;
 
-    std::string peer;
-    int peer_port;
     int own_port;
+    int peer_port;
+    std::string peer;
   };
 
   connection(curl_socket_t over, ends between, std::string to)
@@ -39,7 +37,7 @@ struct connection : holdfast::detail::pinned {
   }
 
   bool is_silent(time_point now) const noexcept {
-    return unanswered_since <= now - patience || given_up >= most_given_up;
+    return unanswered_since <= now - max_silence || given_up >= max_given_up;
   }
 
   const curl_socket_t socket;
@@ -53,14 +51,14 @@ struct connection : holdfast::detail::pinned {
   time_point made = time_point::clock::now();
   time_point last_used;
   time_point unanswered_since = time_point::max();
-  int given_up = 0;  ///< The requests that have left it since then.
+  int given_up = 0;  ///< The requests that have been given up since then.
 
   /// The server has said, by GOAWAY, that it processes no stream beyond this one.
   std::int64_t last_stream = std::numeric_limits<std::int64_t>::max();
 };
 
 /// Its user guards it with a lock.
-class connection_pool : holdfast::detail::pinned {
+class connection_pool : boost::noncopyable {
  public:
   /// By default libcurl keeps few idle connections, so each burst would have to make its own.
   explicit connection_pool(long idle_connections) {
@@ -80,15 +78,13 @@ class connection_pool : holdfast::detail::pinned {
   /// The connection with those ends. If it is new, its socket is among `opened`; else null.
   std::shared_ptr<connection> identify(connection::ends address, const std::string& origin,
                                        std::span<const curl_socket_t> opened) {
-    for (auto [each, last] = by_port_.equal_range(address.own_port); each != last; ++each) {
-      if (each->second->address == address) return each->second;
-    }
+    if (const auto known = by_ends_.find(address); known != by_ends_.end()) return known->second;
     const auto socket = std::ranges::find(opened, address.own_port, sockets::local_port);
     if (socket == opened.end() || address.own_port == 0 || has(*socket)) return nullptr;
     const auto made = std::make_shared<connection>(*socket, std::move(address), origin);
     by_socket_.emplace(made->socket, made.get());
     by_origin_[origin].push_back(made.get());
-    return by_port_.emplace(made->address.own_port, made)->second;
+    return by_ends_[made->address] = made;
   }
 
   /// For CURLOPT_CLOSESOCKETFUNCTION.
@@ -150,29 +146,29 @@ class connection_pool : holdfast::detail::pinned {
   }
 
   /// The easy handles that have got their connection, or need another. Its driver empties it.
-  std::vector<CURL*> news;
+  std::vector<CURL*> changed;
+
+  std::function<void(curl_socket_t)> before_closing;  ///< Told of each connection that goes.
 
  private:
   void forget(curl_socket_t socket) noexcept {
     const auto known = by_socket_.extract(socket);
     if (!known) return sockets::close(socket);
     connection* const gone = known.mapped();
+    if (before_closing) before_closing(socket);
     const auto siblings = by_origin_.find(gone->origin);
     std::erase(siblings->second, gone);
     if (siblings->second.empty()) by_origin_.erase(siblings);
-    auto listed = by_port_.equal_range(gone->address.own_port).first;
-    while (listed->second.get() != gone) ++listed;
-    by_port_.erase(listed);
+    by_ends_.erase(by_ends_.find(gone->address));
   }
 
-  std::unordered_multimap<int, std::shared_ptr<connection>> by_port_;
+  std::map<connection::ends, std::shared_ptr<connection>> by_ends_;
   std::unordered_map<curl_socket_t, connection*> by_socket_;
   std::unordered_map<std::string, std::vector<connection*>> by_origin_;
   std::vector<std::shared_ptr<connection>> corked_;
 
   // Last, since cleaning it up calls `on_close`.
-  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(),
-                                                               curl_multi_cleanup};
+  curl_ptr<CURLM, curl_multi_cleanup> multi_{curl_multi_init()};
 };
 
 }  // namespace holdfast::http::detail

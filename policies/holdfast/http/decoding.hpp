@@ -12,9 +12,9 @@ struct decoding_fault {
   std::string why;
 };
 
-/// With the fields that described it.
-inline void drop_body(response& answer) {
-  answer.body.clear();
+/// Also drops the fields that described the body as it came.
+inline void replace_body(response& answer, std::string body) {
+  answer.body = std::move(body);
   answer.headers.erase("Content-Encoding");
   answer.headers.erase("Content-Length");
 }
@@ -44,7 +44,7 @@ inline std::optional<decoding_fault> inflate_all(std::string& bytes, bool is_gzi
     const int state = inflate(&stream, Z_NO_FLUSH);
     used += offered - stream.avail_in;
     plain.append(piece.data(), piece.size() - stream.avail_out);
-    if (plain.size() > max_size) return decoding_fault{errc::too_large, {}};
+    if (plain.size() > max_size) return decoding_fault{errc::too_large, body_beyond(max_size)};
     if (state == Z_BUF_ERROR)
       return decoding_fault{errc::broken_transfer, "its compressed body ends early"};
     if (state == Z_OK) continue;
@@ -63,16 +63,14 @@ inline std::optional<decoding_fault> inflate_all(std::string& bytes, bool is_gzi
 inline std::optional<decoding_fault> decode(response& answer, std::size_t max_size,
                                             bool is_ended_by_close) {
   for (const std::string_view each : answer.headers.items("Transfer-Encoding")) {
-    if (!same_name(each, "chunked") && !same_name(each, "identity") && !answer.body.empty())
+    if (!is_among(each, {"chunked", "identity"}) && !answer.body.empty())
       return decoding_fault{errc::bad_encoding,
                             "it has a Transfer-Encoding that was not asked for"};
   }
   if (!answer.headers.contains("Content-Encoding")) return std::nullopt;
   std::vector<std::string_view> codings = answer.headers.items("Content-Encoding");
   std::erase_if(codings, [](std::string_view each) { return same_name(each, "identity"); });
-  const auto is_known = [](std::string_view each) {
-    return same_name(each, "gzip") || same_name(each, "x-gzip") || same_name(each, "deflate");
-  };
+  const auto is_known = [](auto each) { return is_among(each, {"gzip", "x-gzip", "deflate"}); };
   constexpr std::size_t most_codings = 4;
   const bool is_decoded = answer.status != 206 && (!answer.body.empty() || is_ended_by_close) &&
                           !codings.empty() && codings.size() <= most_codings &&
@@ -81,16 +79,12 @@ inline std::optional<decoding_fault> decode(response& answer, std::size_t max_si
   std::optional<decoding_fault> fault;
   for (auto each = codings.rbegin(); is_decoded && !fault && each != codings.rend(); ++each)
     fault = inflate_all(answer.body, !same_name(*each, "deflate"), max_size);
-  if (fault ? fault->code == errc::too_large : answer.body.size() > max_size) {
-    return decoding_fault{errc::too_large, "its body is beyond max_body_size, " +
-                                               std::to_string(max_size) + " bytes"};
-  }
+  if (!fault && answer.body.size() > max_size)
+    return decoding_fault{errc::too_large, body_beyond(max_size)};
   // With its promised length it is all that the server has, so another attempt would get the same.
-  if (fault && answer.headers.contains("Content-Length")) fault->code = errc::bad_encoding;
-  if (is_decoded && !fault) {
-    answer.headers.erase("Content-Encoding");
-    answer.headers.erase("Content-Length");
-  }
+  if (fault && fault->code == errc::broken_transfer && answer.headers.contains("Content-Length"))
+    fault->code = errc::bad_encoding;
+  if (is_decoded && !fault) replace_body(answer, std::move(answer.body));
   return fault;
 }
 

@@ -6,12 +6,12 @@
 
 #include <holdfast/http/connections.hpp>
 #include <holdfast/http/hop.hpp>
-#include <holdfast/http/stream_refusals.hpp>
+#include <holdfast/http/libcurl_log.hpp>
 
 namespace holdfast::http::detail {
 
-/// The lock of its connection pool guards it, from `begin` to `end`.
-class delivery : holdfast::detail::pinned {
+/// The lock of its connection pool guards it, from `join_pool` to `leave_pool`.
+class delivery {
  public:
   enum class fate : unsigned char {
     unsent,
@@ -21,36 +21,72 @@ class delivery : holdfast::detail::pinned {
     sent,
   };
 
-  /// `error_text` is the handle's CURLOPT_ERRORBUFFER.
-  delivery(CURL* easy, const char* error_text) noexcept : easy_(easy), error_text_(error_text) {
-    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, &before_look_up);
-    curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, &before_connecting);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &before_sending);
-    curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, &on_log);
-    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, &connection_pool::on_close);
+  virtual ~delivery() = default;
+
+  delivery() {
+    easy.set(CURLOPT_RESOLVER_START_FUNCTION, &before_look_up);
+    easy.set(CURLOPT_SOCKOPTFUNCTION, &before_connecting);
+    easy.set(CURLOPT_PREREQFUNCTION, &before_sending);
+    easy.set(CURLOPT_DEBUGFUNCTION, &on_log);
+    easy.set(CURLOPT_CLOSESOCKETFUNCTION, &connection_pool::on_close);
     for (const CURLoption data :
          {CURLOPT_RESOLVER_START_DATA, CURLOPT_SOCKOPTDATA, CURLOPT_PREREQDATA, CURLOPT_DEBUGDATA})
-      curl_easy_setopt(easy, data, this);
+      easy.set(data, this);
   }
 
-  /// Connections that nobody else may use count as those of another origin.
-  void prepare(const hop& next, bool is_alone) {
-    origin_.assign(next.where.scheme()).append(next.where.host()).append(is_alone ? " alone" : "");
-    is_secure_ = next.where.is_secure();
-    is_sent_once_ = next.is_sent_once;
-    body_size_ = next.body.size();
-    state_ = {};
-  }
-
-  void begin(connection_pool& pool) noexcept {
+  /// Even if it fails, `leave_pool` must follow.
+  bool join_pool(connection_pool& pool) noexcept {
     pool_ = &pool;
     state_ = {};
     begun_ = time_point::clock::now();
     opened_.clear();
-    curl_easy_setopt(easy_, CURLOPT_CLOSESOCKETDATA, pool_);
+    easy.set(CURLOPT_CLOSESOCKETDATA, pool_);
+    return curl_multi_add_handle(pool.multi(), easy.get()) == CURLM_OK;
   }
 
-  void note_answer(const response& so_far) const noexcept {
+  /// False if it was in none. Afterwards libcurl touches it no more.
+  bool leave_pool(bool is_given_up) noexcept {
+    if (pool_ == nullptr) return false;
+    curl_multi_remove_handle(pool_->multi(), easy.get());
+    easy.set(CURLOPT_VERBOSE, 0L);
+    std::erase(pool_->changed, easy.get());
+    if (over_) leave_connection(is_given_up);
+    pool_ = nullptr;
+    return true;
+  }
+
+  const std::string& origin() const noexcept { return origin_; }
+  time_point begun() const noexcept { return begun_; }
+  bool is_secure() const noexcept { return hop_->where.is_secure(); }
+  bool has_connection() const noexcept { return state_.so_far != fate::unsent; }
+  bool is_interrupted() const noexcept { return has_connection() && state_.so_far != fate::sent; }
+  virtual bool was_answered() const noexcept = 0;
+  bool was_asked_for_http_1() const noexcept { return state_.was_asked_for_http_1; }
+  bool is_multiplexed() const noexcept { return state_.stream.has_value(); }
+
+  /// False while it waits for a connection that another request is making.
+  bool makes_connection() const noexcept { return state_.makes_connection; }
+
+  /// Call it once nothing drives it any more. Unless it is `unsent` or `sent`, the handle is of no
+  /// more use.
+  fate take_fate() const noexcept {
+    const bool may_hide_refusal =
+        hop_->is_sent_once && state_.so_far == fate::lost && is_multiplexed();
+    return may_hide_refusal && remembers_refusal(easy) ? fate::refused : state_.so_far;
+  }
+
+  easy_handle easy;
+
+ protected:
+  /// Connections that nobody else may use count as those of another origin.
+  void prepare(const hop& next, bool is_alone) {
+    hop_ = &next;
+    origin_.assign(next.where.scheme()).append(next.where.host()).append(is_alone ? " alone" : "");
+    state_ = {};
+  }
+
+  /// For each piece of an answer.
+  void note_answer(const response& so_far) noexcept {
     if (!over_) return;
     over_->unanswered_since = time_point::max();
     over_->given_up = 0;
@@ -58,34 +94,8 @@ class delivery : holdfast::detail::pinned {
       over_->is_nginx = so_far.headers["Server"].starts_with("nginx");
   }
 
-  /// Once libcurl has let go of the handle.
-  void end(bool was_answered, bool is_given_up) noexcept {
-    curl_easy_setopt(easy_, CURLOPT_VERBOSE, 0L);
-    std::erase(pool_->news, easy_);
-    if (!over_) return;
-    if (!was_answered && is_known_unprocessed(is_given_up)) state_.so_far = fate::refused;
-    const std::shared_ptr<connection> left = std::move(over_);
-    if (is_given_up && !was_answered && left->unanswered_since <= sent_at_) ++left->given_up;
-    if (--left->users == 0 && !was_answered && left->is_silent(time_point::clock::now()))
-      pool_->drop_silent(*left);
-  }
-
-  const std::string& origin() const noexcept { return origin_; }
-  time_point begun() const noexcept { return begun_; }
-  fate so_far() const noexcept { return state_.so_far; }
-  bool is_interrupted() const noexcept {
-    return so_far() != fate::unsent && so_far() != fate::sent;
-  }
-
-  /// False while it waits for a connection that another request is making.
-  bool makes_connection() const noexcept { return state_.makes_connection; }
-
-  bool was_asked_for_http_1() const noexcept { return state_.was_asked_for_http_1; }
-  bool has_opened_socket() const noexcept { return !opened_.empty(); }
-  bool is_multiplexed() const noexcept { return state_.stream.has_value(); }
-
-  /// Whether only `remembers_refusal` can tell if it was refused.
-  bool may_hide_refusal() const noexcept { return so_far() == fate::lost && state_.stream; }
+  const hop* hop_ = nullptr;
+  std::vector<curl_socket_t> opened_;
 
  private:
   struct state {
@@ -113,7 +123,7 @@ class delivery : holdfast::detail::pinned {
 
   static int before_sending(void* target, char* peer, char*, int peer_port, int own_port) noexcept {
     delivery& self = *static_cast<delivery*>(target);
-    const bool may_send = self.is_first_try() && self.take_connection({peer, peer_port, own_port});
+    const bool may_send = self.is_first_try() && self.take_connection({own_port, peer_port, peer});
     return may_send ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
   }
 
@@ -122,7 +132,7 @@ class delivery : holdfast::detail::pinned {
     delivery& self = *static_cast<delivery*>(target);
     if (kind == CURLINFO_TEXT && log_line({text, size}).tells_of_downgrade())
       self.state_.is_refused = self.state_.was_asked_for_http_1 = true;
-    if (self.so_far() != fate::sent) return 0;  // Later lines are about other connections.
+    if (self.state_.so_far != fate::sent) return 0;  // Later lines are about other connections.
     if (kind == CURLINFO_HEADER_OUT || kind == CURLINFO_DATA_OUT) self.state_.bytes_sent += size;
     if (kind == CURLINFO_DATA_OUT) self.state_.body_sent += size;
     if (kind == CURLINFO_TEXT && self.over_) self.read(log_line({text, size}));
@@ -132,23 +142,23 @@ class delivery : holdfast::detail::pinned {
   bool may_connect() { return state_.makes_connection = is_first_try(); }
 
   bool is_first_try() {
-    if (so_far() == fate::sent) become(fate::lost);
-    return so_far() == fate::unsent;
+    if (state_.so_far == fate::sent) become(fate::lost);
+    return state_.so_far == fate::unsent;
   }
 
   void become(fate next) {
     state_.so_far = next;
-    pool_->news.push_back(easy_);
+    pool_->changed.push_back(easy.get());
   }
 
-  // A server sends nothing on an idle connection but its farewell. libcurl overlooks that: 7.88
+  // A server writes to an idle connection only to close it. libcurl overlooks that: 7.88
   // under TLS, and newer versions for a second after the last use.
   bool take_connection(connection::ends address) {
     std::shared_ptr<connection> found = pool_->identify(std::move(address), origin_, opened_);
     const time_point now = time_point::clock::now();
     const bool was_idle = found && found->users == 0 && found->last_used != time_point();
     if (was_idle && (found->is_silent(now) || sockets::is_readable(found->socket))) {
-      curl_easy_setopt(easy_, CURLOPT_FORBID_REUSE, 1L);  // So that libcurl closes it.
+      easy.set(CURLOPT_FORBID_REUSE, 1L);  // So that libcurl closes it.
       become(std::exchange(found->is_stale, true) ? fate::refused : fate::stale);
       return false;
     }
@@ -158,11 +168,19 @@ class delivery : holdfast::detail::pinned {
     ++found->users;
     found->last_used = sent_at_ = now;
     found->unanswered_since = std::min(found->unanswered_since, found->last_used);
-    if (is_secure_ && body_size_ != 0 && (found->is_multiplexed || state_.makes_connection))
+    if (is_secure() && !hop_->body.empty() && (found->is_multiplexed || state_.makes_connection))
       pool_->cork(found);
     over_ = std::move(found);
-    if (is_secure_ || is_sent_once_) curl_easy_setopt(easy_, CURLOPT_VERBOSE, 1L);
+    if (is_secure() || hop_->is_sent_once) easy.set(CURLOPT_VERBOSE, 1L);
     return true;
+  }
+
+  void leave_connection(bool is_given_up) noexcept {
+    if (!was_answered() && is_known_unprocessed(is_given_up)) state_.so_far = fate::refused;
+    const std::shared_ptr<connection> left = std::move(over_);
+    if (is_given_up && !was_answered() && left->unanswered_since <= sent_at_) ++left->given_up;
+    if (--left->users == 0 && !was_answered() && left->is_silent(time_point::clock::now()))
+      pool_->drop_silent(*left);
   }
 
   void read(const log_line& line) {
@@ -174,7 +192,7 @@ class delivery : holdfast::detail::pinned {
     } else if (line.tells_of_refusal()) {
       state_.is_refused = true;
     } else if (line.tells_of_resending()) {
-      state_.has_ended_in_order = *error_text_ == '\0';
+      state_.has_ended_in_order = easy.error_text[0] == '\0';
       state_.is_refused = state_.is_refused || is_left_unread_by_nginx();
       become(fate::lost);
     }
@@ -184,8 +202,8 @@ class delivery : holdfast::detail::pinned {
   // its close_notify is followed by the reset with which TCP reports unread bytes. Other servers
   // may send both after their work, but where nginx chooses to reset, it sends no close_notify.
   bool is_left_unread_by_nginx() const noexcept {
-    return is_sent_once_ && over_->is_nginx && !state_.stream && state_.has_ended_in_order &&
-           is_secure_ && sockets::is_being_reset(over_->socket);
+    return hop_->is_sent_once && over_->is_nginx && !state_.stream && state_.has_ended_in_order &&
+           is_secure() && sockets::is_being_reset(over_->socket);
   }
 
   // A server that closes in order acknowledges all that it has received. A write then meets EPIPE.
@@ -194,24 +212,18 @@ class delivery : holdfast::detail::pinned {
     if (state_.is_refused) return true;
     if (state_.stream) return *state_.stream > over_->last_stream;
     if (is_given_up || state_.bytes_sent == 0) return false;
-    const bool is_incomplete = state_.body_sent < body_size_;
+    const bool is_incomplete = state_.body_sent < hop_->body.size();
     if (over_->is_nginx && is_incomplete) return true;
     const bool has_met_epipe =
-        std::string_view(error_text_).ends_with(std::generic_category().message(EPIPE));
+        std::string_view(easy.error_text.data()).ends_with(std::generic_category().message(EPIPE));
     return (state_.has_ended_in_order || has_met_epipe) &&
            sockets::unacknowledged(over_->socket) >= state_.bytes_sent;
   }
 
-  CURL* const easy_;
-  const char* const error_text_;
   std::string origin_;
-  bool is_secure_ = false;
-  bool is_sent_once_ = false;
-  std::size_t body_size_ = 0;
   connection_pool* pool_ = nullptr;
   time_point begun_;
   time_point sent_at_;
-  std::vector<curl_socket_t> opened_;
   std::shared_ptr<connection> over_;
   state state_;
 };

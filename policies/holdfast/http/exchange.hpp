@@ -1,46 +1,87 @@
 // One request as its attempts share it: checked once, with its key, and what it may have done.
 #pragma once
 
-#include <holdfast/call_options.hpp>
 #include <holdfast/http/cache_rules.hpp>
-#include <holdfast/http/change_log.hpp>
 #include <holdfast/http/keys.hpp>
 #include <holdfast/http/network.hpp>
-#include <holdfast/http/request_checks.hpp>
 
 namespace holdfast::http::detail {
 
-/// What matters here of a client's policies.
-struct client_shape {
-  bool is_balanced;
-  bool shares_answers;
-  bool has_tags;
+/// When this client last changed each URL, for a pipeline that has no tags to remember that with.
+/// Its times are nanoseconds since 1970, and no two are the same. URLs share a fixed number of
+/// slots, so a change rarely counts for another URL too. Thread-safe.
+class change_log {
+ public:
+  /// One that is not needed notes nothing.
+  explicit change_log(bool is_needed) : changed_at_(is_needed ? 4096 : 0) {}
+
+  bool is_needed() const noexcept { return !changed_at_.empty(); }
+
+  std::int64_t now(const environment& env) noexcept {
+    const std::int64_t real = std::chrono::nanoseconds(env.since_1970()).count();
+    raise(latest_, real - 1);
+    return ++latest_;
+  }
+
+  void note(std::string_view url, const environment& env) noexcept {
+    if (is_needed()) raise(changed_at_[slot_of(url)], now(env));
+  }
+
+  /// Zero if it never has.
+  std::int64_t last_change(std::string_view url) const noexcept {
+    return is_needed() ? changed_at_[slot_of(url)].load() : 0;
+  }
+
+ private:
+  static void raise(std::atomic<std::int64_t>& time, std::int64_t least) noexcept {
+    for (std::int64_t last = time; last < least && !time.compare_exchange_weak(last, least);) {
+    }
+  }
+
+  std::size_t slot_of(std::string_view url) const noexcept {
+    return std::hash<std::string_view>()(url) % changed_at_.size();
+  }
+
+  std::atomic<std::int64_t> latest_{0};
+  std::vector<std::atomic<std::int64_t>> changed_at_;
 };
 
 /// What the copies of a client share, besides their policies.
-struct client_state : holdfast::detail::pinned {
-  client_state(const client_options& given, environment on, client_shape of)
-      : options(checked(given)),
+struct client_state {
+  client_state(client_options given, environment on, const erased_policies& policies)
+      : options(std::move(given)),
         env(std::move(on)),
-        shape(of),
-        identity(of.shares_answers ? identity_of(options) : ""),
-        changes(of.shares_answers && !of.has_tags ? std::make_unique<change_log>() : nullptr) {}
+        is_balanced(policies.is_balanced),
+        shares_answers(policies.shares_answers),
+        changes(shares_answers && !policies.invalidate_tag) {}
+
+  /// A path alone will do where `balance` supplies the rest.
+  result<url> locate(std::string_view text) const {
+    text = trimmed(text);
+    return is_balanced && text.starts_with('/') ? url::parse(joined("http://replica", text))
+                                                : url::parse(text);
+  }
 
   const client_options options;
   const environment env;
-  const client_shape shape;
-  const std::string identity;
-  const std::unique_ptr<change_log> changes;
-  network net{options};
+  const bool is_balanced;
+  const bool shares_answers;
+  const std::string identity = shares_answers ? identity_of(options) : "";
+  change_log changes;
+  network net;
 };
 
-struct exchange : holdfast::detail::pinned {
+struct exchange {
   /// It adds to `options` the rules that the policies must keep for this request.
   exchange(std::shared_ptr<client_state> by, request given, call_options& options)
-      : client(std::move(by)), asked(std::move(given)), refusal(tidy(asked)) {
-    if (!refusal) locate();
+      : client(std::move(by)), asked(std::move(given)), refusal(normalize(asked)) {
+    if (!refusal) {
+      result<url> parsed = client->locate(asked.url);
+      if (parsed) where = std::move(*parsed);
+      if (!parsed) refusal = parsed.error();
+    }
     std::string identity;
-    if (client->shape.shares_answers) {
+    if (client->shares_answers) {
       const bool may_share = !refusal && options.values.get<unshared>() == nullptr;
       use = may_share ? cache_use_of(asked) : cache_use::none;
       if (!is_shared()) options.values.add(unshared{});
@@ -97,19 +138,6 @@ struct exchange : holdfast::detail::pinned {
   std::array<std::atomic<bool>, 3> was_attempted{};
 
  private:
-  // A path alone will do where `balance` supplies the rest.
-  void locate() {
-    const std::string_view text = trimmed(asked.url);
-    result<url> parsed = client->shape.is_balanced && text.starts_with('/')
-                             ? url::parse(std::string("http://replica").append(text))
-                             : url::parse(text);
-    if (parsed) {
-      where = std::move(*parsed);
-    } else {
-      refusal = parsed.error();
-    }
-  }
-
   std::mutex mutex_;
   std::vector<url> changed_;
 };

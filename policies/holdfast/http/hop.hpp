@@ -1,30 +1,17 @@
 // One request to one server: the first of an attempt, or one that follows a redirect.
 #pragma once
 
-#include <holdfast/http/header_rules.hpp>
+#include <holdfast/http/request_rules.hpp>
 #include <holdfast/http/url.hpp>
 
-#include <atomic>
-
 namespace holdfast::http::detail {
-
-inline bool is_safe(std::string_view method) noexcept {
-  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE";
-}
 
 struct hop {
   std::string shown() const { return where.shown(method); }
 
-  /// As its server would see it.
-  request as_request() const {
-    request asked{std::string(method), where.text(), fields, std::string(body)};
-    std::erase_if(asked.headers, [](const auto& field) { return is_for_proxy(field.first); });
-    return asked;
-  }
-
   bool is_redirect(const response& answer) const noexcept {
     const int status = answer.status;
-    return may_redirect &&
+    return options->max_redirects != 0 &&
            (status == 301 || status == 302 || status == 303 || status == 307 || status == 308) &&
            !answer.headers["Location"].empty();
   }
@@ -40,15 +27,32 @@ struct hop {
            (method == "POST" || next.without_user() == where.without_user());
   }
 
-  /// A 301 or 302 to another URL leaves open whether the server has acted. So a request that must
-  /// not be repeated can neither be sent again, nor pass for done.
-  bool can_follow(int status, const url& next) const {
+  /// Where `answer` sends the request next. Nothing if it is the attempt's last.
+  result<std::optional<url>> target_of(const response& answer) {
+    if (!is_redirect(answer)) return std::nullopt;
+    if (redirects == options->max_redirects)
+      return failed(errc::too_many_redirects, shown(),
+                    "max_redirects is " + std::to_string(redirects));
+    result<url> target = where.follow(answer.headers["Location"]);
+    if (!target) {
+      return fail(described_error{errc::invalid_url,
+                                  shown() + ": redirected to an " + target.error().message()});
+    }
+    if (is_completed_by(answer.status, *target)) return std::move(*target);
+
+    // A 301 or 302 to another URL leaves open whether the server has acted. So a request that must
+    // not be repeated can neither be sent again, nor pass for done.
     const bool is_repeatable = is_safe(method) || (!is_sent_once && method != "PATCH");
-    return status > 302 || is_repeatable || is_completed_by(status, next);
+    if (answer.status <= 302 && !is_repeatable) return std::nullopt;
+    if (is_sent_once) sent_once_to.push_back(where.without_user());
+    if (is_sent_once && std::ranges::count(sent_once_to, target->without_user()) != 0)
+      return failed(errc::too_many_redirects, shown(), "it would go to one URL twice");
+    return std::move(*target);
   }
 
   /// Becomes the request that a redirect with that status asks for.
-  void redirect(int status, url next, const client_options& given) {
+  void redirect(int status, url next) {
+    ++redirects;
     if (is_completed_by(status, next)) {
       method = "GET";
       body = {};
@@ -60,22 +64,21 @@ struct hop {
     if (next.origin() != where.origin()) {
       is_at_first_origin = false;
       std::erase_if(fields,
-                    [&](const auto& field) { return !may_leave_origin(field.first, given); });
+                    [&](const auto& field) { return !may_leave_origin(field.first, *options); });
     }
     where = std::move(next);
   }
 
+  const client_options* options;
   std::string_view method;
   url where;
   headers fields;
   std::string_view body;
   bool is_sent_once;
-  bool may_redirect;
-
-  /// Counts the request's copies that a server may still be working on.
-  std::atomic<int>* unanswered;
-
+  std::atomic<int>* unanswered;  ///< The request's copies that a server may still be working on.
   bool is_at_first_origin = true;
+  int redirects = 0;
+  std::vector<std::string> sent_once_to{};
 };
 
 }  // namespace holdfast::http::detail

@@ -1,7 +1,7 @@
 // The key of a request, which observers and stores may see: what is secret is only in a digest.
 #pragma once
 
-#include <holdfast/http/header_rules.hpp>
+#include <holdfast/http/request_rules.hpp>
 #include <holdfast/http/url.hpp>
 
 #include <boost/uuid/name_generator_sha1.hpp>
@@ -11,17 +11,7 @@
 #include <map>
 #include <sstream>
 
-namespace holdfast::http {
-
-/// A `partition` function: the scheme, host and port in a client's key, as in
-/// `https://example.org`.
-inline std::string origin_of(std::string_view key) {
-  key.remove_prefix(key.find(' ') + 1);
-  const std::size_t host = key.find("://");
-  return std::string(host == std::string_view::npos ? "" : key.substr(0, key.find('/', host + 3)));
-}
-
-namespace detail {
+namespace holdfast::http::detail {
 
 /// A cryptographic one, so that nobody can make up a request that has another's key.
 inline std::string digest_of(std::string_view text) {
@@ -33,7 +23,7 @@ inline std::string digest_of(std::string_view text) {
 inline std::string lines_named(std::string_view name, const headers& fields) {
   std::string lines;
   for (const auto& [field, value] : fields) {
-    if (same_name(field, name)) lines.append("\n").append(name).append(":").append(value);
+    if (same_name(field, name)) lines += joined("\n", name, ":", value);
   }
   return lines;
 }
@@ -49,7 +39,7 @@ inline std::string credentials_in(const headers& fields, const client_options& g
     found.emplace(std::move(spelt), value);
   }
   std::string lines;
-  for (const auto& [name, value] : found) lines.append("\n").append(name).append(":").append(value);
+  for (const auto& [name, value] : found) lines += joined("\n", name, ":", value);
   return lines;
 }
 
@@ -90,8 +80,7 @@ inline std::string variant_for(const response& answer, const headers& asked) {
 
 /// What `variant_for` gave for the request that it answered.
 inline std::string_view variant_in(const response& answer) noexcept {
-  return answer.variant().substr(0, answer.variant().find(' '));
+  return before(' ', answer.variant());
 }
 
-}  // namespace detail
-}  // namespace holdfast::http
+}  // namespace holdfast::http::detail

@@ -1,11 +1,12 @@
-// Starts libcurl, and keeps its handles safe at a fork and at the exit of the process.
+// Owners of libcurl's handles, which are safe at a fork and at the exit of the process.
 #pragma once
 
 #include <holdfast/per_process.hpp>
 
+#include <boost/core/noncopyable.hpp>
 #include <curl/curl.h>
 
-#include <cstdint>
+#include <array>
 #include <dlfcn.h>
 #include <memory>
 
@@ -24,22 +25,38 @@ struct openssl_kept_at_exit {
 
 [[gnu::init_priority(101)]] inline const openssl_kept_at_exit openssl_kept;
 
-inline void start_libcurl() noexcept {
-  [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-}
+template <class T, auto release>
+using curl_ptr = std::unique_ptr<T, std::integral_constant<decltype(release), release>>;
 
-/// A base of whatever holds connections. The child of a fork must neither use nor destroy what it
-/// has inherited, since even closing a connection writes to it.
-using process_bound = process_mark;
+class easy_handle : boost::noncopyable {
+ public:
+  easy_handle() {
+    if (!easy_) throw std::bad_alloc();
+    set(CURLOPT_ERRORBUFFER, error_text.data());
+  }
 
+  CURL* get() const noexcept { return easy_.get(); }
+  void set(CURLoption option, auto value) const noexcept { curl_easy_setopt(get(), option, value); }
+
+  template <class Value>
+  Value info(CURLINFO wanted) const noexcept {
+    Value value{};
+    curl_easy_getinfo(get(), wanted, &value);
+    return value;
+  }
+
+  std::array<char, CURL_ERROR_SIZE> error_text{};
+
+ private:
+  curl_ptr<CURL, curl_easy_cleanup> easy_{curl_easy_init()};
+};
+
+/// The child of a fork must neither use nor destroy the handles that it has inherited, since even
+/// closing a connection writes to it.
 struct delete_unless_inherited {
-  template <std::derived_from<process_bound> T>
-  void operator()(const T* object) const noexcept {
+  void operator()(const std::derived_from<process_mark> auto* object) const noexcept {
     if (!object->is_inherited()) delete object;
   }
 };
-
-template <class T>
-using process_ptr = std::unique_ptr<T, delete_unless_inherited>;
 
 }  // namespace holdfast::http::detail

@@ -10,10 +10,10 @@
 namespace holdfast::http::detail {
 
 /// Any thread may use it. With no transfer it gives the loop no work, so `run` returns.
-class loop_driver : public std::enable_shared_from_this<loop_driver>, public process_bound {
+class loop_driver : public std::enable_shared_from_this<loop_driver>, public process_mark {
  public:
   explicit loop_driver(asio::io_context& loop)
-      : loop_(&loop), timer_(std::in_place, loop), sockets_(loop, transfers_.pool()) {
+      : loop_(&loop), timer_(std::in_place, loop), sockets_(*this, transfers_.pool()) {
     curl_multi_setopt(multi(), CURLMOPT_SOCKETFUNCTION, &on_interest);
     curl_multi_setopt(multi(), CURLMOPT_SOCKETDATA, this);
   }
@@ -53,23 +53,13 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
   }
 
  private:
-  struct socket_handler {
-    void operator()(const socket_watch::ticket& ready) const {
-      self->when_open([&] {
-        if (self->sockets_.end_wait(ready))
-          self->act(ready.socket, ready.way == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
-        self->sockets_.renew(ready, *this);
-      });
-    }
-
-    std::shared_ptr<loop_driver> self;
-  };
+  friend socket_watch<loop_driver>;
 
   static int on_interest(CURL*, curl_socket_t socket, int wanted, void* target, void*) noexcept {
     loop_driver& self = *static_cast<loop_driver*>(target);
     if (self.multi() == nullptr) return 0;
     try {
-      self.sockets_.want(socket, wanted, socket_handler{self.weak_from_this().lock()});
+      self.sockets_.want(socket, wanted);
       return 0;
     } catch (const std::exception&) {
       return -1;
@@ -104,11 +94,11 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
 
   void tick() {
     next_tick_ = time_point::max();
-    transfers_.tend_connecting();
-    // What is watched then is being closed. Newer libcurls wait for the peer's farewell for ever.
+    transfers_.check_connecting();
+    // What is watched then is being closed. Newer libcurls wait for the peer to close too, for
+    // ever.
     if (transfers_.empty()) sockets_.stop_reading();
-    for (const curl_socket_t each : sockets_.revise(socket_handler{shared_from_this()}))
-      transfers_.act(each, 0, false);
+    for (const curl_socket_t each : sockets_.revise()) transfers_.act(each, 0, false);
   }
 
   time_point next_timeout() noexcept {
@@ -153,35 +143,55 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
   time_point next_tick_ = time_point::max();
   bool is_start_due_ = false;
   transfer_set transfers_;
-  socket_watch sockets_;
+  socket_watch<loop_driver> sockets_;
 };
 
-/// Closes the drivers of a loop that is destroyed before their clients are.
-class loop_drivers final : public asio::execution_context::service {
+/// Some drivers, which it closes when it goes. A driver is in two such lists, its client's and its
+/// loop's, since either may be destroyed first. Thread-safe.
+class driver_list {
  public:
-  using key_type = loop_drivers;
-  static inline asio::execution_context::id id;
+  ~driver_list() { close_all(); }
 
-  explicit loop_drivers(asio::execution_context& owner) : service(owner) {}
+  void close_all() noexcept {
+    const std::lock_guard lock(mutex_);
+    for (const auto& each : drivers_) each->close();
+  }
 
-  /// It is closed when the last copy of the result goes.
-  static std::shared_ptr<loop_driver> make(asio::io_context& loop) {
-    const std::shared_ptr<loop_driver> made(new loop_driver(loop), delete_unless_inherited());
-    auto& self = asio::use_service<loop_drivers>(static_cast<asio::execution_context&>(loop));
-    const std::lock_guard lock(self.mutex_);
-    std::erase_if(self.all_, [](const auto& each) { return each->loop() == nullptr; });
-    self.all_.push_back(made);
-    return {made.get(), [made](loop_driver*) { made->close(); }};
+  /// The client's driver with that rank on `loop`, which is made if need be.
+  std::shared_ptr<loop_driver> on(asio::io_context& loop, std::size_t rank) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& each : drivers_) {
+      if (each->loop() == &loop && rank-- == 0) return each;
+    }
+    std::shared_ptr<loop_driver> made(new loop_driver(loop), delete_unless_inherited());
+    driver_list& loops = of(loop);
+    const std::lock_guard loops_lock(loops.mutex_);
+    for (driver_list* const list : {this, &loops}) {
+      std::erase_if(list->drivers_, [](const auto& each) { return each->loop() == nullptr; });
+      list->drivers_.push_back(made);
+    }
+    return made;
   }
 
  private:
-  void shutdown() override {
-    const std::lock_guard lock(mutex_);
-    for (const auto& each : all_) each->close();
-  }
+  static driver_list& of(asio::execution_context& loop);
 
   std::mutex mutex_;
-  std::vector<std::shared_ptr<loop_driver>> all_;
+  std::vector<std::shared_ptr<loop_driver>> drivers_;
 };
+
+struct driver_service final : asio::execution_context::service {
+  using key_type = driver_service;
+  static inline asio::execution_context::id id;
+
+  explicit driver_service(asio::execution_context& owner) : service(owner) {}
+  void shutdown() override { drivers.close_all(); }
+
+  driver_list drivers;
+};
+
+inline driver_list& driver_list::of(asio::execution_context& loop) {
+  return asio::use_service<driver_service>(loop).drivers;
+}
 
 }  // namespace holdfast::http::detail

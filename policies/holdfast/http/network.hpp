@@ -1,21 +1,45 @@
 // Sends one hop: chooses what drives it, and sends it again where that is known to be safe.
 #pragma once
 
-#include <holdfast/http/drivers.hpp>
-#include <holdfast/runtime/io_loop.hpp>
+#include <holdfast/http/loop_driver.hpp>
+#include <holdfast/http/thread_driver.hpp>
+#include <holdfast/task.hpp>
 #include <holdfast/virtual_time_hold.hpp>
 
 namespace holdfast::http::detail {
 
-/// Thread-safe. Each call keeps it alive, so nothing is in flight when it goes.
-class network : holdfast::detail::pinned {
+/// Objects that are dear to make, kept for the next user. The latest to come back goes out first.
+template <class Owner, std::size_t most>
+class object_pool {
  public:
-  explicit network(const client_options& given) : options_(given) { start_libcurl(); }
+  Owner take(const auto&... args) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) return lock.unlock(), Owner(new Owner::element_type(args...));
+    Owner taken = std::move(idle_.back());
+    idle_.pop_back();
+    return taken;
+  }
+
+  void give_back(Owner used) {
+    const std::lock_guard lock(mutex_);
+    if (idle_.size() < most) idle_.push_back(std::move(used));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Owner> idle_;
+};
+
+/// Thread-safe. Each call keeps it alive, so nothing is in flight when it goes.
+class network {
+ public:
+  network() {
+    [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  }
 
   /// With `may_block` the task has its thread to itself.
   task<result<response>> fetch(const hop& next, bool may_block) {
-    if (options_.transport) return ask_transport(next);
-    return ask_server(next, may_block);
+    return next.options->transport ? ask_transport(next) : ask_server(next, may_block);
   }
 
  private:
@@ -23,30 +47,44 @@ class network : holdfast::detail::pinned {
   static constexpr int most_refusals = 16;
   static constexpr int most_losses = 5;
 
-  /// However the task leaves, libcurl lets go of what it has borrowed from it.
-  struct driven : holdfast::detail::pinned {
-    driven(std::shared_ptr<loop_driver> by, transfer& what) : driver(std::move(by)), work(what) {}
-    ~driven() { driver->remove(work); }
+  struct handles {
+    object_pool<std::unique_ptr<transfer, delete_unless_inherited>, 256> transfers;
+    object_pool<std::unique_ptr<thread_driver>, 64> on_threads;
+    driver_list on_loops;
+  };
 
-    const std::shared_ptr<loop_driver> driver;
+  /// A transfer on a loop. However the task leaves, libcurl lets go of what it has borrowed from
+  /// it.
+  struct running_transfer : boost::noncopyable {
+    // libcurl cannot be told to pass over one connection, so an origin whose connection is silent
+    // uses the loop's next driver for the time being.
+    running_transfer(transfer& what, driver_list& drivers, asio::io_context& loop) : work(what) {
+      constexpr std::size_t last = 3;
+      for (std::size_t rank = 0; !driver || !driver->try_add(work, rank > last); ++rank)
+        driver = drivers.on(loop, rank);
+    }
+
+    ~running_transfer() { driver->remove(work); }
+
     transfer& work;
+    std::shared_ptr<loop_driver> driver;
   };
 
   task<result<response>> ask_server(const hop& next, bool may_block) {
     context& ctx = co_await current_context();
     const virtual_time_hold hold(ctx.env());
-    drivers& own = drivers_.get();
+    handles& own = handles_.get();
     bool needs_http_1 = false;
     for (int refusals = 0, losses = 0;;) {
-      process_ptr<transfer> work = own.transfers.take(options_);
-      work->prepare(next, connect_timeout_in(ctx), needs_http_1);
+      auto work = own.transfers.take(*next.options);
+      work->prepare(next, connect_timeout_in(ctx, *next.options), needs_http_1);
       work->restarts = refusals;
       if (may_block && !ctx.may_overlap()) {
-        process_ptr<thread_driver> driver = own.on_threads.take();
+        auto driver = own.on_threads.take();
         driver->run(*work, ctx);
         own.on_threads.give_back(std::move(driver));
       } else {
-        const driven running(own.start_on(io_loop_of(ctx), *work), *work);
+        const running_transfer running(*work, own.on_loops, io_loop_of(ctx));
         co_await work->wait_for_answer();
         if (work->lacks_only_body()) co_await work->wait_for_end(transfer::body_deadline(ctx));
       }
@@ -70,26 +108,31 @@ class network : holdfast::detail::pinned {
     }
   }
 
-  task<result<response>> ask_transport(const hop& next) const {
-    const request asked = next.as_request();
-    result<response> outcome = co_await options_.transport(asked);
-    if (!outcome || outcome->body.size() <= options_.max_body_size) co_return outcome;
-    if (!next.needs_only_head(*outcome))
-      co_return failed(errc::too_large, next.shown(), "its body is beyond max_body_size");
-    drop_body(*outcome);
-    co_return outcome;
+  static task<result<response>> ask_transport(const hop& next) {
+    request asked{std::string(next.method), next.where.text(), next.fields, std::string(next.body)};
+    asked.headers.erase("Proxy-Authorization");
+    try {
+      result<response> outcome = co_await next.options->transport(asked);
+      const std::size_t most = next.options->max_body_size;
+      if (!outcome || outcome->body.size() <= most) co_return outcome;
+      if (!next.needs_only_head(*outcome))
+        co_return failed(errc::too_large, next.shown(), body_beyond(most));
+      replace_body(*outcome, {});
+      co_return outcome;
+    } catch (...) {
+      co_return fail(std::current_exception());
+    }
   }
 
   // libcurl gives an address half of this before it tries the next, so it must fit the attempt. It
   // ends a little later, so that running out of time is the pipeline's own timeout.
-  time_span connect_timeout_in(const context& ctx) const noexcept {
+  static time_span connect_timeout_in(const context& ctx, const client_options& given) noexcept {
     const time_span left = ctx.env().simulation() == nullptr ? time_span(ctx.remaining()) : forever;
-    if (left >= options_.connect_timeout) return options_.connect_timeout;
-    return std::min<time_span>(options_.connect_timeout, left + std::chrono::milliseconds(10));
+    if (left >= given.connect_timeout) return given.connect_timeout;
+    return std::min<time_span>(given.connect_timeout, left + std::chrono::milliseconds(10));
   }
 
-  const client_options& options_;
-  per_process<drivers> drivers_{[] { return drivers(); }};
+  per_process<handles> handles_{[] { return handles(); }};
 };
 
 }  // namespace holdfast::http::detail

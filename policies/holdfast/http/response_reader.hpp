@@ -1,23 +1,21 @@
 // Gathers what libcurl receives into a response, within bounds.
 #pragma once
 
-#include <holdfast/http/message.hpp>
-
-#include <curl/curl.h>
-
-#include <functional>
+#include <holdfast/http/errors.hpp>
+#include <holdfast/http/libcurl.hpp>
 
 namespace holdfast::http::detail {
 
-class response_reader : holdfast::detail::pinned {
+class response_reader : boost::noncopyable {
  public:
   /// It calls `on_heard` at the end of a head, and for each piece of the body.
-  response_reader(CURL* easy, std::size_t max_body_size, std::function<void()> on_heard) noexcept
+  response_reader(const easy_handle& easy, std::size_t max_body_size,
+                  std::function<void()> on_heard) noexcept
       : easy_(easy), max_body_size_(max_body_size), on_heard_(std::move(on_heard)) {
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, &receive<&response_reader::on_line>);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &receive<&response_reader::on_body>);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, this);
+    easy.set(CURLOPT_HEADERFUNCTION, &receive<&response_reader::on_line>);
+    easy.set(CURLOPT_HEADERDATA, this);
+    easy.set(CURLOPT_WRITEFUNCTION, &receive<&response_reader::on_body>);
+    easy.set(CURLOPT_WRITEDATA, this);
   }
 
   /// Which bound it has refused the response for, if any.
@@ -62,7 +60,8 @@ class response_reader : holdfast::detail::pinned {
   // Interim responses come before the real one, and trailers after its blank line.
   bool on_line(std::string_view line) {
     header_size_ += line.size();
-    if (header_size_ > max_header_size) return refuse("its headers are beyond", max_header_size);
+    if (header_size_ > max_header_size)
+      return refuse("its headers are beyond " + std::to_string(max_header_size) + " bytes");
     headers& fields = answer_.headers;
     const std::string_view text = trimmed(line, " \t\r\n");
     const std::size_t colon = text.find(':');
@@ -73,7 +72,7 @@ class response_reader : holdfast::detail::pinned {
       is_http_1_ = line.starts_with("HTTP/1");
     } else if (text.empty() || !is_in_head_) {
       is_in_head_ = false;
-      answer_.status = status();
+      answer_.status = static_cast<int>(easy_.info<long>(CURLINFO_RESPONSE_CODE));
       on_heard_();
     } else if (line.front() == ' ' || line.front() == '\t') {
       if (!fields.empty()) fields.back().second.append(" ").append(text);
@@ -85,37 +84,26 @@ class response_reader : holdfast::detail::pinned {
 
   bool on_body(std::string_view bytes) {
     std::string& body = answer_.body;
-    const std::size_t least = std::max(body.size() + bytes.size(), body.empty() ? promised() : 0);
+    const curl_off_t promised =
+        body.empty() ? easy_.info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T) : 0;
+    const auto least = static_cast<std::size_t>(
+        std::max<curl_off_t>(std::ssize(body) + std::ssize(bytes), promised));
     // Compression can make a body slightly longer. `decode` then applies the bound itself.
-    if (least > max_body_size_ &&
-        (!is_compressed() || least - least / 64 - 1 > max_body_size_ + 1024))
-      return refuse("its body is beyond max_body_size,", max_body_size_);
+    if (least > max_body_size_ && (!answer_.headers.contains("Content-Encoding") ||
+                                   least - least / 64 - 1 > max_body_size_ + 1024))
+      return refuse(body_beyond(max_body_size_));
     if (body.empty()) body.reserve(std::min<std::size_t>(least, 1 << 24));
     body.append(bytes);
     on_heard_();
     return true;
   }
 
-  int status() const noexcept {
-    long number = 0;
-    curl_easy_getinfo(easy_, CURLINFO_RESPONSE_CODE, &number);
-    return static_cast<int>(number);
-  }
-
-  std::size_t promised() const noexcept {
-    curl_off_t size = 0;
-    curl_easy_getinfo(easy_, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
-    return size > 0 ? static_cast<std::size_t>(size) : 0;
-  }
-
-  bool is_compressed() const noexcept { return answer_.headers.contains("Content-Encoding"); }
-
-  bool refuse(std::string_view what, std::size_t bound) {
-    excess_.assign(what).append(" ").append(std::to_string(bound)).append(" bytes");
+  bool refuse(std::string why) {
+    excess_ = std::move(why);
     return false;
   }
 
-  CURL* const easy_;
+  const easy_handle& easy_;
   const std::size_t max_body_size_;
   const std::function<void()> on_heard_;
   response answer_;

@@ -10,130 +10,120 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 
-#include <unordered_set>
-
 namespace holdfast::http::detail {
 
-/// Its user guards it with a lock.
+/// `Driver` guards it with a lock, which its `when_open` takes, and hears of a socket through
+/// `act`.
+template <class Driver>
 class socket_watch {
  public:
-  /// One wait.
-  struct ticket {
-    curl_socket_t socket;
-    std::uint64_t serial;  ///< Tells it from a later socket with the same descriptor.
-    int way;               ///< CURL_POLL_IN or CURL_POLL_OUT.
-  };
-
-  socket_watch(asio::io_context& loop, const connection_pool& pool) noexcept
-      : loop_(loop), pool_(pool) {}
-
-  bool empty() const noexcept { return sockets_.empty(); }
-  bool needs_polling() const noexcept { return !unwatched_.empty(); }
-
-  void clear() noexcept {
-    sockets_.clear();
-    copied_.clear();
-    unwatched_.clear();
+  socket_watch(Driver& driver, connection_pool& pool) : driver_(driver), pool_(pool) {
+    pool.before_closing = [this](curl_socket_t socket) { forget(socket); };
   }
 
-  /// As libcurl's socket callback says. `on_ready` must call `end_wait`, and then `renew`.
-  template <std::invocable<ticket> OnReady>
-  void want(curl_socket_t socket, int ways, const OnReady& on_ready) {
+  /// Whether libcurl wants to hear of none.
+  bool empty() const noexcept { return wanted_ == 0; }
+  bool needs_polling() const noexcept { return needs_polling_; }
+  void clear() noexcept { sockets_.clear(); }
+
+  /// As libcurl's socket callback says. A connection stays registered with the loop between its
+  /// requests, which saves two system calls on each.
+  void want(curl_socket_t socket, int ways) {
     const bool is_established = pool_.has(socket);
-    if (ways == CURL_POLL_REMOVE || (is_established && copied_.contains(socket))) {
-      sockets_.erase(socket);
-      copied_.erase(socket);
-    }
-    unwatched_.erase(socket);
-    if (ways == CURL_POLL_REMOVE) return;
-    if (!sockets_.contains(socket)) {
-      const curl_socket_t own = is_established                 ? socket
-                                : copied_.size() < most_copies ? sockets::duplicate(socket)
-                                                               : CURL_SOCKET_BAD;
-      if (own == CURL_SOCKET_BAD) return static_cast<void>(unwatched_.emplace(socket, ways));
-      sockets_.try_emplace(socket, loop_, own, !is_established, ++serials_);
-      if (!is_established) copied_.insert(socket);
-    }
-    watched& state = sockets_.at(socket);
-    state.wanted = ways;
-    wait(socket, state, on_ready);
+    if (ways == CURL_POLL_REMOVE) ways = 0;
+    if (ways == 0 && !is_established) return forget(socket);
+    watched& state = sockets_[socket];
+    if (state.copy != CURL_SOCKET_BAD && is_established) state.release();
+    if (!state.waiter) register_with_loop(socket, state, is_established);
+    wanted_ += int{ways != 0} - int{std::exchange(state.wanted, ways) != 0};
+    if (ways == 0 && state.awaited != 0) state.waiter->cancel();
+    wait(socket, state);
   }
 
   /// Watches what has come to be established as itself. Gives the sockets that had no watch, and
   /// which libcurl must therefore look at.
-  template <std::invocable<ticket> OnReady>
-  std::vector<curl_socket_t> revise(const OnReady& on_ready) {
-    for (const curl_socket_t each : std::vector(copied_.begin(), copied_.end()))
-      want(each, sockets_.at(each).wanted, on_ready);
+  std::vector<curl_socket_t> revise() {
     std::vector<curl_socket_t> polled;
-    for (const auto& [each, ways] : std::exchange(unwatched_, {})) {
-      want(each, ways, on_ready);
-      polled.push_back(each);
+    needs_polling_ = false;
+    for (auto& [socket, state] : sockets_) {
+      if (!state.waiter) polled.push_back(socket);
+      if (state.wanted != 0) want(socket, state.wanted);
     }
     return polled;
   }
 
-  /// libcurl then reads the end of each connection that is watched.
+  /// libcurl then reads the end of each connection that it waits for.
   void stop_reading() const noexcept {
     for (const auto& [socket, state] : sockets_) {
-      if (pool_.has(socket)) sockets::stop_reading(socket);
+      if (state.wanted != 0 && pool_.has(socket)) sockets::stop_reading(socket);
     }
-  }
-
-  /// Whether libcurl still wants to hear of it.
-  bool end_wait(const ticket& ready) noexcept {
-    watched* const state = find(ready);
-    if (state != nullptr) state->awaited &= ~ready.way;
-    return state != nullptr && (state->wanted & ready.way) != 0;
-  }
-
-  template <std::invocable<ticket> OnReady>
-  void renew(const ticket& ended, const OnReady& on_ready) {
-    if (watched* const state = find(ended)) wait(ended.socket, *state, on_ready);
   }
 
  private:
-  static constexpr std::size_t most_copies = 128;
-
   using descriptor = asio::posix::basic_stream_descriptor<asio::io_context::executor_type>;
 
-  struct watched {
-    watched(asio::io_context& loop, curl_socket_t socket, bool owns_it, std::uint64_t number)
-        : waiter(loop, socket), is_copy(owns_it), serial(number) {}
+  struct watched : boost::noncopyable {
+    ~watched() { release(); }
 
-    ~watched() {
-      const curl_socket_t socket = waiter.release();
-      if (is_copy) sockets::close(socket);
+    void release() noexcept {
+      if (waiter) waiter->release();
+      if (copy != CURL_SOCKET_BAD) sockets::close(std::exchange(copy, CURL_SOCKET_BAD));
+      waiter.reset();
+      awaited = 0;
     }
 
-    descriptor waiter;
-    const bool is_copy;
-    const std::uint64_t serial;
-    int wanted = 0;
+    std::optional<descriptor> waiter;
+    curl_socket_t copy = CURL_SOCKET_BAD;
+    std::uint64_t serial = 0;  ///< Tells it from an earlier watch of the same descriptor.
+    int wanted = 0;            ///< CURL_POLL_IN, CURL_POLL_OUT, both or neither.
     int awaited = 0;
   };
 
-  watched* find(const ticket& of) noexcept {
-    const auto found = sockets_.find(of.socket);
-    return found != sockets_.end() && found->second.serial == of.serial ? &found->second : nullptr;
+  void forget(curl_socket_t socket) noexcept {
+    if (const auto gone = sockets_.extract(socket)) wanted_ -= int{gone.mapped().wanted != 0};
   }
 
-  template <std::invocable<ticket> OnReady>
-  static void wait(curl_socket_t socket, watched& state, const OnReady& on_ready) {
+  void register_with_loop(curl_socket_t socket, watched& state, bool is_established) {
+    constexpr int most_copies = 128;
+    const auto is_copy = [](const auto& each) { return each.second.copy != CURL_SOCKET_BAD; };
+    if (!is_established && std::ranges::count_if(sockets_, is_copy) < most_copies)
+      state.copy = sockets::duplicate(socket);
+    const curl_socket_t own = is_established ? socket : state.copy;
+    state.serial = ++serials_;
+    if (own != CURL_SOCKET_BAD) state.waiter.emplace(*driver_.loop(), own);
+    needs_polling_ = needs_polling_ || !state.waiter;
+  }
+
+  void wait(curl_socket_t socket, watched& state) {
     for (const int way : {CURL_POLL_IN, CURL_POLL_OUT}) {
-      if ((state.wanted & ~state.awaited & way) == 0) continue;
+      if (!state.waiter || (state.wanted & ~state.awaited & way) == 0) continue;
       state.awaited |= way;
-      state.waiter.async_wait(way == CURL_POLL_IN ? descriptor::wait_read : descriptor::wait_write,
-                              [on_ready, ready = ticket{socket, state.serial, way}](
-                                  const boost::system::error_code&) { on_ready(ready); });
+      state.waiter->async_wait(
+          way == CURL_POLL_IN ? descriptor::wait_read : descriptor::wait_write,
+          [this, socket, way, serial = state.serial, driver = driver_.shared_from_this()](
+              const auto&) { driver->when_open([&] { on_ready(socket, serial, way); }); });
     }
   }
 
-  asio::io_context& loop_;
+  void on_ready(curl_socket_t socket, std::uint64_t serial, int way) {
+    const auto find = [&] {
+      const auto found = sockets_.find(socket);
+      return found != sockets_.end() && found->second.serial == serial ? &found->second : nullptr;
+    };
+    watched* state = find();
+    if (state == nullptr) return;
+    state->awaited &= ~way;
+    if ((state->wanted & way) != 0)
+      driver_.act(socket, way == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+    state = find();  // libcurl may have closed it.
+    if (state != nullptr) wait(socket, *state);
+  }
+
+  Driver& driver_;
   const connection_pool& pool_;
   std::unordered_map<curl_socket_t, watched> sockets_;
-  std::unordered_set<curl_socket_t> copied_;
-  std::unordered_map<curl_socket_t, int> unwatched_;
+  int wanted_ = 0;
+  bool needs_polling_ = false;
   std::uint64_t serials_ = 0;
 };
 

@@ -1,10 +1,9 @@
 // What the client asks of the system about libcurl's sockets.
 #pragma once
 
-#include <curl/curl.h>
+#include <holdfast/http/libcurl.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <fcntl.h>
 #include <netinet/in.h>

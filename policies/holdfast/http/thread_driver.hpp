@@ -6,7 +6,7 @@
 namespace holdfast::http::detail {
 
 /// It keeps its connections for the next call that borrows it.
-class thread_driver : public process_bound {
+class thread_driver {
  public:
   /// Returns when the transfer has ended or is given up, or `ctx` is stopped.
   void run(transfer& work, context& ctx) {

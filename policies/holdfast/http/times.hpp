@@ -1,8 +1,9 @@
 // The spans of time that a response names, in seconds or as dates.
 #pragma once
 
+#include <holdfast/codec.hpp>
 #include <holdfast/environment.hpp>
-#include <holdfast/http/message.hpp>
+#include <holdfast/http/errors.hpp>
 
 #include <curl/curl.h>
 
@@ -49,16 +50,15 @@ inline std::int64_t in_milliseconds(std::chrono::nanoseconds span) noexcept {
 
 /// Of several values the first counts, and one that is no number is ignored (RFC 9111, 5.1).
 inline time_span stated_age(const response& answer) {
-  const std::string_view text = answer.headers["Age"];
-  return seconds_in(trimmed(text.substr(0, text.find(',')))).value_or(time_span());
+  return seconds_in(trimmed(before(',', answer.headers["Age"]))).value_or(time_span());
 }
 
-/// For `response_notes`. Only `Age` counts, since the server's clock need not agree with ours.
+/// When its age was zero. Only `Age` counts, since the server's clock need not agree with ours.
 inline std::int64_t made_at(const response& answer, const environment& env) {
   return in_milliseconds(env.since_1970()) - in_milliseconds(stated_age(answer));
 }
 
-/// Of one that a cache has kept.
+/// The age of a response that a cache has kept.
 inline std::chrono::seconds age_of(const response& stored, const environment& env) noexcept {
   const std::int64_t now = in_milliseconds(env.since_1970());
   const std::int64_t made = stored.notes ? stored.notes->made_at.value_or(now) : now;

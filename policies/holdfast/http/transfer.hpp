@@ -3,7 +3,6 @@
 
 #include <holdfast/http/decoding.hpp>
 #include <holdfast/http/delivery.hpp>
-#include <holdfast/http/libcurl.hpp>
 #include <holdfast/http/request_writer.hpp>
 #include <holdfast/http/response_reader.hpp>
 #include <holdfast/sync/task_condition.hpp>
@@ -12,42 +11,32 @@
 
 namespace holdfast::http::detail {
 
-class transfer : public boost::intrusive::list_base_hook<
-                     boost::intrusive::link_mode<boost::intrusive::auto_unlink>>,
-                 public process_bound {
+class transfer final : public delivery,
+                       public boost::intrusive::list_base_hook<
+                           boost::intrusive::link_mode<boost::intrusive::auto_unlink>>,
+                       public process_mark {
  public:
   /// How often libcurl must look at a transfer that is connecting. Version 7.88 sets no timer when
   /// it moves on to a host's next address.
   static constexpr std::chrono::milliseconds tick{25};
 
   explicit transfer(const client_options& given)
-      : given_(given),
-        reader_(easy(), given.max_body_size, [this] { on_heard(); }),
-        delivery_(easy(), why_.data()) {
-    if (!easy_) throw std::bad_alloc();
-    set(CURLOPT_PRIVATE, this);
-    set(CURLOPT_ERRORBUFFER, why_.data());
-    set(CURLOPT_NOSIGNAL, 1L);
-    set(CURLOPT_QUICK_EXIT, 1L);  // Or removing it would wait for a look-up that hangs.
-    set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    set(CURLOPT_HTTP_CONTENT_DECODING, 0L);
-    set(CURLOPT_USERAGENT, "holdfast");
-    if (given.proxy) set(CURLOPT_PROXY, given.proxy->c_str());
-    if (given.proxy) set(CURLOPT_NOPROXY, "");
-    if (!given.ca_file.empty()) set(CURLOPT_CAINFO, given.ca_file.c_str());
+      : reader_(easy, given.max_body_size, [this] { on_heard(); }) {
+    easy.set(CURLOPT_PRIVATE, this);
+    easy.set(CURLOPT_NOSIGNAL, 1L);
+    easy.set(CURLOPT_QUICK_EXIT, 1L);  // Or removing it would wait for a look-up that hangs.
+    easy.set(CURLOPT_TCP_KEEPALIVE, 1L);
+    easy.set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    easy.set(CURLOPT_HTTP_CONTENT_DECODING, 0L);
+    easy.set(CURLOPT_USERAGENT, "holdfast");
+    if (given.proxy) easy.set(CURLOPT_PROXY, given.proxy->c_str());
+    if (given.proxy) easy.set(CURLOPT_NOPROXY, "");
+    if (!given.ca_file.empty()) easy.set(CURLOPT_CAINFO, given.ca_file.c_str());
 
     // Beside a folder of authorities, libcurl reads their file anew for each connection.
-    char* bundle = nullptr;
-    curl_easy_getinfo(easy(), CURLINFO_CAINFO, &bundle);
-    if (bundle != nullptr || !given.ca_file.empty()) set(CURLOPT_CAPATH, nullptr);
+    if (easy.info<char*>(CURLINFO_CAINFO) != nullptr || !given.ca_file.empty())
+      easy.set(CURLOPT_CAPATH, nullptr);
   }
-
-  transfer(const transfer&) = delete;
-  transfer& operator=(const transfer&) = delete;
-  ~transfer() = default;
-
-  CURL* easy() const noexcept { return easy_.get(); }
 
   static transfer& of(CURL* easy) noexcept {
     void* self = nullptr;
@@ -57,48 +46,35 @@ class transfer : public boost::intrusive::list_base_hook<
 
   /// `next` must outlive the transfer.
   void prepare(const hop& next, time_span connect_timeout, bool needs_http_1) {
-    hop_ = &next;
-    const bool is_alone = needs_private_tunnel();
-    delivery_.prepare(next, is_alone);
+    // A proxy sees credentials only as a tunnel opens, and libcurl would share it with any request.
+    is_alone_ = next.where.is_secure() && next.fields.contains("Proxy-Authorization");
+    delivery::prepare(next, is_alone_);
     code_.reset();
     lacks_only_body_ = false;
-    why_[0] = '\0';
+    easy.error_text[0] = '\0';
     writer_.write(next);
-    set(CURLOPT_CONNECTTIMEOUT_MS, in_whole_ms(connect_timeout));
-    set(CURLOPT_HTTP_VERSION,
-        long{needs_http_1 || is_alone ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_NONE});
-    set(CURLOPT_FORBID_REUSE, long{is_alone});
+    const auto whole_ms = std::chrono::ceil<std::chrono::milliseconds>(
+        std::min<time_span>(connect_timeout, std::chrono::hours(24)));
+    easy.set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(whole_ms.count()));
+    easy.set(CURLOPT_HTTP_VERSION,
+             long{needs_http_1 || is_alone_ ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_NONE});
+    easy.set(CURLOPT_FORBID_REUSE, long{is_alone_});
     // 7.88 puts other requests on a connection that is being made, unless a TLS setting differs.
-    set(CURLOPT_SSLVERSION, is_alone ? long{CURL_SSLVERSION_MAX_TLSv1_3} : 0L);
+    easy.set(CURLOPT_SSLVERSION, is_alone_ ? long{CURL_SSLVERSION_MAX_TLSv1_3} : 0L);
     demand_own_connection(false);
   }
 
   // For whatever drives it.
 
-  /// Even if it fails, `leave_pool` must follow.
-  bool join_pool(connection_pool& pool) noexcept {
-    delivery_.begin(pool);
-    multi_ = pool.multi();
-    return curl_multi_add_handle(multi_, easy()) == CURLM_OK;
-  }
-
-  /// False if it was in none.
-  bool leave_pool(bool is_given_up) noexcept {
-    if (multi_ == nullptr) return false;
-    curl_multi_remove_handle(std::exchange(multi_, nullptr), easy());
-    delivery_.end(reader_.has_heard(), is_given_up);
-    return true;
-  }
-
   void demand_own_connection(bool is_needed) const noexcept {
-    set(CURLOPT_FRESH_CONNECT, long{is_needed || needs_private_tunnel()});
+    easy.set(CURLOPT_FRESH_CONNECT, long{is_needed || is_alone_});
   }
 
   /// Makes libcurl look at it next time, whatever its sockets say.
   void wake() const noexcept {
     if (!makes_connection()) return;
-    curl_easy_pause(easy(), CURLPAUSE_ALL);
-    curl_easy_pause(easy(), CURLPAUSE_CONT);
+    curl_easy_pause(easy.get(), CURLPAUSE_ALL);
+    curl_easy_pause(easy.get(), CURLPAUSE_CONT);
   }
 
   void end(CURLcode code) {
@@ -107,14 +83,7 @@ class transfer : public boost::intrusive::list_base_hook<
     changed_.notify_all();
   }
 
-  const std::string& origin() const noexcept { return delivery_.origin(); }
-  time_point begun() const noexcept { return delivery_.begun(); }
-  bool is_secure() const noexcept { return hop_->where.is_secure(); }
-  bool has_connection() const noexcept { return delivery_.so_far() != delivery::fate::unsent; }
-  bool makes_connection() const noexcept { return delivery_.makes_connection(); }
-  bool is_multiplexed() const noexcept { return delivery_.is_multiplexed(); }
-  bool was_answered() const noexcept { return reader_.has_heard(); }
-  bool is_interrupted() const noexcept { return delivery_.is_interrupted(); }
+  bool was_answered() const noexcept override { return reader_.has_heard(); }
 
   int restarts = 0;
   bool holds_handshake = false;
@@ -141,14 +110,6 @@ class transfer : public boost::intrusive::list_base_hook<
 
   // Once nothing drives it any more.
 
-  /// Unless it is `unsent` or `sent`, the handle is of no more use.
-  delivery::fate take_fate() const noexcept {
-    const bool is_refused =
-        hop_->is_sent_once && delivery_.may_hide_refusal() && remembers_refusal(easy());
-    return is_refused ? delivery::fate::refused : delivery_.so_far();
-  }
-
-  bool was_asked_for_http_1() const noexcept { return delivery_.was_asked_for_http_1(); }
   bool is_reusable() const noexcept { return code_ == CURLE_OK && !hop_->where.has_user(); }
 
   result<response> take_outcome(const context& ctx) {
@@ -157,9 +118,10 @@ class transfer : public boost::intrusive::list_base_hook<
     const bool is_ended_by_close = reader_.is_ended_by_close(hop_->method);
     response answer = reader_.take();
     const std::optional<decoding_fault> fault =
-        code_ == CURLE_OK ? decode(answer, given_.max_body_size, is_ended_by_close) : std::nullopt;
+        code_ == CURLE_OK ? decode(answer, hop_->options->max_body_size, is_ended_by_close)
+                          : std::nullopt;
     if (fault && !lacks_only_body()) return failed(fault->code, hop_->shown(), fault->why);
-    if (fault || code_ != CURLE_OK) drop_body(answer);
+    if (fault || code_ != CURLE_OK) replace_body(answer, {});
     return answer;
   }
 
@@ -170,23 +132,8 @@ class transfer : public boost::intrusive::list_base_hook<
   static constexpr CURLcode line_too_long = CURLE_OUT_OF_MEMORY;
 #endif
 
-  template <class Value>
-  void set(CURLoption option, Value value) const noexcept {
-    curl_easy_setopt(easy(), option, value);
-  }
-
-  static long in_whole_ms(time_span span) noexcept {
-    const time_span bounded = std::min<time_span>(span, std::chrono::hours(24));
-    return static_cast<long>(std::chrono::ceil<std::chrono::milliseconds>(bounded).count());
-  }
-
-  // A proxy sees credentials only as a tunnel opens, and libcurl would share it with any request.
-  bool needs_private_tunnel() const noexcept {
-    return is_secure() && hop_->fields.contains("Proxy-Authorization");
-  }
-
   void on_heard() {
-    delivery_.note_answer(reader_.head());
+    note_answer(reader_.head());
     if (lacks_only_body_ || !reader_.has_whole_head() || !hop_->needs_only_head(reader_.head()))
       return;
     const std::lock_guard lock(changed_);
@@ -218,21 +165,16 @@ class transfer : public boost::intrusive::list_base_hook<
   std::string_view explanation() const noexcept {
     if (!code_) return "the call ended first";
     if (code_ == CURLE_OK || code_ == CURLE_ABORTED_BY_CALLBACK) return "the connection was closed";
-    if (code_ == CURLE_COULDNT_CONNECT && !delivery_.has_opened_socket())
+    if (code_ == CURLE_COULDNT_CONNECT && opened_.empty())
       return "no socket could be opened (is the process out of descriptors?)";
-    const std::string_view why = why_.data();
+    const std::string_view why = easy.error_text.data();
     const bool is_safe = why.find_first_of("@?") == std::string_view::npos;
     return is_safe && !why.empty() ? why : curl_easy_strerror(*code_);
   }
 
-  const client_options& given_;
-  std::array<char, CURL_ERROR_SIZE> why_{};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
-  request_writer writer_{easy(), given_};
+  request_writer writer_{easy};
   response_reader reader_;
-  delivery delivery_;
-  const hop* hop_ = nullptr;
-  CURLM* multi_ = nullptr;
+  bool is_alone_ = false;
   task_condition changed_;
   std::optional<CURLcode> code_;
   std::atomic<bool> lacks_only_body_{false};

@@ -1,36 +1,35 @@
-// The transfers of one event loop, on their way from the handshake line through libcurl to their
-// end.
+// The transfers of one event loop: those that are queued, connecting or running.
 #pragma once
 
-#include <holdfast/http/handshake_line.hpp>
+#include <holdfast/http/handshake_queue.hpp>
 
 namespace holdfast::http::detail {
 
 /// Its user guards it with a lock.
-class transfer_set : holdfast::detail::pinned {
+class transfer_set {
  public:
   connection_pool& pool() noexcept { return pool_; }
   bool empty() const noexcept { return size_ == 0; }
   bool is_connecting() const noexcept { return !connecting_.empty(); }
   time_point next_round() const noexcept {
-    return empty() ? time_point::max() : line_.next_round();
+    return empty() ? time_point::max() : queue_.next_round();
   }
 
   void add(transfer& work) {
     ++size_;
-    work.is_secure() ? line_.join(work) : start(work);
+    work.is_secure() ? queue_.join(work) : start(work);
   }
 
   /// Afterwards libcurl touches it no more.
   void remove(transfer& work, bool is_given_up = true) noexcept {
     work.unlink();
     --size_;
-    if (!work.leave_pool(is_given_up)) line_.leave(work);
-    line_.release(work, work.has_connection());
+    if (!work.leave_pool(is_given_up)) queue_.leave(work);
+    queue_.release(work, work.has_connection());
   }
 
   void end_all(CURLcode code) noexcept {
-    line_.take_all(running_);
+    queue_.take_all(running_);
     running_.splice(running_.end(), connecting_);
     while (!running_.empty()) end(running_.front(), code);
   }
@@ -40,22 +39,23 @@ class transfer_set : holdfast::detail::pinned {
     if (socket != CURL_SOCKET_TIMEOUT || !running_.empty() || is_connecting() || empty())
       drive(socket, events);
     if (!may_start) return;
-    line_.admit([this](transfer& work) { start(work); }, [this] { drive(CURL_SOCKET_TIMEOUT, 0); });
+    queue_.admit([this](transfer& work) { start(work); },
+                 [this] { drive(CURL_SOCKET_TIMEOUT, 0); });
   }
 
   /// Call it every `transfer::tick` while any is connecting.
-  void tend_connecting() {
+  void check_connecting() {
     const time_point now = time_point::clock::now();
     for (auto each = connecting_.begin(); each != connecting_.end();) {
       transfer& work = *each++;
       if (work.settles_at) {
-        if (work.was_answered() || now >= *work.settles_at) move_on(work);
+        if (work.was_answered() || now >= *work.settles_at) mark_running(work);
         continue;
       }
       work.wake();
       if (!work.holds_handshake || now - work.begun() < stall) continue;
-      line_.release(work, false);
-      if (!work.makes_connection()) put_back(work, true);
+      queue_.release(work, false);
+      if (!work.makes_connection()) requeue(work, true);
     }
     give_up_overtaken(now);
   }
@@ -77,7 +77,7 @@ class transfer_set : holdfast::detail::pinned {
     work.end(code);
   }
 
-  void put_back(transfer& work, bool needs_own_connection) {
+  void requeue(transfer& work, bool needs_own_connection) {
     remove(work);
     ++work.restarts;
     work.demand_own_connection(needs_own_connection);
@@ -91,9 +91,9 @@ class transfer_set : holdfast::detail::pinned {
     if (code != CURLM_OK) end_all(CURLE_ABORTED_BY_CALLBACK);
     while (const CURLMsg* const done = curl_multi_info_read(pool_.multi(), &count))
       end(transfer::of(done->easy_handle), done->data.result);
-    while (!pool_.news.empty()) {
-      transfer& work = transfer::of(pool_.news.back());
-      pool_.news.pop_back();
+    while (!pool_.changed.empty()) {
+      transfer& work = transfer::of(pool_.changed.back());
+      pool_.changed.pop_back();
       work.is_interrupted() ? end(work, CURLE_ABORTED_BY_CALLBACK) : on_connected(work);
     }
   }
@@ -104,16 +104,16 @@ class transfer_set : holdfast::detail::pinned {
   void on_connected(transfer& work) {
     if (work.makes_connection() && work.is_multiplexed() && work.holds_handshake) {
       const time_point now = time_point::clock::now();
-      line_.settle(work, now + std::max<time_span>(now - work.begun(), transfer::tick));
+      queue_.settle(work, now + std::max<time_span>(now - work.begun(), transfer::tick));
     } else {
-      move_on(work);
+      mark_running(work);
     }
   }
 
-  void move_on(transfer& work) {
+  void mark_running(transfer& work) {
     work.unlink();
     running_.push_back(work);
-    line_.release(work, true);
+    queue_.release(work, true);
   }
 
   // libcurl 7.88 puts new requests on a connection that is still being made, even beside a sound
@@ -129,13 +129,13 @@ class transfer_set : holdfast::detail::pinned {
     for (auto each = connecting_.begin(); each != connecting_.end();) {
       transfer& work = *each++;
       if (work.origin() != origin || work.has_connection()) continue;
-      if (is_overtaken(work) || !work.makes_connection()) put_back(work, false);
+      if (is_overtaken(work) || !work.makes_connection()) requeue(work, false);
     }
   }
 
   const long idle_allowance_ = sockets::idle_allowance();
   connection_pool pool_{1024};
-  handshake_line line_{pool_};
+  handshake_queue queue_{pool_};
   transfer_list connecting_;
   transfer_list running_;
   std::size_t size_ = 0;

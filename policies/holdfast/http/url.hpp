@@ -2,9 +2,8 @@
 #pragma once
 
 #include <holdfast/http/errors.hpp>
+#include <holdfast/http/libcurl.hpp>
 #include <holdfast/result.hpp>
-
-#include <curl/curl.h>
 
 namespace holdfast::http::detail {
 
@@ -15,14 +14,13 @@ class url {
 
   /// No failure repeats the text, since what is malformed may have a password anywhere.
   static result<url> parse(std::string_view text, const url* base = nullptr) {
-    if (is_plain(text)) return url(text);
     const std::string clean(trimmed(text, " \t\r\n"));
     if (std::ranges::any_of(clean, [](unsigned char c) { return c < ' '; }))
       return refusal("it has a line break or another control character");
     if (base == nullptr && !has_web_scheme(clean))
       return refusal("it must begin with http:// or https://");
 
-    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts(curl_url(), curl_url_cleanup);
+    curl_ptr<CURLU, curl_url_cleanup> parts(curl_url());
     if (base != nullptr) curl_url_set(parts.get(), CURLUPART_URL, base->text_.c_str(), 0);
     CURLUcode code = curl_url_set(parts.get(), CURLUPART_URL, clean.c_str(),
                                   CURLU_ALLOW_SPACE | CURLU_URLENCODE | CURLU_NON_SUPPORT_SCHEME);
@@ -30,9 +28,11 @@ class url {
     if (code == CURLUE_OK)
       code = curl_url_get(parts.get(), CURLUPART_URL, &whole, CURLU_NO_DEFAULT_PORT);
     if (code != CURLUE_OK) return refusal(curl_url_strerror(code));
-    const std::unique_ptr<char, decltype(&curl_free)> owner(whole, curl_free);
+    const curl_ptr<char, curl_free> owner(whole);
     if (!has_web_scheme(whole)) return refusal("it must begin with http:// or https://");
-    return url(whole);
+    url made(whole);
+    if (made.text_ == clean) made.parsed_ = std::move(parts);
+    return made;
   }
 
   /// Where a redirect leads. The user and password go along only within the origin.
@@ -67,13 +67,13 @@ class url {
   }
 
   const std::string& text() const noexcept { return text_; }
+  CURLU* parsed() const noexcept { return parsed_.get(); }  ///< Null if libcurl must parse `text`.
   std::string without_user() const { return joined(scheme(), host(), target()); }
   std::string origin() const { return joined(scheme(), host()); }
 
   /// For messages and keys: it has no user, password or query, and is not too long for a log.
   std::string shown(std::string_view method) const {
-    const std::string_view path = target().substr(0, std::min(target().find('?'), max_shown));
-    return joined(method, method.empty() ? "" : " ", scheme(), host(), path);
+    return joined(method, " ", scheme(), host(), before('?', target()).substr(0, max_shown));
   }
 
   bool is_shown_whole() const noexcept { return !has_secrets() && target().size() <= max_shown; }
@@ -90,7 +90,7 @@ class url {
   static constexpr std::size_t max_shown = 512;
 
   explicit url(std::string_view whole)
-      : text_(whole.substr(0, whole.find('#'))),
+      : text_(before('#', whole)),
         user_at_(text_.find("://") + 3),
         target_at_(std::min(text_.find('/', user_at_), text_.size())) {
     const std::size_t at = text_.rfind('@', target_at_);
@@ -99,40 +99,11 @@ class url {
       text_[each] = lower(text_[each]);
   }
 
-  /// Whether parsing would leave it as it is. That costs a fifth of a request, and libcurl checks
-  /// the host again when it sends.
-  static bool is_plain(std::string_view text) noexcept {
-    const std::size_t host = text.starts_with("https://") ? 8 : text.starts_with("http://") ? 7 : 0;
-    const std::size_t target = text.find('/', host);
-    if (host == 0 || target == std::string_view::npos) return false;
-    const std::string_view authority = text.substr(host, target - host);
-    const std::string_view name = authority.substr(0, authority.find(':'));
-    if (name.size() != authority.size()) {
-      const std::string_view digits = authority.substr(name.size() + 1);
-      const int port = codec<std::uint16_t>::decode(digits).value_or(0);
-      if (port == 0 || digits[0] == '0' || port == (host == 8 ? 443 : 80)) return false;
-    }
-    const auto in_name = [](char c) {
-      return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '.' || c == '-';
-    };
-    const auto in_target = [](char c) { return c > ' ' && c <= '~' && c != '#'; };
-    return !name.empty() && std::ranges::all_of(name, in_name) && !text.ends_with('?') &&
-           std::ranges::all_of(text.substr(target), in_target) &&
-           text.find("/.", target) == std::string_view::npos;
-  }
-
   static bool has_web_scheme(std::string_view text) noexcept {
     return same_name(text.substr(0, 7), "http://") || same_name(text.substr(0, 8), "https://");
   }
 
   static failure refusal(std::string_view why) { return failed(errc::invalid_url, {}, why); }
-
-  static std::string joined(const std::convertible_to<std::string_view> auto&... parts) {
-    std::string text;
-    text.reserve((std::string_view(parts).size() + ...));
-    (text.append(parts), ...);
-    return text;
-  }
 
   std::string_view part(std::size_t from, std::size_t to) const noexcept {
     return std::string_view(text_).substr(from, to - from);
@@ -143,6 +114,7 @@ class url {
   }
 
   std::string text_;
+  std::shared_ptr<CURLU> parsed_;
   std::size_t user_at_ = 0;
   std::size_t host_at_ = 0;
   std::size_t target_at_ = 0;

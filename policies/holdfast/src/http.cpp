@@ -1,1 +1,3 @@
 // The HTTP client.
+#include <holdfast/http_client.ipp>
+#include <holdfast/http_message.ipp>

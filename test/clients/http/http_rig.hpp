@@ -1,6 +1,9 @@
 // What the tests of the HTTP client share.
 #pragma once
 
+#include <fstream>
+#include <map>
+
 #include "scripted_server.hpp"
 
 using outcome = result<http::response>;

@@ -1,3 +1,5 @@
+#include <curl/curlver.h>
+
 #include "http_rig.hpp"
 
 BOOST_AUTO_TEST_SUITE(http_input)

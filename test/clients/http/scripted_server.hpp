@@ -1,6 +1,7 @@
 // An HTTP/1.1 server on loopback that sends whatever bytes a test tells it to.
 #pragma once
 
+#include <holdfast/holdfast.hpp>
 #include <holdfast/http_client.hpp>
 
 #include <boost/asio/read.hpp>

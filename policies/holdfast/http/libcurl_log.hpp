@@ -53,7 +53,7 @@ class log_line {
 /// On a reused connection, older versions log a REFUSED_STREAM just as they do a broken connection.
 /// But the handle remembers the refusal, and only then retries when a new connection gives no
 /// answer. So this lets it try one that is in this process. The handle is of no use afterwards.
-inline bool remembers_refusal(CURL* easy) noexcept {
+inline bool remembers_refusal(const easy_handle& easy) noexcept {
   const curl_socket_t listener = sockets::listen_on_loopback();
   if (listener == CURL_SOCKET_BAD) return false;
   struct trial {
@@ -69,17 +69,17 @@ inline bool remembers_refusal(CURL* easy) noexcept {
     sockets::stop_reading(static_cast<trial*>(state)->socket);
     return CURL_PREREQFUNC_OK;
   };
-  curl_easy_reset(easy);
-  curl_easy_setopt(easy, CURLOPT_URL, "http://127.0.0.1/");
-  curl_easy_setopt(easy, CURLOPT_PORT, long{sockets::local_port(listener)});
-  curl_easy_setopt(easy, CURLOPT_PROXY, "");
-  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, 100L);
-  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket);
-  curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, &made);
-  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected);
-  curl_easy_setopt(easy, CURLOPT_PREREQDATA, &made);
-  curl_easy_perform(easy);
+  curl_easy_reset(easy.get());
+  easy.set(CURLOPT_URL, "http://127.0.0.1/");
+  easy.set(CURLOPT_PORT, long{sockets::local_port(listener)});
+  easy.set(CURLOPT_PROXY, "");
+  easy.set(CURLOPT_NOSIGNAL, 1L);
+  easy.set(CURLOPT_TIMEOUT_MS, 100L);
+  easy.set(CURLOPT_SOCKOPTFUNCTION, on_socket);
+  easy.set(CURLOPT_SOCKOPTDATA, &made);
+  easy.set(CURLOPT_PREREQFUNCTION, on_connected);
+  easy.set(CURLOPT_PREREQDATA, &made);
+  curl_easy_perform(easy.get());
   sockets::close(listener);
   return made.tries > 1;
 }

@@ -5,15 +5,15 @@
 
 namespace holdfast::http::detail {
 
-class cache_terms {
+class attempt_caching {
  public:
   /// It makes `first` conditional, if the cache has an older answer to it.
-  cache_terms(exchange& of, const call_info& info, const environment& env, hop& first)
+  attempt_caching(exchange& of, const call_info& info, const environment& env, hop& first)
       : call_(of), info_(info), env_(env) {
-    if (!of.client->shape.shares_answers) return;
-    if (of.client->shape.is_balanced) on_replica_ = first.where;
+    if (!of.client->shares_answers) return;
+    if (of.client->is_balanced) on_replica_ = first.where;
     if (!of.is_shared()) return;
-    if (of.client->changes) asked_at_ = of.client->changes->now(env);
+    asked_at_ = of.client->changes.now(env);
     adds_trace_ = first.fields.size() != of.asked.headers.size();
     const response* const stored = info.previous<response>();
     auto condition = stored && of.selects(*stored) ? condition_for(*stored) : std::nullopt;
@@ -24,7 +24,7 @@ class cache_terms {
 
   /// RFC 9111, 4.4. A request whose outcome is unknown may have changed its URL too.
   void on_write(const hop& sent, const result<response>& outcome) const {
-    if (!call_.client->shape.shares_answers || is_safe(sent.method)) return;
+    if (!call_.client->shares_answers || is_safe(sent.method)) return;
     const bool is_unknown = outcome ? outcome->status == 502 || outcome->status == 504
                                     : !was_never_sent(outcome.error());
     const bool is_done = outcome && outcome->status < 400;
@@ -50,28 +50,28 @@ class cache_terms {
     if (call_.has_newest_answer()) call_.note_change(as_asked(target));
     if (!call_.is_shared()) return;
     drop_condition(next);
-    weigh(redirect);
+    restrict_by(redirect);
     is_personal_ = is_personal_ || redirect.headers.contains("Vary");
     targets_.push_back(as_asked(target));
   }
 
-  /// Gives what the cache must know of it later.
-  response_notes on_answer(response& answer) {
+  /// Tells the cache for how long to keep it. Gives the notes that a later request will need.
+  response::annotations on_answer(response& answer) {
     if (!call_.is_shared()) return {};
     const bool is_renewed = answer.status == 304 && stored_ != nullptr;
     if (is_renewed) answer = renewed(*stored_, std::move(answer));
-    weigh(answer);
+    restrict_by(answer);
+    info_.tag(tag_for(call_.where));
     if (is_personal_ || targets_.size() >= max_tags / 2) {
       info_.keep_at_most({});
-      info_.tag(tag_for(call_.where));
       return {.variant = "*"};
     }
     drop_connection_fields(answer.headers);
-    const bool is_outdated =
-        has_changed(call_.where) ||
-        std::ranges::any_of(targets_, std::bind_front(&cache_terms::has_changed, this));
+    const auto has_changed = [&](const url& each) {
+      return call_.client->changes.last_change(each.without_user()) > asked_at_;
+    };
+    const bool is_outdated = has_changed(call_.where) || std::ranges::any_of(targets_, has_changed);
     info_.keep_at_most(is_outdated ? time_span() : freshness_);
-    info_.tag(tag_for(call_.where));
     for (const url& each : targets_) {
       info_.tag(tag_for(each));
       info_.tag(tag_for_redirects_to(each));
@@ -81,9 +81,9 @@ class cache_terms {
   }
 
  private:
-  void weigh(const response& answer) {
+  void restrict_by(const response& answer) {
     const auto names_trace = [](std::string_view name) {
-      return is_among(name, std::array{"traceparent", "tracestate"});
+      return is_among(name, {"traceparent", "tracestate"});
     };
     is_personal_ = is_personal_ || is_personal(answer, call_.has_credentials) ||
                    (adds_trace_ && std::ranges::any_of(answer.headers.items("Vary"), names_trace));
@@ -92,11 +92,6 @@ class cache_terms {
 
   void drop_condition(hop& next) {
     if (std::exchange(stored_, nullptr) != nullptr) next.fields.pop_back();
-  }
-
-  bool has_changed(const url& where) const {
-    const change_log* const changes = call_.client->changes.get();
-    return changes != nullptr && changes->last_change(where.without_user()) > asked_at_;
   }
 
   std::string variant_of(const response& answer, bool is_renewed) const {

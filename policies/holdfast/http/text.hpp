@@ -1,0 +1,41 @@
+// Text as HTTP has it: ASCII, whatever the locale is.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace holdfast::http::detail {
+
+constexpr char lower(char c) noexcept { return c >= 'A' && c <= 'Z' ? char(c + ('a' - 'A')) : c; }
+constexpr char upper(char c) noexcept { return c >= 'a' && c <= 'z' ? char(c - ('a' - 'A')) : c; }
+
+inline bool same_name(std::string_view one, std::string_view other) noexcept {
+  return std::ranges::equal(one, other, {}, lower, lower);
+}
+
+template <std::ranges::range Names = std::initializer_list<std::string_view>>
+bool is_among(std::string_view name, const Names& names) noexcept {
+  return std::ranges::any_of(names, [&](std::string_view each) { return same_name(each, name); });
+}
+
+inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") noexcept {
+  const auto is_blank = [&](char c) { return std::ranges::find(blanks, c) != blanks.end(); };
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// All of it if it has no `mark`.
+inline std::string_view before(char mark, std::string_view text) noexcept {
+  return text.substr(0, text.find(mark));
+}
+
+std::string joined(const std::convertible_to<std::string_view> auto&... parts) {
+  std::string text;
+  text.reserve((std::string_view(parts).size() + ...));
+  (text.append(parts), ...);
+  return text;
+}
+
+}  // namespace holdfast::http::detail
