@@ -1,49 +1,33 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "support/forked.hpp"
 #include "support/real.hpp"
-
-namespace {
-
-/// Runs `body` in a child process, and gives what it returned.
-std::uint64_t in_a_child(const std::function<std::uint64_t()>& body) {
-  std::array<int, 2> ends{};
-  BOOST_REQUIRE(pipe(ends.data()) == 0);
-  std::uint64_t answer = 0;
-  const pid_t child = fork();
-  if (child == 0) {
-    answer = body();
-    _exit(write(ends[1], &answer, sizeof answer) == sizeof answer ? 0 : 1);
-  }
-  close(ends[1]);
-  BOOST_TEST(read(ends[0], &answer, sizeof answer) == ssize_t{sizeof answer});
-  close(ends[0]);
-  int status = -1;
-  waitpid(child, &status, 0);
-  BOOST_TEST(status == 0);
-  return answer;
-}
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(processes)
 
 BOOST_AUTO_TEST_CASE(jitter_differs_between_processes_even_forked_ones) {
   const auto draw = [] { return environment().random()(); };
   draw();
-  BOOST_TEST(in_a_child(draw) != in_a_child(draw));
+  std::array<int, 2> ends{};
+  BOOST_REQUIRE(pipe(ends.data()) == 0);
+  std::array<std::uint64_t, 2> drawn{};
+  for (std::uint64_t& each : drawn) {
+    BOOST_REQUIRE(holds_in_a_child([&] {
+      const std::uint64_t own = draw();
+      return write(ends[1], &own, sizeof own) > 0;
+    }));
+    BOOST_TEST(read(ends[0], &each, sizeof each) == ssize_t{sizeof each});
+  }
+  for (const int end : ends) close(end);
+  BOOST_TEST(drawn[0] != drawn[1]);
 }
 
 BOOST_AUTO_TEST_CASE(a_forked_child_has_timers_and_workers_of_its_own) {
   const pipeline<steady_retry, timeout> api{retry_options{.delay = 1ms},
                                             timeout_options{.after = 1h}};
   const auto attempts = [&] {
-    return static_cast<std::uint64_t>(
-        api.run([]() -> result<int> { return fail("down"); }).attempts());
+    return api.run([]() -> result<int> { return fail("down"); }).attempts();
   };
-  BOOST_TEST(attempts() == 3U);
-  BOOST_TEST(in_a_child(attempts) == 3U);
+  BOOST_TEST(attempts() == 3);
+  BOOST_TEST(holds_in_a_child([&] { return attempts() == 3; }));
 }
 
 BOOST_AUTO_TEST_CASE(a_forked_child_waits_for_no_run_or_permit_of_its_parents_calls) {
