@@ -29,7 +29,7 @@ struct directives {
     is_public |= same_name(name, "public");
     must_revalidate |= is_among(name, {"must-revalidate", "proxy-revalidate", "s-maxage"});
     item.remove_prefix(before('=', item).size());
-    const time_span span = seconds_in(trimmed(item, "= \t\"")).value_or(time_span());
+    const time_span span = seconds_in(trimmed<'=', '"'>(item)).value_or(time_span());
     if (is_among(name, {"max-age", "s-maxage"}))
       max_age = std::min(span, max_age.value_or(forever));
     if (same_name(name, "min-fresh")) min_fresh = span;

@@ -40,10 +40,17 @@ struct connection : boost::noncopyable {
     return unanswered_since <= now - max_silence || given_up >= max_given_up;
   }
 
+  /// libcurl logs what it reads on whichever handle is reading, so all of them must listen.
+  void start_log() {
+    if (log_readers++ != 0) return;
+    for (CURL* each : users) curl_easy_setopt(each, CURLOPT_VERBOSE, 1L);
+  }
+
   const curl_socket_t socket;
   const ends address;
   const std::string origin;
-  int users = 0;
+  std::vector<CURL*> users;
+  int log_readers = 0;  ///< The users that need libcurl's log, which is slow to write.
   bool is_multiplexed = false;
   bool is_nginx = false;
   bool is_stale = false;
@@ -55,6 +62,9 @@ struct connection : boost::noncopyable {
 
   /// The server has said, by GOAWAY, that it processes no stream beyond this one.
   std::int64_t last_stream = std::numeric_limits<std::int64_t>::max();
+
+  /// For the latest streams that the server has ended: whether it did so with a reset.
+  std::map<std::int64_t, bool> was_reset;
 };
 
 /// Its user guards it with a lock.
@@ -104,7 +114,7 @@ class connection_pool : boost::noncopyable {
   bool has_room(const std::string& origin) const noexcept {
     constexpr int usual_streams = 100;
     return std::ranges::any_of(to(origin), [](const connection* each) {
-      return each->users < (each->is_multiplexed ? usual_streams : 1);
+      return std::ssize(each->users) < (each->is_multiplexed ? usual_streams : 1);
     });
   }
 
@@ -112,7 +122,8 @@ class connection_pool : boost::noncopyable {
   /// connection that a NAT or a proxy has lost stays open, and libcurl goes on using it.
   bool is_suspect(const std::string& origin) const noexcept {
     return std::ranges::any_of(to(origin), [](const connection* each) {
-      return each->is_multiplexed && each->users != 0 && each->is_silent(time_point::clock::now());
+      return each->is_multiplexed && !each->users.empty() &&
+             each->is_silent(time_point::clock::now());
     });
   }
 
@@ -126,7 +137,7 @@ class connection_pool : boost::noncopyable {
   /// With it go the origin's idle connections that have been quiet for longer.
   void drop_silent(const connection& lost) const noexcept {
     for (const connection* each : to(lost.origin)) {
-      if (each == &lost || (each->users == 0 && each->last_used < lost.unanswered_since))
+      if (each == &lost || (each->users.empty() && each->last_used < lost.unanswered_since))
         sockets::hang_up(each->socket);
     }
   }

@@ -79,8 +79,10 @@ class delivery {
 
  protected:
   /// Connections that nobody else may use count as those of another origin.
-  void prepare(const hop& next, bool is_alone) {
+  void prepare(const hop& next, bool is_alone, bool is_resent) {
     hop_ = &next;
+    is_cheap_to_lose_ =
+        is_safe(next.method) && !next.is_sent_once && next.body.empty() && !is_resent;
     origin_.assign(next.where.scheme()).append(next.where.host()).append(is_alone ? " alone" : "");
     state_ = {};
   }
@@ -94,6 +96,14 @@ class delivery {
       over_->is_nginx = so_far.headers["Server"].starts_with("nginx");
   }
 
+  /// For a body that has no length, before any of it is read.
+  void watch_end() {
+    state_.watches_end = over_ && over_->is_multiplexed && traces_frames();
+    if (state_.watches_end) read_log();
+  }
+
+  bool is_cut_short() const noexcept { return state_.is_cut_short; }
+
   const hop* hop_ = nullptr;
   std::vector<curl_socket_t> opened_;
 
@@ -101,7 +111,10 @@ class delivery {
   struct state {
     fate so_far = fate::unsent;
     bool makes_connection = false;
+    bool reads_log = false;
     bool is_refused = false;
+    bool watches_end = false;
+    bool is_cut_short = false;
     bool was_asked_for_http_1 = false;
     bool has_ended_in_order = false;  ///< By FIN or close_notify.
     std::optional<std::int64_t> stream{};
@@ -156,8 +169,12 @@ class delivery {
   bool take_connection(connection::ends address) {
     std::shared_ptr<connection> found = pool_->identify(std::move(address), origin_, opened_);
     const time_point now = time_point::clock::now();
-    const bool was_idle = found && found->users == 0 && found->last_used != time_point();
-    if (was_idle && (found->is_silent(now) || sockets::is_readable(found->socket))) {
+    const bool was_idle = found && found->users.empty() && found->last_used != time_point();
+    // One that can simply be sent again is spared the look at a connection that was just in use.
+    const bool needs_look =
+        was_idle && (!is_cheap_to_lose_ || now - found->last_used > std::chrono::milliseconds(1));
+    if ((was_idle && found->is_silent(now)) ||
+        (needs_look && sockets::is_readable(found->socket))) {
       easy.set(CURLOPT_FORBID_REUSE, 1L);  // So that libcurl closes it.
       become(std::exchange(found->is_stale, true) ? fate::refused : fate::stale);
       return false;
@@ -165,21 +182,29 @@ class delivery {
     become(fate::sent);
     if (!found) return true;
     if (state_.makes_connection) found->begun = begun_;
-    ++found->users;
+    found->users.push_back(easy.get());
     found->last_used = sent_at_ = now;
     found->unanswered_since = std::min(found->unanswered_since, found->last_used);
     if (is_secure() && !hop_->body.empty() && (found->is_multiplexed || state_.makes_connection))
       pool_->cork(found);
     over_ = std::move(found);
-    if (is_secure() || hop_->is_sent_once) easy.set(CURLOPT_VERBOSE, 1L);
+    if (over_->log_readers != 0) easy.set(CURLOPT_VERBOSE, 1L);
+    const bool knows_protocol = was_idle || over_->is_multiplexed;
+    if (is_secure() ? !is_cheap_to_lose_ || !knows_protocol : hop_->is_sent_once) read_log();
     return true;
+  }
+
+  void read_log() {
+    if (!std::exchange(state_.reads_log, true)) over_->start_log();
   }
 
   void leave_connection(bool is_given_up) noexcept {
     if (!was_answered() && is_known_unprocessed(is_given_up)) state_.so_far = fate::refused;
     const std::shared_ptr<connection> left = std::move(over_);
     if (is_given_up && !was_answered() && left->unanswered_since <= sent_at_) ++left->given_up;
-    if (--left->users == 0 && !was_answered() && left->is_silent(time_point::clock::now()))
+    if (state_.reads_log) --left->log_readers;
+    std::erase(left->users, easy.get());
+    if (left->users.empty() && !was_answered() && left->is_silent(time_point::clock::now()))
       pool_->drop_silent(*left);
   }
 
@@ -187,6 +212,12 @@ class delivery {
     if (const auto stream = line.opened_stream(); stream && !state_.stream) {
       state_.stream = stream;
       over_->is_multiplexed = true;
+    } else if (const auto ended = line.reset_stream() ? line.reset_stream() : line.ended_stream()) {
+      over_->was_reset.try_emplace(*ended, line.reset_stream().has_value());
+      if (over_->was_reset.size() > 1024) over_->was_reset.erase(over_->was_reset.begin());
+    } else if (const auto closed = line.closed_stream()) {
+      const auto ending = over_->was_reset.extract(*closed);
+      state_.is_cut_short = state_.watches_end && ending && ending.mapped();
     } else if (const auto last = line.last_stream_of_goaway()) {
       over_->last_stream = std::min(over_->last_stream, *last);
     } else if (line.tells_of_refusal()) {
@@ -221,6 +252,7 @@ class delivery {
   }
 
   std::string origin_;
+  bool is_cheap_to_lose_ = false;  ///< If it is lost it is sent again, so the cause matters little.
   connection_pool* pool_ = nullptr;
   time_point begun_;
   time_point sent_at_;

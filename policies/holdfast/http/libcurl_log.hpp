@@ -1,6 +1,7 @@
-// Learns from libcurl that an HTTP/2 server has refused a request unprocessed (RFC 9113, 8.7).
+// Learns from libcurl that an HTTP/2 server has refused a request unprocessed (RFC 9113, 8.7), or
+// has cut its answer short.
 //
-// libcurl has no interface for that, so this reads its log. Words that it does not know prove
+// libcurl has no interface for those, so this reads its log. Words that it does not know prove
 // nothing, and the request then counts as one that may have been processed.
 #pragma once
 
@@ -9,15 +10,36 @@
 
 namespace holdfast::http::detail {
 
+/// Newer versions take a stream that is reset with NO_ERROR for whole, and only their trace of
+/// HTTP/2 shows the reset. The first call turns that on, for the handles that are verbose.
+inline bool traces_frames() noexcept {
+#if CURL_AT_LEAST_VERSION(8, 3, 0)
+  static const bool is_on = curl_global_trace("http/2") == CURLE_OK;
+#else  // The program may run with a newer version than it was built with.
+  static const auto trace =
+      reinterpret_cast<CURLcode (*)(const char*)>(dlsym(RTLD_DEFAULT, "curl_global_trace"));
+  static const bool is_on = trace != nullptr && trace("http/2") == CURLE_OK;
+#endif
+  return is_on;
+}
+
 /// One line of the log. Each test is of its beginning, since a line may quote a header further on.
 class log_line {
  public:
   explicit log_line(std::string_view text) noexcept : text_(text) {}
 
   std::optional<std::int64_t> opened_stream() const {
-    if (text_.starts_with("Using Stream ID: ")) return number_after(": ");
-    if (!text_.starts_with("[HTTP/2] [")) return std::nullopt;
-    return has("] OPENED stream") ? number_after("] [") : std::nullopt;
+    return text_.starts_with("Using Stream ID: ") ? number_after(": ")
+                                                  : stream_with("OPENED stream");
+  }
+
+  std::optional<std::int64_t> closed_stream() const { return stream_with("CLOSED"); }
+  std::optional<std::int64_t> reset_stream() const { return stream_with("<- FRAME[RST_STREAM"); }
+
+  /// The server has sent END_STREAM.
+  std::optional<std::int64_t> ended_stream() const {
+    const auto stream = stream_with("<- FRAME[");
+    return stream && has(", eos=1") ? stream : std::nullopt;
   }
 
   std::optional<std::int64_t> last_stream_of_goaway() const {
@@ -40,6 +62,15 @@ class log_line {
 
  private:
   bool has(std::string_view part) const noexcept { return text_.find(part) != text_.npos; }
+
+  /// The number in "[HTTP/2] [7] event".
+  std::optional<std::int64_t> stream_with(std::string_view event) const {
+    constexpr std::string_view prefix = "[HTTP/2] [";
+    const std::size_t end =
+        text_.starts_with(prefix) ? text_.find("] ", prefix.size()) : text_.npos;
+    return end != text_.npos && text_.substr(end + 2).starts_with(event) ? number_after(prefix)
+                                                                         : std::nullopt;
+  }
 
   std::optional<std::int64_t> number_after(std::string_view mark) const {
     if (!has(mark)) return std::nullopt;

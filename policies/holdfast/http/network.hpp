@@ -35,6 +35,7 @@ class network {
  public:
   network() {
     [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+    traces_frames();
   }
 
   /// With `may_block` the task has its thread to itself.
@@ -77,7 +78,8 @@ class network {
     bool needs_http_1 = false;
     for (int refusals = 0, losses = 0;;) {
       auto work = own.transfers.take(*next.options);
-      work->prepare(next, connect_timeout_in(ctx, *next.options), needs_http_1);
+      work->prepare(next, connect_timeout_in(ctx, *next.options), needs_http_1,
+                    refusals + losses != 0);
       work->restarts = refusals;
       if (may_block && !ctx.may_overlap()) {
         auto driver = own.on_threads.take();

@@ -11,17 +11,20 @@ class request_writer {
 
   /// `next` must outlive the transfer.
   void write(const hop& next) {
-    const std::string_view method = next.method;
-    const bool has_body = method != "HEAD" && (!next.body.empty() || method == "POST" ||
-                                               method == "PUT" || method == "PATCH");
-    easy_.set(CURLOPT_CURLU,
-              next.where.parsed());  // First, since a newer libcurl then clears the URL.
+    // The parts first, since a newer libcurl then clears the text.
+    easy_.set(CURLOPT_CURLU, next.where.parsed());
     easy_.set(CURLOPT_URL, next.where.text().c_str());
     if (const client_options& given = *next.options; !given.cert_file.empty()) {
       const bool has_key = next.is_at_first_origin && !given.key_file.empty();
       easy_.set(CURLOPT_SSLCERT, next.is_at_first_origin ? given.cert_file.c_str() : nullptr);
       easy_.set(CURLOPT_SSLKEY, has_key ? given.key_file.c_str() : nullptr);
     }
+    const std::string_view method = next.method;
+    const bool is_plain_get = method == "GET" && next.body.empty();
+    if (is_plain_get && fields_of_get_ == next.fields) return;
+
+    const bool has_body =
+        method != "HEAD" && (!next.body.empty() || is_among(method, {"POST", "PUT", "PATCH"}));
     easy_.set(CURLOPT_HTTPGET, 1L);
     if (method == "HEAD") easy_.set(CURLOPT_NOBODY, 1L);
     if (has_body) {
@@ -31,6 +34,7 @@ class request_writer {
     const bool is_implied = method == "HEAD" || method == (has_body ? "POST" : "GET");
     easy_.set(CURLOPT_CUSTOMREQUEST, is_implied ? nullptr : std::string(method).c_str());
     set_fields(next.fields, has_body);
+    fields_of_get_ = is_plain_get ? std::optional(next.fields) : std::nullopt;
   }
 
  private:
@@ -64,6 +68,7 @@ class request_writer {
   const easy_handle& easy_;
   line_list lines_;
   line_list proxy_lines_;
+  std::optional<headers> fields_of_get_;  ///< If the handle is set up for a GET with no body.
 };
 
 }  // namespace holdfast::http::detail

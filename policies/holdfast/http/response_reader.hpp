@@ -31,12 +31,14 @@ class response_reader : boost::noncopyable {
 
   const response& head() const noexcept { return answer_; }
 
-  /// Whether it has a body whose end nothing shows but the end of the connection.
-  bool is_ended_by_close(std::string_view method) const noexcept {
-    return is_http_1_ && method != "HEAD" && answer_.status != 204 && answer_.status != 304 &&
+  /// Whether it has a body whose end nothing shows but the end of the connection or the stream.
+  bool lacks_length(std::string_view method) const noexcept {
+    return method != "HEAD" && answer_.status != 204 && answer_.status != 304 &&
            !answer_.headers.contains("Content-Length") &&
            !answer_.headers.contains("Transfer-Encoding");
   }
+
+  bool is_http_1() const noexcept { return is_http_1_; }
 
   response take() {
     header_size_ = 0;
@@ -63,7 +65,7 @@ class response_reader : boost::noncopyable {
     if (header_size_ > max_header_size)
       return refuse("its headers are beyond " + std::to_string(max_header_size) + " bytes");
     headers& fields = answer_.headers;
-    const std::string_view text = trimmed(line, " \t\r\n");
+    const std::string_view text = trimmed<'\r', '\n'>(line);
     const std::size_t colon = text.find(':');
     if (line.starts_with("HTTP/") && answer_.body.empty()) {
       fields.clear();

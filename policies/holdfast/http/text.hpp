@@ -19,8 +19,11 @@ bool is_among(std::string_view name, const Names& names) noexcept {
   return std::ranges::any_of(names, [&](std::string_view each) { return same_name(each, name); });
 }
 
-inline std::string_view trimmed(std::string_view text, std::string_view blanks = " \t") noexcept {
-  const auto is_blank = [&](char c) { return std::ranges::find(blanks, c) != blanks.end(); };
+template <char... more_blanks>
+std::string_view trimmed(std::string_view text) noexcept {
+  const auto is_blank = [](char c) {
+    return ((c == more_blanks) || ... || (c == ' ' || c == '\t'));
+  };
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;

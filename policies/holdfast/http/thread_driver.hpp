@@ -13,17 +13,20 @@ class thread_driver {
     CURLM* const multi = pool_.multi();
     const auto wake = [multi] { curl_multi_wakeup(multi); };
     std::optional<std::stop_callback<decltype(wake)>> on_stop;
+    bool is_first_wait = true;
     time_point until = time_point::max();
     CURLMcode code = work.join_pool(pool_) ? CURLM_OK : CURLM_INTERNAL_ERROR;
     for (int running = 1; code == CURLM_OK && !ctx.stop_requested() && !ctx.env().passed(until);) {
       code = curl_multi_perform(multi, &running);
       pool_.uncork();
       if (code != CURLM_OK || running == 0 || work.is_interrupted()) break;
-      if (!on_stop) on_stop.emplace(ctx.stop_token(), wake);
+      // Watching for a stop sets a timer, which a quick answer is spared by a short first wait.
+      if (!on_stop && !is_first_wait) on_stop.emplace(ctx.stop_token(), wake);
       if (until == time_point::max() && work.lacks_only_body())
         until = transfer::body_deadline(ctx);
       const bool ticks = !work.has_connection() || until != time_point::max();
-      code = curl_multi_poll(multi, nullptr, 0, ticks ? tick_ms : longest_poll_ms, nullptr);
+      const int ms = std::exchange(is_first_wait, false) ? 1 : ticks ? tick_ms : longest_poll_ms;
+      code = curl_multi_poll(multi, nullptr, 0, ms, nullptr);
     }
     int left = 0;
     const CURLMsg* const done = curl_multi_info_read(multi, &left);

@@ -45,10 +45,10 @@ class transfer final : public delivery,
   }
 
   /// `next` must outlive the transfer.
-  void prepare(const hop& next, time_span connect_timeout, bool needs_http_1) {
+  void prepare(const hop& next, time_span connect_timeout, bool needs_http_1, bool is_resent) {
     // A proxy sees credentials only as a tunnel opens, and libcurl would share it with any request.
     is_alone_ = next.where.is_secure() && next.fields.contains("Proxy-Authorization");
-    delivery::prepare(next, is_alone_);
+    delivery::prepare(next, is_alone_, is_resent);
     code_.reset();
     lacks_only_body_ = false;
     easy.error_text[0] = '\0';
@@ -56,17 +56,21 @@ class transfer final : public delivery,
     const auto whole_ms = std::chrono::ceil<std::chrono::milliseconds>(
         std::min<time_span>(connect_timeout, std::chrono::hours(24)));
     easy.set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(whole_ms.count()));
-    easy.set(CURLOPT_HTTP_VERSION,
-             long{needs_http_1 || is_alone_ ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_NONE});
-    easy.set(CURLOPT_FORBID_REUSE, long{is_alone_});
+    if (needs_http_1 || is_alone_) {
+      is_special_ = true;
+      easy.set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    }
+    if (!is_alone_) return;
+    demand_own_connection(true);
+    easy.set(CURLOPT_FORBID_REUSE, 1L);
     // 7.88 puts other requests on a connection that is being made, unless a TLS setting differs.
-    easy.set(CURLOPT_SSLVERSION, is_alone_ ? long{CURL_SSLVERSION_MAX_TLSv1_3} : 0L);
-    demand_own_connection(false);
+    easy.set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_MAX_TLSv1_3});
   }
 
   // For whatever drives it.
 
-  void demand_own_connection(bool is_needed) const noexcept {
+  void demand_own_connection(bool is_needed) noexcept {
+    is_special_ = true;
     easy.set(CURLOPT_FRESH_CONNECT, long{is_needed || is_alone_});
   }
 
@@ -79,7 +83,7 @@ class transfer final : public delivery,
 
   void end(CURLcode code) {
     const std::lock_guard lock(changed_);
-    code_ = code;
+    code_ = code == CURLE_OK && is_cut_short() ? CURLE_PARTIAL_FILE : code;
     changed_.notify_all();
   }
 
@@ -110,12 +114,14 @@ class transfer final : public delivery,
 
   // Once nothing drives it any more.
 
-  bool is_reusable() const noexcept { return code_ == CURLE_OK && !hop_->where.has_user(); }
+  bool is_reusable() const noexcept {
+    return code_ == CURLE_OK && !hop_->where.has_user() && !is_special_;
+  }
 
   result<response> take_outcome(const context& ctx) {
     if (!reader_.has_whole_head() || (code_ != CURLE_OK && !lacks_only_body()))
       return why_failed(ctx);
-    const bool is_ended_by_close = reader_.is_ended_by_close(hop_->method);
+    const bool is_ended_by_close = reader_.is_http_1() && reader_.lacks_length(hop_->method);
     response answer = reader_.take();
     const std::optional<decoding_fault> fault =
         code_ == CURLE_OK ? decode(answer, hop_->options->max_body_size, is_ended_by_close)
@@ -134,8 +140,9 @@ class transfer final : public delivery,
 
   void on_heard() {
     note_answer(reader_.head());
-    if (lacks_only_body_ || !reader_.has_whole_head() || !hop_->needs_only_head(reader_.head()))
-      return;
+    if (!reader_.has_whole_head() || !reader_.head().body.empty()) return;
+    if (!reader_.is_http_1() && reader_.lacks_length(hop_->method)) watch_end();
+    if (!hop_->needs_only_head(reader_.head())) return;
     const std::lock_guard lock(changed_);
     lacks_only_body_ = true;
     changed_.notify_all();
@@ -175,6 +182,7 @@ class transfer final : public delivery,
   request_writer writer_{easy};
   response_reader reader_;
   bool is_alone_ = false;
+  bool is_special_ = false;  ///< It has options that a later request must not inherit.
   task_condition changed_;
   std::optional<CURLcode> code_;
   std::atomic<bool> lacks_only_body_{false};

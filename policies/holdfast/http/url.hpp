@@ -5,6 +5,8 @@
 #include <holdfast/http/libcurl.hpp>
 #include <holdfast/result.hpp>
 
+#include <span>
+
 namespace holdfast::http::detail {
 
 /// With no fragment, dot segments or default port, and its host in lower case.
@@ -14,7 +16,7 @@ class url {
 
   /// No failure repeats the text, since what is malformed may have a password anywhere.
   static result<url> parse(std::string_view text, const url* base = nullptr) {
-    const std::string clean(trimmed(text, " \t\r\n"));
+    const std::string clean(trimmed<'\r', '\n'>(text));
     if (std::ranges::any_of(clean, [](unsigned char c) { return c < ' '; }))
       return refusal("it has a line break or another control character");
     if (base == nullptr && !has_web_scheme(clean))
@@ -22,25 +24,22 @@ class url {
 
     curl_ptr<CURLU, curl_url_cleanup> parts(curl_url());
     if (base != nullptr) curl_url_set(parts.get(), CURLUPART_URL, base->text_.c_str(), 0);
-    CURLUcode code = curl_url_set(parts.get(), CURLUPART_URL, clean.c_str(),
-                                  CURLU_ALLOW_SPACE | CURLU_URLENCODE | CURLU_NON_SUPPORT_SCHEME);
-    char* whole = nullptr;
-    if (code == CURLUE_OK)
-      code = curl_url_get(parts.get(), CURLUPART_URL, &whole, CURLU_NO_DEFAULT_PORT);
+    const CURLUcode code =
+        curl_url_set(parts.get(), CURLUPART_URL, clean.c_str(),
+                     CURLU_ALLOW_SPACE | CURLU_URLENCODE | CURLU_NON_SUPPORT_SCHEME);
     if (code != CURLUE_OK) return refusal(curl_url_strerror(code));
-    const curl_ptr<char, curl_free> owner(whole);
-    if (!has_web_scheme(whole)) return refusal("it must begin with http:// or https://");
-    url made(whole);
+    url made(parts.get());
+    if (!has_web_scheme(made.text_)) return refusal("it must begin with http:// or https://");
     if (made.text_ == clean) made.parsed_ = std::move(parts);
     return made;
   }
 
   /// Where a redirect leads. The user and password go along only within the origin.
   result<url> follow(std::string_view location) const {
-    const url bare(without_user());
+    const url bare(scheme(), "", host(), target());
     result<url> next = parse(location, &bare);
     if (!next || next->origin() != origin() || !next->user().empty()) return next;
-    return url(joined(scheme(), user(), host(), next->target()));
+    return url(scheme(), user(), host(), next->target());
   }
 
   /// The same path and query on a replica, whose address is a host and a port, or a URL.
@@ -50,7 +49,7 @@ class url {
       return failed(errc::connect_failed, {}, "the replica has " + unusable_replica(address));
     std::string_view prefix = base->target();
     if (prefix.ends_with('/')) prefix.remove_suffix(1);
-    return url(joined(base->scheme(), user(), base->host(), prefix, target()));
+    return url(base->scheme(), user(), base->host(), joined(prefix, target()));
   }
 
   static result<url> of_replica(std::string_view address, std::string_view scheme = "http://") {
@@ -89,14 +88,41 @@ class url {
  private:
   static constexpr std::size_t max_shown = 512;
 
-  explicit url(std::string_view whole)
-      : text_(before('#', whole)),
-        user_at_(text_.find("://") + 3),
-        target_at_(std::min(text_.find('/', user_at_), text_.size())) {
-    const std::size_t at = text_.rfind('@', target_at_);
-    host_at_ = at != std::string::npos ? at + 1 : user_at_;
-    for (std::size_t each = host_at_; each < target_at_ && text_[each] != '%'; ++each)
-      text_[each] = lower(text_[each]);
+  url(std::string_view scheme, std::string_view user, std::string_view host,
+      std::string_view target)
+      : text_(joined(scheme, user, host, target)),
+        user_at_(scheme.size()),
+        host_at_(user_at_ + user.size()),
+        target_at_(host_at_ + host.size()) {}
+
+  // Part by part, since libcurl takes longer to format the whole than to parse it.
+  explicit url(CURLU* parts) {
+    const auto append = [&](std::string_view delimiter, CURLUPart part) {
+      char* text = nullptr;
+      if (curl_url_get(parts, part, &text, CURLU_NO_DEFAULT_PORT) == CURLUE_OUT_OF_MEMORY)
+        throw std::bad_alloc();
+      const curl_ptr<char, curl_free> owner(text);
+      if (text != nullptr && (*text != '\0' || part != CURLUPART_QUERY))
+        text_.append(delimiter).append(text);
+      return text != nullptr;
+    };
+    text_.reserve(96);
+    append("", CURLUPART_SCHEME);
+    user_at_ = text_.append("://").size();
+    const bool has_name = append("", CURLUPART_USER);
+    if (append(":", CURLUPART_PASSWORD) || has_name) text_ += '@';
+    host_at_ = text_.size();
+    append("", CURLUPART_HOST);
+    for (char& each : std::span(text_).subspan(host_at_)) each = lower(each);
+    if (text_.ends_with(']')) {
+      text_.pop_back();
+      append("%25", CURLUPART_ZONEID);
+      text_ += ']';
+    }
+    append(":", CURLUPART_PORT);
+    target_at_ = text_.size();
+    append("", CURLUPART_PATH);
+    append("?", CURLUPART_QUERY);
   }
 
   static bool has_web_scheme(std::string_view text) noexcept {

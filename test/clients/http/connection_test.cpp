@@ -216,6 +216,40 @@ BOOST_AUTO_TEST_CASE(only_a_refused_stream_is_sent_again_on_a_connection_that_wa
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_get_whose_stream_is_refused_is_sent_again_within_its_attempt) {
+  const logging_nginx owner("");
+  for (const char* code : {"7", "13"}) {
+    child_process server({"python3", REFUSING_SERVER, owner.certificate, code});
+    const std::string url = "https://127.0.0.1:" + server.hear();
+    for (int n = 0; n < 4; ++n) {
+      const outcome got = owner.web.get(url);
+      BOOST_TEST((got.ok() && got.attempts() == 1), code);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_body_with_no_length_is_not_whole_if_its_stream_is_reset_with_no_error) {
+  const logging_nginx owner("");
+  child_process server({"python3", REFUSING_SERVER, owner.certificate, "0", "a body"});
+  const http::request asked{.url = "https://127.0.0.1:" + server.hear()};
+  const http::basic_client<> once{http::client_options{.ca_file = owner.certificate}};
+  // libcurl 7.88 may drop what it has read of a stream that is reset, which is then sent again.
+  const auto is_whole_or_broken = [](const outcome& got) {
+    return got ? got->body == "a body" : got.error().code() == http::errc::broken_transfer;
+  };
+  for (int n = 0; n < 3; ++n) {
+    BOOST_TEST(body_of(once.send(asked)) == "a body");
+    const outcome second = once.send(asked);
+    BOOST_TEST(is_whole_or_broken(second), body_of(second));
+  }
+
+  // On one connection libcurl reads a stream's frames for whichever request comes first.
+  std::deque<sender> all(20);
+  for (sender& each : all) send_on(io.get_executor(), once, asked, each);
+  io.run();
+  for (const sender& each : all) BOOST_TEST(is_whole_or_broken(*each.got), body_of(*each.got));
+}
+
 BOOST_AUTO_TEST_CASE(hurried_requests_give_up_a_silent_connection_before_the_breaker_opens) {
   const logging_nginx server("");
   relay proxy(server.tls_port());

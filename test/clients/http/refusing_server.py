@@ -1,6 +1,9 @@
 """An HTTP/2 server that resets every second request, and answers any over HTTP/1.1.
 
-Usage: PEM_FILE ERROR_CODE
+Usage: PEM_FILE ERROR_CODE [BODY]
+
+With a body, which has no Content-Length, every answer has it and is then reset: every second one
+after its first byte.
 
 It prints its port, and then each line of its input asks for the number of requests so far.
 """
@@ -10,7 +13,7 @@ import ssl
 import sys
 import threading
 
-HEADERS, RST_STREAM, SETTINGS = 1, 3, 4
+DATA, HEADERS, RST_STREAM, SETTINGS = 0, 1, 3, 4
 END_STREAM, END_HEADERS, ACK = 1, 4, 1
 STATUS_200 = b"\x88"
 requests = 0
@@ -19,8 +22,11 @@ requests = 0
 def serve(peer):
     global requests
 
-    def send(kind, flags, stream, payload=b""):
-        peer.sendall(len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream + payload)
+    def frame(kind, flags, stream, payload=b""):
+        return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream + payload
+
+    def send(*parts):
+        peer.sendall(frame(*parts))
 
     incoming = peer.makefile("rb")
     if peer.selected_alpn_protocol() != "h2":
@@ -37,10 +43,15 @@ def serve(peer):
             send(SETTINGS, ACK, stream)
         elif kind <= HEADERS and flags & END_STREAM:
             requests += 1
-            if requests % 2:
+            code = int(sys.argv[2]).to_bytes(4, "big")
+            if sys.argv[3:]:
+                flags, body = (END_STREAM, sys.argv[3]) if requests % 2 else (0, sys.argv[3][0])
+                peer.sendall(frame(HEADERS, END_HEADERS, stream, STATUS_200) + frame(DATA, flags, stream, body.encode())
+                             + frame(RST_STREAM, 0, stream, code))
+            elif requests % 2:
                 send(HEADERS, END_STREAM | END_HEADERS, stream, STATUS_200)
             else:
-                send(RST_STREAM, 0, stream, int(sys.argv[2]).to_bytes(4, "big"))
+                send(RST_STREAM, 0, stream, code)
 
 
 def accept(listener):
