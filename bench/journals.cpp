@@ -1,6 +1,8 @@
 // Persistent actors, entities and projections on SQL. Times are for one event or one message.
 #include <holdfast/actor.hpp>
 #include <holdfast/postgres_journal.hpp>
+#include <holdfast/sql/postgres_connection.hpp>
+#include <holdfast/sql/sqlite_connection.hpp>
 #include <holdfast/sqlite_journal.hpp>
 
 #include <latch>

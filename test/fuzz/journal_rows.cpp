@@ -5,6 +5,7 @@
 #include <holdfast/sqlite_journal.hpp>
 
 #include <fuzzer/FuzzedDataProvider.h>
+#include <sqlite3.h>
 
 #include "../support/child_process.hpp"
 #include "target.hpp"

@@ -1,1 +1,2 @@
 // The PostgreSQL journal.
+#include <holdfast/sql/postgres_journal.ipp>

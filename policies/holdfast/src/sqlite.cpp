@@ -1,1 +1,2 @@
 // The SQLite journal.
+#include <holdfast/sql/sqlite_journal.ipp>

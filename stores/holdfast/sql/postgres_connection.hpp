@@ -2,9 +2,9 @@
 // another server, so each brings its own settings and leaves none behind.
 #pragma once
 
-#include <holdfast/sql/postgres_inserts.hpp>
 #include <holdfast/sql/postgres_limits.hpp>
 #include <holdfast/sql/postgres_link.hpp>
+#include <holdfast/sql/postgres_text.hpp>
 
 namespace holdfast::detail {
 
@@ -279,7 +279,7 @@ class postgres_connection final : public sql_connection {
   std::string highest_position_;
   std::size_t allowed_ = 0;  // The size of statement that this transaction's limits suit.
   std::size_t written_ = 0;  // By this transaction.
-  postgres_inserts put_off_;
+  postgres_text::batched_inserts put_off_;
   bool is_begin_put_off_ = false;
 };
 

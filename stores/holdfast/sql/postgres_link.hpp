@@ -1,8 +1,8 @@
 // One libpq connection, on which every wait has a limit.
 #pragma once
 
-#include <holdfast/sql/connection.hpp>
 #include <holdfast/sql/postgres_errors.hpp>
+#include <holdfast/sql/rows.hpp>
 
 #include <boost/algorithm/string/trim.hpp>
 #include <boost/endian/conversion.hpp>

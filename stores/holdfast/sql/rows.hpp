@@ -1,7 +1,7 @@
 // The journal's values as columns, and back.
 #pragma once
 
-#include <holdfast/sql/connection.hpp>
+#include <holdfast/sql_journal.hpp>
 
 #include <ranges>
 #include <set>
@@ -10,6 +10,13 @@ namespace holdfast::detail {
 
 /// No statement handles more, so that none has more to do than its timeout allows.
 inline constexpr std::uint64_t rows_at_once = 1000;
+
+/// Empty for a number.
+inline std::string_view bytes_in(const sql_value& value) noexcept {
+  if (const auto* text = std::get_if<sql_text>(&value)) return text->bytes;
+  const auto* blob = std::get_if<sql_blob>(&value);
+  return blob != nullptr ? blob->bytes : std::string_view();
+}
 
 inline std::uint64_t sequence_of(std::string_view text) {
   if (const auto number = codec<std::uint64_t>::decode(text)) return *number;

@@ -51,6 +51,12 @@ class sql_schema {
 
   void begin(sql_connection& db) const { db.execute(dialect_.begin); }
 
+  /// Begins a transaction during which nobody else registers a projection.
+  void begin_with_projections_fixed(sql_connection& db) const {
+    begin(db);
+    db.execute("UPDATE " + versions + " SET version = version");
+  }
+
   /// In a transaction.
   void index_tags(sql_connection& db, std::uint64_t position,
                   const std::vector<std::string>& given) const {

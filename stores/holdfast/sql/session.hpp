@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/base/fork_mutex.hpp>
-#include <holdfast/core/operation.hpp>
+#include <holdfast/core/outcome.hpp>
 #include <holdfast/reply.hpp>
 #include <holdfast/runtime/loops.hpp>
 #include <holdfast/sql/schema.hpp>
@@ -11,6 +11,17 @@
 #include <boost/asio/thread_pool.hpp>
 
 namespace holdfast::detail {
+
+struct sql_append {
+  std::string key;
+  std::uint64_t after;
+  std::vector<journal_record> events;
+  timer_writes timers;
+  calendar_time time;
+  reply<void> done;
+  std::size_t arrival = 0;
+  bool is_stored = false;
+};
 
 class sql_session : pinned {
  public:
@@ -46,6 +57,12 @@ class sql_session : pinned {
     co_return std::move(outcome).value();
   }
 
+  /// Adds it to those that wait for the next commit.
+  void append(sql_append given);
+
+ private:
+  void commit_appends(std::size_t ticket);
+
   /// `work` is given the ticket that `on_connection` needs.
   void queue(std::function<void(std::size_t)> work) {
     post_to(thread_.get_executor(), [work = std::move(work), ticket = ++queued_] { work(ticket); });
@@ -76,7 +93,6 @@ class sql_session : pinned {
     return outcome;
   }
 
- private:
   std::unique_lock<fork_mutex> keep_fork_out() {
     return in_use_ ? std::unique_lock(*in_use_) : std::unique_lock<fork_mutex>();
   }
@@ -84,6 +100,9 @@ class sql_session : pinned {
   const sql_schema& schema_;
   const connector connect_;
   std::atomic<std::size_t> queued_{0};
+
+  std::mutex appends_mutex_;
+  std::vector<sql_append> appends_;  // Unless it is empty, a commit is queued.
 
   // For the thread only.
   std::unique_ptr<sql_connection> connection_;
@@ -98,3 +117,9 @@ class sql_session : pinned {
 };
 
 }  // namespace holdfast::detail
+
+template <class Statements>
+auto holdfast::sql_journal::call(Statements&& statements) {
+  using value = std::invoke_result_t<Statements, sql_connection&>;
+  return session_->get().call<value>(std::forward<Statements>(statements));
+}

@@ -1,7 +1,7 @@
 // A connection to a SQLite file, on which a commit is durable.
 #pragma once
 
-#include <holdfast/sql/connection.hpp>
+#include <holdfast/sql_journal.hpp>
 
 #include <filesystem>
 #include <random>
@@ -14,14 +14,14 @@ namespace holdfast::detail {
 class sqlite_connection final : public sql_connection {
  public:
   static constexpr sql_dialect dialect{
-      "TEXT",
-      "BLOB",
-      "",
-      "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1 COLLATE NOCASE",
-      "BEGIN IMMEDIATE",
-      nullptr,
-      " WITHOUT ROWID",
-      true};
+      .text_type = "TEXT",
+      .blob_type = "BLOB",
+      .table_suffix = "",
+      .find_table = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = $1 COLLATE NOCASE",
+      .begin = "BEGIN IMMEDIATE",
+      .lock_schema = nullptr,
+      .index_table_suffix = " WITHOUT ROWID",
+      .is_embedded = true};
 
   sqlite_connection(const std::filesystem::path& file, time_span timeout,
                     bool no_other_program_writes = false)
@@ -47,21 +47,18 @@ class sqlite_connection final : public sql_connection {
 
   std::size_t execute(const std::string& sql, std::initializer_list<sql_value> values = {},
                       const sql_row_reader& read = {}) override {
-    run(sql, values, read, [] { return true; });
+    run(sql, values, read, all_rows);
     return static_cast<std::size_t>(sqlite3_changes(db_.get()));
   }
 
   void select_records(const std::string& sql, std::initializer_list<sql_value> values,
                       std::size_t max_bytes, const sql_row_reader& read) override {
-    std::size_t bytes = 0;
-    const auto count = [&](auto row) {
-      bytes += row[1].size() + row[3].size();
-      read(row);
-    };
-    run(sql, values, count, [&] { return bytes < max_bytes; });
+    run(sql, values, read, max_bytes);
   }
 
  private:
+  static constexpr std::size_t all_rows = std::numeric_limits<std::size_t>::max();
+
   template <class Handle>
   using owner = std::unique_ptr<Handle, int (*)(Handle*)>;
 
@@ -94,9 +91,8 @@ class sqlite_connection final : public sql_connection {
     std::minstd_rand random(std::random_device{}());
     for (;;) {
       std::string mode;
-      const int status = try_run(
-          "PRAGMA journal_mode = DELETE", {}, [&](auto row) { mode = row[0]; },
-          [] { return true; });
+      const int status =
+          try_run("PRAGMA journal_mode = DELETE", {}, [&](auto row) { mode = row[0]; }, all_rows);
       if (status != SQLITE_BUSY) check(status);
       if (status != SQLITE_BUSY && mode != "wal") return mode;
       if (real_clock::now() >= gives_up) {
@@ -165,21 +161,19 @@ class sqlite_connection final : public sql_connection {
 
   // SQLite's own busy handler is skipped when the journal mode changes, and backs off so far that a
   // second writer would starve.
-  template <std::predicate WantsMore>
   void run(const std::string& sql, std::initializer_list<sql_value> values,
-           const sql_row_reader& read, WantsMore wants_more) {
+           const sql_row_reader& read, std::size_t max_bytes) {
     const time_point gives_up = later(real_clock::now(), timeout_);
-    int status = try_run(sql, values, read, wants_more);
+    int status = try_run(sql, values, read, max_bytes);
     while (status == SQLITE_BUSY && real_clock::now() < gives_up) {
       std::this_thread::sleep_for(std::chrono::microseconds(500));
-      status = try_run(sql, values, read, wants_more);
+      status = try_run(sql, values, read, max_bytes);
     }
     check(status);
   }
 
-  template <std::predicate WantsMore>
   int try_run(const std::string& sql, std::initializer_list<sql_value> values,
-              const sql_row_reader& read, WantsMore wants_more) {
+              const sql_row_reader& read, std::size_t max_bytes) {
     owner<sqlite3_stmt>& kept = prepared_.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
     if (!kept) {
       sqlite3_stmt* made = nullptr;
@@ -195,16 +189,17 @@ class sqlite_connection final : public sql_connection {
     }
 
     std::vector<std::string_view> row;
-    for (;;) {
+    for (std::size_t bytes = 0;;) {
       const int status = sqlite3_step(kept.get());
       if (status != SQLITE_ROW) return status;
       row.clear();
       for (int column = 0; column < sqlite3_column_count(kept.get()); ++column) {
-        const auto* bytes = static_cast<const char*>(sqlite3_column_blob(kept.get(), column));
-        row.emplace_back(bytes, sqlite3_column_bytes(kept.get(), column));
+        const auto* start = static_cast<const char*>(sqlite3_column_blob(kept.get(), column));
+        row.emplace_back(start, sqlite3_column_bytes(kept.get(), column));
       }
       if (read) read(row);
-      if (!wants_more()) return SQLITE_DONE;
+      if (max_bytes != all_rows) bytes += row[1].size() + row[3].size();
+      if (bytes >= max_bytes) return SQLITE_DONE;
     }
   }
 

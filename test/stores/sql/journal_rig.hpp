@@ -3,6 +3,7 @@
 
 #include <holdfast/memory_journal.hpp>
 #include <holdfast/postgres_journal.hpp>
+#include <holdfast/sql/sqlite_connection.hpp>
 #include <holdfast/sqlite_journal.hpp>
 
 #include "support/postgres_server.hpp"

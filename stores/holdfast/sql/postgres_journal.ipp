@@ -2,7 +2,8 @@
 // says at login, which a pooler repeats from memory long after a failover.
 #pragma once
 
-#include <holdfast/core/operation.hpp>
+#include <holdfast/core/outcome.hpp>
+#include <holdfast/postgres_journal.hpp>
 #include <holdfast/sql/postgres_connection.hpp>
 #include <holdfast/sql/postgres_url.hpp>
 
@@ -13,8 +14,16 @@ namespace holdfast::detail {
 /// It outlives its connections, and does not move once it has made one.
 class postgres_connector {
  public:
-  postgres_connector(postgres_url url, std::function<std::string()> password, time_span timeout)
-      : url_(std::move(url)), password_(std::move(password)), timeout_(timeout) {}
+  explicit postgres_connector(const PostgresJournal::options& given)
+      : url_(boost::trim_copy(given.url)), password_(given.password), timeout_(given.timeout) {
+    require_positive("PostgresJournal::options.timeout", given.timeout);
+    if (!url_.is_well_formed()) {  // libpq's own words would quote it, password and all.
+      refuse("PostgresJournal::options.url",
+             "a connection string such as postgresql://user:password@host/database, with "
+             "known parameters, and any % @ / in the password percent-encoded",
+             url_.text().empty() ? "empty" : "not");
+    }
+  }
 
   std::unique_ptr<sql_connection> operator()() {
     if (writer_.id == 0) {
@@ -69,3 +78,7 @@ class postgres_connector {
 };
 
 }  // namespace holdfast::detail
+
+holdfast::PostgresJournal::PostgresJournal(const options& given)
+    : sql_journal(detail::postgres_connection::dialect, given.table_prefix,
+                  detail::postgres_connector(given)) {}
