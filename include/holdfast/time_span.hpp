@@ -57,4 +57,8 @@ inline std::string to_text(std::chrono::nanoseconds span) {
 }
 
 }  // namespace detail
+
+/// For a message: "50ms", "2s" or "forever".
+inline std::string to_string(time_span span) { return detail::to_text(span); }
+
 }  // namespace holdfast
