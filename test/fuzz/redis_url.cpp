@@ -8,7 +8,7 @@ namespace {
 /// What a user could be shown: the servers' names, or the refusal.
 std::string message_for(const std::string& url) {
   try {
-    const holdfast::detail::redis_address address(url);
+    const holdfast::redis_detail::redis_address address(url);
     require(!address.seeds.empty(), "it has no place");
     std::string names = address.primary_name;
     for (const auto& seed : address.seeds) {

@@ -15,7 +15,7 @@
 #include <sys/un.h>
 #include <vector>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// One server: a host and a port, or a unix socket.
 struct redis_endpoint {
@@ -218,4 +218,4 @@ class redis_address {
   }
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -2,15 +2,15 @@
 // Any thread may use it.
 #pragma once
 
+#include <holdfast/redis/loop.hpp>
 #include <holdfast/redis/names.hpp>
-#include <holdfast/sync/task_condition.hpp>
 
 #include <bitset>
 #include <map>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-class redis_backlog : pinned {
+class redis_backlog : boost::noncopyable {
  public:
   using slot_set = std::bitset<redis_slots>;
 
@@ -163,4 +163,4 @@ class redis_backlog : pinned {
   bool is_hurried_ = false;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -2,30 +2,21 @@
 // into the backlog, which a task on the Redis thread sends when it can.
 #pragma once
 
-#include <holdfast/core/operation.hpp>
 #include <holdfast/redis/scan.hpp>
 #include <holdfast/redis/tag_log.hpp>
-#include <holdfast/runtime/hosts.hpp>
+#include <holdfast/task.hpp>
 
 #include <boost/asio/bind_executor.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-/// A handle, like its connection.
-class redis_changes {
+/// The connection, with what a store's changes need beyond it.
+class redis_changes : public redis_connection {
  public:
-  struct value {
-    std::string bytes;
-    std::string milliseconds;  ///< Empty for no TTL.
-    std::string token;         ///< Of the lease that it needs, if any.
-    std::string writer;
-  };
-
-  explicit redis_changes(redis_connection connection)
-      : connection_(std::move(connection)), tag_log_(connection_) {
-    asio::io_context& loop = connection_.setup().loop();
-    post_job(loop, [self = *this, &loop] {
-      async_wait(send_backlog(self), asio::bind_executor(loop, [](const std::exception_ptr&) {}));
+  explicit redis_changes(const redis_options& options) : redis_connection(options) {
+    post_job(setup().loop(), [self = *this] {
+      async_wait(send_backlog(self),
+                 asio::bind_executor(self.setup().loop(), [](const std::exception_ptr&) {}));
     });
   }
 
@@ -37,7 +28,7 @@ class redis_changes {
         : of_(of), key_(key), undone_(of.backlog().undone()) {}
 
     bool is_outdated() const {
-      if (of_.connection_.setup().is_inherited()) return false;
+      if (of_.setup().is_inherited()) return false;
       return of_.backlog().outdates(key_) || of_.backlog().undone() != undone_;
     }
 
@@ -52,32 +43,31 @@ class redis_changes {
   /// Whether there was a value.
   task<bool> erase(std::string_view key) const { return replace(key, erasure(key)); }
 
-  /// False if it needs a lease that is gone.
-  task<bool> write(std::string_view key, value given) const {
-    redis_command command = script_for(key, write_script, given.writer);
-    command.words.push_back(given.token);
-    command.words.push_back(std::move(given.bytes));
-    command.words.push_back(given.milliseconds);
-    if (given.token.empty()) command.outdated_key = key;
-    return given.token.empty() ? replace(key, std::move(command))
-                               : run_or_raise(key, std::move(command), false);
+  /// `milliseconds` is empty for no TTL. False if it needs the lease with `token`, which is gone.
+  task<bool> write(std::string_view key, std::string bytes, const std::string& milliseconds,
+                   const std::string& token, std::string_view writer) const {
+    redis_command command =
+        eval<2>(write_script, names().value(key), names().lease(key), names().channel(),
+                change_message(writer, key), token, std::move(bytes), milliseconds);
+    if (!token.empty()) return run_or_raise(key, std::move(command), false);
+    return replace(key, outdating(key, std::move(command)));
   }
 
   task<void> clear() const {
     unfinished_clear guard{*this};
-    redis_scan scan(connection_);
+    redis_scan scan(*this);
     try {
       co_await scan.clear(guard.slots.set());
     } catch (const redis_error& error) {
-      connection_.raise(error, {});
+      raise(error, {});
     }
   }
 
   void release(std::string_view key, const std::string& token) const {
-    connection_.tell(release_of(key, token), [&backlog = backlog(), key = std::string(key),
-                                              token](const redis_answer& answer) {
-      if (answer.error) backlog.add(key, token);
-    });
+    tell(release_of(key, token),
+         [&backlog = backlog(), key = std::string(key), token](const redis_answer& answer) {
+           if (answer.error) backlog.add(key, token);
+         });
   }
 
  private:
@@ -126,32 +116,29 @@ class redis_changes {
   template <class Keys>
     requires requires(redis_backlog& to, const Keys& keys) { to.add(keys); }
   void keep(const Keys& outdated, std::string_view key) const {
-    if (connection_.setup().is_inherited()) return;
+    if (setup().is_inherited()) return;
     backlog().add(outdated);
-    for (const auto& watch : connection_.router().watches()) {
+    for (const auto& watch : router().watches()) {
       watch->tell([&](change_listener& listener) { listener.on_change({}, key); });
     }
   }
 
-  redis_backlog& backlog() const noexcept { return connection_.router().backlog(); }
+  redis_backlog& backlog() const noexcept { return router().backlog(); }
 
-  redis_command script_for(std::string_view key, const char* script,
-                           std::string_view writer) const {
-    const redis_names& names = connection_.names();
-    return script_on(2, words_of("EVAL", script, "2", names.value(key), names.lease(key),
-                                 names.channel(), change_message(writer, key)));
-  }
-
-  redis_command erasure(std::string_view key) const {
-    redis_command command = script_for(key, erase_script, {});
+  /// For a change that outdates the key's value, whatever becomes of it.
+  static redis_command outdating(std::string_view key, redis_command command) {
     command.outdated_key = key;
     command.is_change = true;
     return command;
   }
 
+  redis_command erasure(std::string_view key) const {
+    return outdating(key, eval<2>(erase_script, names().value(key), names().lease(key),
+                                  names().channel(), change_message({}, key)));
+  }
+
   redis_command release_of(std::string_view key, const std::string& token) const {
-    return script_on(1,
-                     words_of("EVAL", release_script, "1", connection_.names().lease(key), token));
+    return eval<1>(release_script, names().lease(key), token);
   }
 
   /// While a slot is being moved, a Cluster refuses a script with two of its names unless both are
@@ -162,23 +149,21 @@ class redis_changes {
       redis_answer logged = co_await tag_log_.add(key.substr(tag_key_prefix.size()));
       if (logged.error) co_return logged;
     }
-    task<redis_answer> whole = connection_.try_ask(script);
+    task<redis_answer> whole = try_ask(script);
     redis_answer answer = co_await std::move(whole);
     if (!answer.reply.is_error("TRYAGAIN")) co_return answer;
     if (ends_lease) {
-      task<redis_answer> first =
-          connection_.try_ask(on_name({"DEL", connection_.names().lease(key)}));
+      task<redis_answer> first = try_ask(on_name({"DEL", names().lease(key)}));
       answer = co_await std::move(first);
       if (answer.error) co_return answer;
     }
     script.words[2] = "1";
-    task<redis_answer> rest = connection_.try_ask(std::move(script));
+    task<redis_answer> rest = try_ask(std::move(script));
     co_return co_await std::move(rest);
   }
 
   /// For a change that outdates the key's value even if it fails.
   task<bool> replace(std::string_view key, redis_command script) const {
-    script.is_change = true;
     unfinished_change guard{*this, key};
     const std::uint64_t sent_at = backlog().serial();
     task<bool> asked = run_or_raise(key, std::move(script), true);
@@ -191,19 +176,21 @@ class redis_changes {
   task<bool> run_or_raise(std::string_view key, redis_command script, bool ends_lease) const {
     task<redis_answer> asked = run(key, std::move(script), ends_lease);
     const redis_answer answer = co_await std::move(asked);
-    if (answer.error) connection_.raise(*answer.error, key);
+    if (answer.error) raise(*answer.error, key);
     co_return answer.reply.number != 0;
   }
 
   static task<void> send_backlog(redis_changes self) {
-    for (time_point not_before;; not_before = real_clock::now() + pause) {
+    for (time_point not_before;; not_before = steady::now() + pause) {
       const bool is_open = co_await self.backlog().wait(not_before);
       if (!is_open) co_return;
       co_await self.send_entries();
       redis_backlog::slot_set slots = self.backlog().begin_clearing();
-      redis_scan scan(self.connection_);
-      const auto clear = [&] { return scan.clear(slots); };
-      if (slots.any()) std::ignore = co_await awaited_outcome_of(clear);
+      redis_scan scan(self);
+      try {
+        if (slots.any()) co_await scan.clear(slots);
+      } catch (...) {  // NOLINT(bugprone-empty-catch): what is left in `slots` is tried again.
+      }
       self.backlog().end_clearing(slots);
     }
   }
@@ -211,33 +198,31 @@ class redis_changes {
   // A shard that has refused one page is left alone until the next round.
   task<void> send_entries() const {
     context& ctx = co_await current_context();
-    const std::size_t stride = redis_scan::stride(connection_.setup().options);
-    const redis_layout_ptr layout = connection_.router().layout();
+    const std::size_t stride = redis_scan::stride(setup().options);
+    const redis_layout_ptr layout = router().layout();
     if (!layout) co_return;
     std::vector<char> has_refused(layout->primaries.size());
     for (auto page = backlog().page_after({}, stride); !page.empty();
          page = backlog().page_after(page.back(), stride)) {
       task_group sends(ctx);
       for (const redis_backlog::entry& each : page) {
-        const std::size_t slot = connection_.names().slot(each.key);
+        const std::size_t slot = names().slot(each.key);
         char& refused = has_refused[layout->shard_of(slot)];
-        if (refused == 0 && connection_.router().reaches(slot)) sends.start(send(each, refused));
+        if (refused == 0 && router().reaches(slot)) sends.start(send(each, refused));
       }
       co_await sends.join();
     }
   }
 
   task<void> send(const redis_backlog::entry& entry, char& has_refused) const {
-    task<redis_answer> asked = entry.token.empty()
-                                   ? run(entry.key, erasure(entry.key), true)
-                                   : connection_.try_ask(release_of(entry.key, entry.token));
+    task<redis_answer> asked = entry.token.empty() ? run(entry.key, erasure(entry.key), true)
+                                                   : try_ask(release_of(entry.key, entry.token));
     const redis_answer answer = co_await std::move(asked);
     if (answer.error) has_refused = 1;
     if (!answer.error) backlog().settle(entry.key, entry.token, entry.serial);
   }
 
-  redis_connection connection_;
-  redis_tag_log tag_log_;
+  redis_tag_log tag_log_{*this};
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -1,12 +1,11 @@
 // A store's way to Redis, as the other threads see it.
 #pragma once
 
-#include <holdfast/core/task.hpp>
 #include <holdfast/redis/router.hpp>
 
 #include <future>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// A handle: its copies share the servers' links, until one of them is closed.
 class redis_connection {
@@ -42,15 +41,11 @@ class redis_connection {
       co_return refusal(redis_error::kind::unavailable,
                         "this store was made before a fork: make a new one");
     }
-    event woken = event_in(ctx);
-    const waiter mine{std::make_shared<redis_request>(std::move(command), woken)};
-    const time_span patience = mine.request->patience = patience_for(mine.request->command, ctx);
-    context waiting = ctx.child({patience});
-    const stop_watch watch(inner::scope(waiting), woken.setter());
-    router_->submit(mine.request);
-    co_await woken.wait();
-
-    std::optional<redis_answer> answer = mine.request->leave();
+    awaited_reply<redis_answer> waiter;
+    const time_span patience = patience_for(command, ctx);
+    router_->submit(std::make_shared<redis_request>(
+        redis_request{std::move(command), {}, waiter.sender(), patience}));
+    result<redis_answer> answer = co_await waiter.wait(patience);
     if (answer) co_return std::move(*answer);
     if (ctx.stop_requested()) ctx.stop_failure().raise();
     co_return redis_answer{.error = redis_error(redis_error::kind::timeout,
@@ -68,7 +63,8 @@ class redis_connection {
   /// Sends a command that no task waits for. `then` runs on the Redis thread.
   void tell(redis_command command, redis_request::callback then = {}) const {
     if (setup_->is_inherited()) return;
-    router_->submit(std::make_shared<redis_request>(std::move(command), std::move(then)));
+    router_->submit(
+        std::make_shared<redis_request>(redis_request{std::move(command), std::move(then)}));
   }
 
   [[noreturn]] void raise(const redis_error& error, std::string_view key) const {
@@ -97,13 +93,8 @@ class redis_connection {
                       : forever;
   }
 
-  struct waiter {
-    ~waiter() { request->leave(); }
-    redis_request_ptr request;
-  };
-
   redis_setup_ptr setup_;
   std::shared_ptr<redis_router> router_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -2,12 +2,13 @@
 // rotate, and away from the Redis thread, since that can take long.
 #pragma once
 
+#include <holdfast/redis/loop.hpp>
 #include <holdfast/redis/tls.hpp>
 
 #include <memory>
 #include <mutex>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// Why a connection could not be made.
 struct redis_fault {
@@ -22,7 +23,7 @@ struct redis_credentials {
 };
 
 /// Any thread may use it.
-class credential_source : pinned {
+class credential_source : boost::noncopyable {
  public:
   /// Throws `std::invalid_argument` if the files cannot be used now.
   credential_source(const redis_options& options, const redis_address& address)
@@ -65,4 +66,4 @@ class credential_source : pinned {
   bool is_closed_ = false;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -6,7 +6,7 @@
 
 #include <deque>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 enum class redis_purpose : unsigned char { commands, subscriber, sentinel };
 
@@ -130,4 +130,4 @@ class redis_greeting {
   std::deque<redis_words> steps_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -6,7 +6,7 @@
 
 #include <set>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// A node leaves out the host, or writes "?", where it means its own or does not know.
 inline redis_endpoint announced(const std::string& host, long long port, const redis_endpoint& by) {
@@ -107,4 +107,4 @@ inline bool shows_sound_cluster(const redis_reply& info) {
   return info.text.find("cluster_state:ok") != std::string::npos;
 }
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -3,15 +3,14 @@
 #pragma once
 
 #include <holdfast/delay_schedule.hpp>
-#include <holdfast/redis/alarm.hpp>
 #include <holdfast/redis/greeting.hpp>
 #include <holdfast/redis/lookup.hpp>
 #include <holdfast/redis/queue.hpp>
 #include <holdfast/redis/socket.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-class redis_link final : redis_socket::listener, pinned {
+class redis_link final : redis_socket::listener, boost::noncopyable {
  public:
   class owner {
    public:
@@ -72,8 +71,8 @@ class redis_link final : redis_socket::listener, pinned {
 
   /// Sends a command of the library's own.
   void ask(redis_words words, redis_request::callback then = {}) {
-    queue_.add(std::make_shared<redis_request>(redis_command{std::move(words)}, std::move(then)),
-               real_clock::now(), false);
+    queue_.add(std::make_shared<redis_request>(redis_request{{std::move(words)}, std::move(then)}),
+               steady::now(), false);
     flush();
   }
 
@@ -116,25 +115,25 @@ class redis_link final : redis_socket::listener, pinned {
   /// `on_alarm` acts on the new state once `span` has passed.
   void enter(state next, time_span span) {
     state_ = next;
-    state_due_ = later(real_clock::now(), span);
+    state_due_ = later(steady::now(), span);
     alarm_.ring_by(state_due_);
   }
 
   void on_alarm() {
-    const time_point now = real_clock::now();
+    const time_point now = steady::now();
     alarm_.ring_by(queue_.expire(now));
     // A server that is slow but answering keeps its connection. A silent one does not.
     const time_point gives_up = later(std::max(queue_.oldest(), last_read_), timeout_);
     if (gives_up > now) {
       alarm_.ring_by(gives_up);
     } else if (is_up()) {
-      return fail("silent for " + to_text(timeout_));
+      return fail("silent for " + to_string(timeout_));
     } else {
       queue_.shut(place_.name() + ": still connecting");
     }
 
     if (state_due_ > now) return alarm_.ring_by(state_due_);
-    const std::string limit = to_text(options().connect_timeout);
+    const std::string limit = to_string(options().connect_timeout);
     if (state_ == state::backing_off) return connect();
     if (state_ == state::reading_credentials)
       return fail("reading the password or the certificates has taken over " + limit);
@@ -152,7 +151,7 @@ class redis_link final : redis_socket::listener, pinned {
     enter(state::reading_credentials, options().connect_timeout);
     if (credentials_for_) return;
     credentials_for_ = std::make_shared<redis_link*>(this);
-    run_chore([setup = setup_, is_sentinel, weak = std::weak_ptr(credentials_for_)] {
+    start_chore([setup = setup_, is_sentinel, weak = std::weak_ptr(credentials_for_)] {
       post_job(setup->loop(), [weak, found = setup->credentials.read(is_sentinel)] {
         if (const auto link = weak.lock()) (*link)->on_credentials(found);
       });
@@ -216,7 +215,7 @@ class redis_link final : redis_socket::listener, pinned {
   }
 
   void on_read(std::span<redis_reply> replies) override {
-    last_read_ = real_clock::now();
+    last_read_ = steady::now();
     const std::shared_ptr<redis_socket> from = socket_;
     for (redis_reply& reply : replies) {
       if (socket_ != from) return;
@@ -307,4 +306,4 @@ class redis_link final : redis_socket::listener, pinned {
   std::shared_ptr<redis_socket> socket_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

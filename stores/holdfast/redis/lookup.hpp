@@ -2,15 +2,17 @@
 // for the whole loop; and a host has one look-up at a time, however long that takes.
 #pragma once
 
-#include <holdfast/runtime/background.hpp>
-#include <holdfast/runtime/loops.hpp>
+#include <holdfast/redis/loop.hpp>
+#include <holdfast/repeating_chore.hpp>
 
 #include <boost/asio/ip/tcp.hpp>
 
-namespace holdfast::detail {
+#include <deque>
+
+namespace holdfast::redis_detail {
 
 /// For the loop's thread alone.
-class host_lookup : public std::enable_shared_from_this<host_lookup>, pinned {
+class host_lookup : public std::enable_shared_from_this<host_lookup>, boost::noncopyable {
  public:
   using addresses = std::deque<asio::ip::address>;
 
@@ -31,7 +33,7 @@ class host_lookup : public std::enable_shared_from_this<host_lookup>, pinned {
   void start(std::function<void(const std::string&)> then) {
     then_ = std::move(then);
     if (std::exchange(is_under_way_, true)) return;
-    run_chore([weak = weak_from_this(), &loop = loop_, host = host_] {
+    start_chore([weak = weak_from_this(), &loop = loop_, host = host_] {
       boost::system::error_code error;
       addresses found;
       for (const auto& each : asio::ip::tcp::resolver(loop).resolve(host, "", error)) {
@@ -58,4 +60,4 @@ class host_lookup : public std::enable_shared_from_this<host_lookup>, pinned {
   std::function<void(const std::string&)> then_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

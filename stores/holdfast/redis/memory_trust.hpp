@@ -1,13 +1,13 @@
 // Which of a TieredStore's keys may be served from memory, by what its far store has last proved.
 #pragma once
 
-#include <holdfast/base/process_wide.hpp>
-#include <holdfast/base/real_clock.hpp>
+#include <holdfast/environment.hpp>
+#include <holdfast/per_process.hpp>
 #include <holdfast/shared_store.hpp>
 
 #include <mutex>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 class memory_trust {
  public:
@@ -29,9 +29,9 @@ class memory_trust {
 
   /// Whether this is the child of a fork. It hears of no changes, and the thread that did may have
   /// held any of the store's locks.
-  bool is_inherited() const noexcept { return !process_wide<process>::is_current(process_); }
+  bool is_inherited() const noexcept { return process_.is_inherited(); }
 
-  bool covers_all() const noexcept { return !real_clock::passed(all_until_) && !is_inherited(); }
+  bool covers_all() const noexcept { return !real_time_.passed(all_until_) && !is_inherited(); }
 
   bool covers(std::string_view key) const {
     if (covers_all()) return true;
@@ -46,11 +46,9 @@ class memory_trust {
   }
 
  private:
-  struct process {};
-
-  static bool is_within(time_span span, const shard_news& news) noexcept {
+  bool is_within(time_span span, const shard_news& news) const noexcept {
     return news.current_as_of != time_point::min() &&
-           !real_clock::passed(later(news.current_as_of, span));
+           !real_time_.passed(later(news.current_as_of, span));
   }
 
   shard_news news_of(std::string_view key) const {
@@ -59,7 +57,8 @@ class memory_trust {
     return by_key_ ? by_key_(key) : shard_news{all_last_current_, false};
   }
 
-  const process& process_ = process_wide<process>::get();
+  const process_mark process_;
+  const environment real_time_;
   const time_span max_staleness_;
   const time_span stale_while_down_;
   std::atomic<time_point> all_until_{time_point::min()};
@@ -68,4 +67,4 @@ class memory_trust {
   news_by_key by_key_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

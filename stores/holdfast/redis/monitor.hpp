@@ -1,14 +1,14 @@
 // Counts a RedisStore's connections and failures, and calls its hook.
 #pragma once
 
-#include <holdfast/core/context.hpp>
 #include <holdfast/gauge.hpp>
-#include <holdfast/redis/options.hpp>
+#include <holdfast/policy.hpp>
+#include <holdfast/redis_options.hpp>
 
 #include <array>
 #include <atomic>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 class redis_monitor {
  public:
@@ -53,4 +53,4 @@ class redis_monitor {
   std::array<std::atomic<std::uint64_t>, kinds> failures_{};
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

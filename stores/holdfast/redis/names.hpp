@@ -1,13 +1,13 @@
 // The names that a store uses in Redis. They are part of the stored format: see docs/redis.md.
 #pragma once
 
-#include <holdfast/base/require.hpp>
-#include <holdfast/base/tagged_value.hpp>
+#include <holdfast/policy.hpp>
+#include <holdfast/shared_store.hpp>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/crc.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 inline constexpr std::size_t redis_slots = 16'384;
 
@@ -131,4 +131,4 @@ class redis_names {
   std::string channel_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -6,9 +6,9 @@
 #include <holdfast/redis/layout.hpp>
 #include <holdfast/redis/link.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-class redis_nodes : pinned {
+class redis_nodes : boost::noncopyable {
  public:
   redis_nodes(redis_setup_ptr setup, redis_link::owner& owner, redis_backlog& backlog)
       : setup_(std::move(setup)), owner_(owner), backlog_(backlog) {}
@@ -28,7 +28,7 @@ class redis_nodes : pinned {
 
   redis_link& at(const redis_endpoint& place) {
     node& found = nodes_[place];
-    found.last_used = real_clock::now();
+    found.last_used = steady::now();
     if (!found.link) {
       found.link = redis_link::open(setup_, place, redis_purpose::commands, owner_);
     }
@@ -54,13 +54,13 @@ class redis_nodes : pinned {
     node& of = nodes_.at(by.place());
     note_server(of);
     of.erased_bytes += key.size() + redis_backlog::overhead;
-    of.erased.push_back({std::move(key), real_clock::now()});
+    of.erased.push_back({std::move(key), steady::now()});
     if (of.was_primary && std::ranges::count(primaries_, &by) == 0) return hand_over(of);
     while (of.erased_bytes > setup_->options.max_backlog_bytes) forget_oldest_erasure(of);
   }
 
   void tidy() {
-    const time_point now = real_clock::now();
+    const time_point now = steady::now();
     for (auto each = nodes_.begin(); each != nodes_.end();) {
       node& of = each->second;
       const bool is_primary = std::ranges::count(primaries_, of.link.get()) != 0;
@@ -127,7 +127,7 @@ class redis_nodes : pinned {
 };
 
 /// Finds out where the primaries are.
-class redis_scout : pinned {
+class redis_scout : boost::noncopyable {
  public:
   class client {
    public:
@@ -154,4 +154,4 @@ class redis_scout : pinned {
   virtual void on_node_change(redis_link&) {}
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

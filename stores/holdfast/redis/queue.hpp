@@ -1,13 +1,14 @@
 // Requests that await their answers, oldest first. For the Redis thread alone.
 #pragma once
 
+#include <holdfast/redis/loop.hpp>
 #include <holdfast/redis/request.hpp>
 
 #include <deque>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-class redis_queue : pinned {
+class redis_queue : boost::noncopyable {
  public:
   redis_queue(const redis_options& options, time_span timeout) noexcept
       : timeout_(timeout), max_count_(options.max_pending), max_bytes_(options.max_pending_bytes) {}
@@ -25,8 +26,8 @@ class redis_queue : pinned {
                                                               : "max_pending_bytes are waiting"));
     }
     if (!slots_.empty() && now - oldest() > request->patience) {
-      request->wake(
-          {.error = redis_error(redis_error::kind::timeout, "too slow for the call's deadline")});
+      request->to_task(redis_answer{
+          .error = redis_error(redis_error::kind::timeout, "too slow for the call's deadline")});
     }
     slots_.push_back({std::move(request), now, bytes});
     bytes_ += bytes;
@@ -53,8 +54,8 @@ class redis_queue : pinned {
     for (; expired_ < slots_.size(); ++expired_) {
       const time_point deadline = later(slots_[expired_].added_at, timeout_);
       if (deadline > now) return deadline;
-      const redis_error late(redis_error::kind::timeout, "no answer within " + to_text(timeout_));
-      slots_[expired_].request->wake({.error = late});
+      const redis_error late(redis_error::kind::timeout, "no answer within " + to_string(timeout_));
+      slots_[expired_].request->to_task(redis_answer{.error = late});
     }
     return time_point::max();
   }
@@ -92,4 +93,4 @@ class redis_queue : pinned {
   std::optional<redis_answer> outage_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -1,15 +1,15 @@
 // A command on its way to Redis, and its answer on the way back.
 #pragma once
 
-#include <holdfast/core/context.hpp>
 #include <holdfast/redis/address.hpp>
-#include <holdfast/redis/options.hpp>
+#include <holdfast/redis_options.hpp>
+#include <holdfast/reply.hpp>
 
 #include <hiredis/hiredis.h>
 
 #include <span>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// A command's name and arguments. Each is sent as it is, so none can be taken for syntax.
 using redis_words = std::vector<std::string>;
@@ -75,8 +75,8 @@ struct redis_command {
   /// To be erased, should a failover undo the command, unless its reply is negative. Empty for all.
   std::optional<std::string> outdated_key{};
   bool is_change = false;  ///< It must not be confirmed by a primary that is being replaced.
-  bool is_dispensable =
-      false;  ///< A call can go on without it, so it gets half of the call's time.
+  /// A call can go on without it, so it gets half of the call's time.
+  bool is_dispensable = false;
 };
 
 inline constexpr const char* value_and_ttl_script =
@@ -85,53 +85,34 @@ inline constexpr const char* value_and_ttl_script =
 /// A command whose first argument is one of `redis_names`.
 inline redis_command on_name(redis_words words) { return {std::move(words), 1, 1}; }
 
-/// An `EVAL` whose first `names` arguments are.
-inline redis_command script_on(std::size_t names, redis_words words) {
-  return {std::move(words), 3, names};
+/// Runs a script whose first `names` arguments are.
+template <std::size_t names, class... Words>
+redis_command eval(const char* script, Words&&... arguments) {
+  return {words_of("EVAL", script, std::to_string(names), std::forward<Words>(arguments)...), 3,
+          names};
 }
 
-/// Once it is submitted, all but `leave` is for the Redis thread.
-class redis_request : pinned {
- public:
+inline redis_command dispensable(redis_command command) noexcept {
+  command.is_dispensable = true;
+  return command;
+}
+
+/// Once it is submitted, it is for the Redis thread.
+struct redis_request {
   using callback = std::function<void(const redis_answer&)>;
 
-  redis_request(redis_command what, event& woken) : command(std::move(what)), woken_(&woken) {}
-
-  /// `then` has no timeout: it gets the reply, or hears that the connection is lost.
-  redis_request(redis_command what, callback then)
-      : command(std::move(what)), then_(std::move(then)) {}
-
-  void finish(redis_answer answer) {
-    if (then_) then_(answer);
-    wake(std::move(answer));
-  }
-
-  /// Answers the task that waits, if one still does.
-  void wake(redis_answer answer) noexcept {
-    const std::lock_guard lock(mutex_);
-    if (woken_ == nullptr) return;
-    answer_.emplace(std::move(answer));
-    std::exchange(woken_, nullptr)->set();
-  }
-
-  /// Nothing if no answer has come. The command goes on without its task.
-  std::optional<redis_answer> leave() noexcept {
-    const std::lock_guard lock(mutex_);
-    woken_ = nullptr;
-    return std::exchange(answer_, std::nullopt);
+  void finish(redis_answer answer) const {
+    if (then) then(answer);
+    to_task(std::move(answer));
   }
 
   redis_command command;
+  callback then{};  ///< It has no timeout: it gets the reply, or hears that the connection is lost.
+  reply<redis_answer> to_task{};  ///< The command goes on, even if that task no longer waits.
+  time_span patience = forever;   ///< That task's.
   int redirects = 0;
-  time_span patience = forever;  ///< Its task's.
-
- private:
-  callback then_;
-  std::mutex mutex_;
-  event* woken_ = nullptr;
-  std::optional<redis_answer> answer_;
 };
 
 using redis_request_ptr = std::shared_ptr<redis_request>;
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -9,9 +9,9 @@
 
 #include <holdfast/redis/nodes.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-class redis_restart_check : pinned {
+class redis_restart_check : boost::noncopyable {
  public:
   redis_restart_check(const redis_setup& setup, const redis_nodes& nodes,
                       redis_backlog& backlog) noexcept
@@ -73,7 +73,7 @@ class redis_restart_check : pinned {
   void read_if_due(const std::shared_ptr<shard>& of) {
     const bool is_checked = of->link->is_up() && of->checked == of->link->connections();
     if (of->is_reading || of->link->is_down()) return;
-    if (is_checked && real_clock::now() < of->due) return;
+    if (is_checked && steady::now() < of->due) return;
     while (!holds_its_marker(*of)) ++of->marker_number;
     of->is_reading = true;
     of->link->ask({"GET", marker_of(*of)}, [this, weak = std::weak_ptr(of)](const auto& answer) {
@@ -90,7 +90,7 @@ class redis_restart_check : pinned {
     const bool is_unreadable = answer.error && !answer.reply.is_error("WRONGTYPE");
     if (!of.link->is_up() || (is_unreadable && !server.id.empty())) return;
 
-    of.due = real_clock::now() + interval;
+    of.due = steady::now() + interval;
     const bool is_first = of.checked != of.link->connections();
     of.checked = of.link->connections();
     if (server.id.empty() || answer.reply.text == server.id) return;
@@ -114,4 +114,4 @@ class redis_restart_check : pinned {
   std::vector<std::shared_ptr<shard>> shards_;  // Those that can hold keys of this prefix.
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -7,12 +7,12 @@
 #include <holdfast/redis/sentinel_scout.hpp>
 #include <holdfast/redis/watch.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 class redis_router final : public std::enable_shared_from_this<redis_router>,
                            redis_link::owner,
                            redis_scout::client,
-                           pinned {
+                           boost::noncopyable {
  public:
   explicit redis_router(redis_setup_ptr setup) : setup_(std::move(setup)) {}
 
@@ -100,7 +100,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
       const std::lock_guard lock(mutex_);
       inbox_.swap(taken_);
     }
-    const time_point now = real_clock::now();
+    const time_point now = steady::now();
     for (redis_request_ptr& request : taken_) {
       has_layout() ? route(std::move(request), now) : lobby_.add(std::move(request), now);
     }
@@ -133,7 +133,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   }
 
   static void send(redis_link& link, redis_request_ptr request) {
-    link.add(std::move(request), real_clock::now());
+    link.add(std::move(request), steady::now());
     link.flush();
   }
 
@@ -177,7 +177,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     }
     restarts_.review();
     if (!is_news) return;
-    while (!lobby_.empty()) route(lobby_.take_oldest(), real_clock::now());
+    while (!lobby_.empty()) route(lobby_.take_oldest(), steady::now());
     for (redis_link* const each : nodes_.primaries()) each->flush();
     review_watches();
     nodes_.tidy();
@@ -188,7 +188,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   void on_no_layout(const std::string& why) override { lobby_.shut(why); }
 
   void on_lobby_alarm() {
-    const time_point now = real_clock::now();
+    const time_point now = steady::now();
     lobby_alarm_.ring_by(lobby_.expire(now));
     if (later(lobby_.oldest(), setup_->options.timeout) > now) return;
     lobby_.shut(setup_->address.name() + ": still connecting");
@@ -202,7 +202,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   void beat_soon() { beats_.ring_by(last_beat_ + troubled_beat); }
 
   void beat() {
-    last_beat_ = real_clock::now();
+    last_beat_ = steady::now();
     scout_->survey();
     restarts_.review();
     review_watches();
@@ -235,4 +235,4 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   std::vector<std::shared_ptr<redis_watch>> watches_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

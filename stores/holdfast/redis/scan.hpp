@@ -2,11 +2,10 @@
 #pragma once
 
 #include <holdfast/redis/connection.hpp>
-#include <holdfast/sync/task_group.hpp>
 
 #include <unordered_set>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// For one task. Its failures are thrown as `redis_error`, and not reported.
 class redis_scan {
@@ -146,4 +145,4 @@ class redis_scan {
   std::vector<redis_endpoint> shards_;  // Those of the layout, and then any that it lacks.
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

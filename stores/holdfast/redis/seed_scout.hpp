@@ -3,7 +3,7 @@
 
 #include <holdfast/redis/nodes.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 class seed_scout final : public redis_scout {
  public:
@@ -15,7 +15,7 @@ class seed_scout final : public redis_scout {
     std::vector<redis_link*> links = nodes_.all();
     std::erase_if(links, [](const redis_link* each) { return !each->is_cluster(); });
     if (!links.empty()) ask(*links[turn_++ % links.size()]);
-    if (links.empty() || real_clock::now() - sound_at_ > patience) call_on_the_others();
+    if (links.empty() || steady::now() - sound_at_ > patience) call_on_the_others();
   }
 
   time_span interval() const noexcept override { return std::chrono::seconds(1); }
@@ -46,7 +46,7 @@ class seed_scout final : public redis_scout {
     link.ask({"CLUSTER", "INFO"},
              [is_sound](const redis_answer& info) { *is_sound = shows_sound_cluster(info.reply); });
     link.ask({"CLUSTER", "SLOTS"}, [this, is_sound, by = link.place(),
-                                    asked_at = real_clock::now()](const redis_answer& slots) {
+                                    asked_at = steady::now()](const redis_answer& slots) {
       being_asked_.erase(by);
       if (slots.reply.is_error()) setup_.monitor.report(*slots.error);
       if (slots.error && !slots.reply.is_error()) return;
@@ -65,4 +65,4 @@ class seed_scout final : public redis_scout {
   std::set<redis_endpoint> being_asked_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

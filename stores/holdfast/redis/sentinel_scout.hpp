@@ -4,7 +4,7 @@
 
 #include <holdfast/redis/nodes.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 class sentinel_scout final : public redis_scout, redis_link::owner {
  public:
@@ -116,4 +116,4 @@ class sentinel_scout final : public redis_scout, redis_link::owner {
   std::map<redis_endpoint, sentinel> sentinels_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

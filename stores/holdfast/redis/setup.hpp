@@ -4,14 +4,10 @@
 #include <holdfast/redis/credentials.hpp>
 #include <holdfast/redis/monitor.hpp>
 #include <holdfast/redis/names.hpp>
-#include <holdfast/runtime/loops.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-/// Apart from the library's loop, so that no user's coroutine can make Redis seem slow.
-struct redis_thread : loop_thread {};
-
-class redis_setup : pinned {
+class redis_setup : boost::noncopyable {
  public:
   explicit redis_setup(const redis_options& given)
       : options(checked(given)),
@@ -34,10 +30,10 @@ class redis_setup : pinned {
     }
   }
 
-  asio::io_context& loop() const noexcept { return thread_.loop; }
+  asio::io_context& loop() const noexcept { return loop_; }
 
   /// Whether this is the child of a fork, which has no such thread.
-  bool is_inherited() const noexcept { return !process_wide<redis_thread>::is_current(thread_); }
+  bool is_inherited() const noexcept { return process_.is_inherited(); }
 
   const redis_options options;
   const redis_address address;
@@ -51,14 +47,16 @@ class redis_setup : pinned {
     const std::string of = "RedisStore::options.";
     require_positive(of + "timeout", given.timeout);
     if (given.lease < std::chrono::milliseconds(10)) {
-      refuse(of + "lease", "at least 10ms", to_text(given.lease));
+      throw std::invalid_argument("holdfast: " + of + "lease must be at least 10ms, but is " +
+                                  to_string(given.lease));
     }
     require_not_negative(of + "max_lease_wait", given.max_lease_wait);
     require_positive(of + "max_value_size", given.max_value_size);
     require_positive(of + "max_pending", given.max_pending);
     if (given.max_pending_bytes <= given.max_value_size) {
-      refuse(of + "max_pending_bytes", "more than max_value_size",
-             std::to_string(given.max_pending_bytes));
+      throw std::invalid_argument("holdfast: " + of +
+                                  "max_pending_bytes must be more than max_value_size, but is " +
+                                  std::to_string(given.max_pending_bytes));
     }
     require_positive(of + "connect_timeout", given.connect_timeout);
     require_positive(of + "reconnect_delay", given.reconnect_delay);
@@ -66,9 +64,10 @@ class redis_setup : pinned {
     return given;
   }
 
-  redis_thread& thread_ = process_wide<redis_thread>::get();
+  const process_mark process_;
+  asio::io_context& loop_ = redis_loop();
 };
 
 using redis_setup_ptr = std::shared_ptr<redis_setup>;
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

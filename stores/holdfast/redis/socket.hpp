@@ -2,6 +2,7 @@
 // For the loop's thread alone.
 #pragma once
 
+#include <holdfast/redis/loop.hpp>
 #include <holdfast/redis/request.hpp>
 #include <holdfast/redis/tls.hpp>
 
@@ -10,9 +11,9 @@
 
 #include <fcntl.h>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
-class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
+class redis_socket : public std::enable_shared_from_this<redis_socket>, boost::noncopyable {
  public:
   /// Never called from inside a call to the socket.
   class listener {
@@ -147,4 +148,4 @@ class redis_socket : public std::enable_shared_from_this<redis_socket>, pinned {
   std::vector<redis_reply> replies_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -8,7 +8,7 @@
 
 #include <holdfast/redis/connection.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// A handle, like its connection.
 class redis_tag_log {
@@ -32,9 +32,8 @@ class redis_tag_log {
 
   /// It must come before the tag's token is erased.
   task<redis_answer> add(std::string_view name) const {
-    redis_command command =
-        script_on(1, words_of("EVAL", add_script, "1", connection_.names().tag_log(),
-                              group_of(name), std::to_string(random_source()() | 1U)));
+    redis_command command = eval<1>(add_script, connection_.names().tag_log(), group_of(name),
+                                    std::to_string(random_source()() | 1U));
     command.is_change = true;
     task<redis_answer> asked = connection_.try_ask(std::move(command));
     redis_answer answer = co_await std::move(asked);
@@ -82,9 +81,9 @@ class redis_tag_log {
   }
 
   redis_command asking(std::span<const tag_seal> seals) const {
-    redis_words words = words_of("EVAL", read_script, "1", connection_.names().tag_log());
-    for (const tag_seal& seal : seals) words.push_back(group_of(seal.name));
-    return script_on(1, std::move(words));
+    redis_command command = eval<1>(read_script, connection_.names().tag_log());
+    for (const tag_seal& seal : seals) command.words.push_back(group_of(seal.name));
+    return command;
   }
 
   void note(const redis_answer& answer) const {
@@ -97,4 +96,4 @@ class redis_tag_log {
   std::shared_ptr<heard> heard_ = std::make_shared<heard>();
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

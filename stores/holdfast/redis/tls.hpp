@@ -1,9 +1,8 @@
 // TLS over a socket, by Asio. The build defines HOLDFAST_REDIS_TLS where it has found OpenSSL.
 #pragma once
 
-#include <holdfast/base/config.hpp>
 #include <holdfast/redis/address.hpp>
-#include <holdfast/redis/options.hpp>
+#include <holdfast/redis_options.hpp>
 
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
@@ -15,7 +14,7 @@
 #include <boost/asio/ssl/stream.hpp>
 #endif
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 using plain_socket =
     asio::basic_stream_socket<asio::generic::stream_protocol, asio::io_context::executor_type>;
@@ -113,4 +112,4 @@ class redis_tls {
 
 #endif
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

@@ -8,10 +8,10 @@
 #include <holdfast/redis/nodes.hpp>
 #include <holdfast/shared_store.hpp>
 
-namespace holdfast::detail {
+namespace holdfast::redis_detail {
 
 /// For the Redis thread alone, but for `tell` and `mute`.
-class redis_watch final : redis_link::owner, pinned {
+class redis_watch final : redis_link::owner, boost::noncopyable {
  public:
   redis_watch(redis_setup_ptr setup, change_listener& listener, time_span patience)
       : setup_(std::move(setup)), patience_(patience), listener_(&listener) {}
@@ -89,7 +89,7 @@ class redis_watch final : redis_link::owner, pinned {
   // A node that is cut off from its Cluster goes on calling itself a primary.
   void prove(const std::shared_ptr<shard>& of) {
     if (!can_prove(*of) || std::exchange(of->is_proving, true)) return;
-    const time_point asked_at = real_clock::now();
+    const time_point asked_at = steady::now();
     const auto is_sound = std::make_shared<bool>(true);
     if (of->witness->is_cluster()) {
       of->witness->ask({"CLUSTER", "INFO"}, [is_sound](const redis_answer& info) {
@@ -148,4 +148,4 @@ class redis_watch final : redis_link::owner, pinned {
   change_listener* listener_;
 };
 
-}  // namespace holdfast::detail
+}  // namespace holdfast::redis_detail

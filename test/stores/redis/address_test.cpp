@@ -1,3 +1,5 @@
+#include <holdfast/redis/address.hpp>
+
 #include "redis_rig.hpp"
 
 namespace {
@@ -40,15 +42,15 @@ BOOST_AUTO_TEST_CASE(urls_work_as_people_paste_them) {
 }
 
 BOOST_AUTO_TEST_CASE(the_port_may_be_left_out) {
-  BOOST_TEST(detail::redis_address("redis://cache.invalid/1").name() == "cache.invalid:6379");
-  BOOST_TEST(detail::redis_address("redis://[::1]").name() == "[::1]:6379");
-  BOOST_TEST(detail::redis_address("redis+sentinel://[::1]/main").name() == "[::1]:26379");
+  BOOST_TEST(redis_detail::redis_address("redis://cache.invalid/1").name() == "cache.invalid:6379");
+  BOOST_TEST(redis_detail::redis_address("redis://[::1]").name() == "[::1]:6379");
+  BOOST_TEST(redis_detail::redis_address("redis+sentinel://[::1]/main").name() == "[::1]:26379");
 }
 
 BOOST_AUTO_TEST_CASE(seeds_are_listed_as_hosts_or_as_whole_urls) {
   for (const char* url : {"redis://:p,w@a:1,[::1]:2,c", "redis://:p,w@a:1, [::1]:2 , c,/0\n",
                           "redis://:p,w@a:1/0, REDIS://:p,w@[::1]:2,redis://c"}) {
-    const detail::redis_address address(url);
+    const redis_detail::redis_address address(url);
     std::string names;
     for (const auto& seed : address.seeds) names += seed.name() + ' ';
     BOOST_TEST(names + address.password == "a:1 [::1]:2 c:6379 p,w");
