@@ -4,6 +4,8 @@
 #include <holdfast/postgres_journal.hpp>
 #include <holdfast/sqlite_journal.hpp>
 
+#include <boost/algorithm/string/trim.hpp>
+
 inline std::shared_ptr<holdfast::sql_journal> journal_at(const std::string& place) {
   using holdfast::PostgresJournal, holdfast::SqliteJournal;
   const std::string url = boost::trim_copy(place);

@@ -3,6 +3,8 @@
 
 #include <holdfast/sql_journal.hpp>
 
+#include <boost/algorithm/string/trim.hpp>  // Programs that follow the examples have it from here.
+
 namespace holdfast {
 
 class PostgresJournal final : public sql_journal {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <holdfast/repeating_chore.hpp>
 #include <holdfast/runtime/background.hpp>
 #include <holdfast/runtime/loops.hpp>
 #include <holdfast/runtime/timer_service.hpp>
@@ -43,3 +44,5 @@ void background_chore(const environment& env, job chore) {
 }
 
 }  // namespace holdfast::detail
+
+void holdfast::start_chore(std::function<void()> work) { detail::run_chore(std::move(work)); }
