@@ -39,7 +39,7 @@ struct question : pinned {
 using question_ptr = std::shared_ptr<question>;
 
 /// For one queue. Thread-safe.
-class backlog_judge : pinned {
+class ask_shedder : pinned {
   using span = time_point::duration;
 
  public:

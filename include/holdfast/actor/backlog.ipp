@@ -1,7 +1,8 @@
 // How an actor passes over the asks that it cannot answer in time.
 #pragma once
 
-#include <holdfast/actor/ref.hpp>
+#include <holdfast/actor/roster.hpp>
+#include <holdfast/actor/system_state.hpp>
 
 namespace holdfast::detail {
 
@@ -28,8 +29,7 @@ bool cell::takes_up(question_ptr asked, const any_value& message) {
 bool cell::goes_on_with(const any_value& message) {
   if (!asked_) return true;
   const time_point now = system_->env.now();
-  if (passes_over(message, now,
-                  residence_ && residence_->family->backlog.is_hopeless(*asked_, now))) {
+  if (passes_over(message, now, entity_ && entity_->family->backlog.is_hopeless(*asked_, now))) {
     return false;
   }
   asked_->read_journal_at = now;
@@ -54,7 +54,7 @@ bool cell::passes_over(const any_value& message, time_point now, bool is_hopeles
 
 void cell::note_end_of(question& asked, bool is_answered) {
   asked.state = is_answered ? question::asker::has_answer : question::asker::has_given_up;
-  backlog_judge* const of_family = residence_ ? &residence_->family->backlog : nullptr;
+  ask_shedder* const of_family = entity_ ? &entity_->family->backlog : nullptr;
   if (is_answered) {
     if (asked.refused != question::refusal::none) return;
     backlog_.note_answer();

@@ -2,14 +2,21 @@
 #pragma once
 
 #include <holdfast/actor/ref.hpp>
+#include <holdfast/core/operation.hpp>
+#include <holdfast/pipeline/checks.hpp>
+#include <holdfast/task.hpp>
 
 namespace holdfast::detail {
 
 struct no_state {};
 
+template <class Context, class Function, class... Args>
+concept callable_in_context =
+    std::invocable<Function&, Args...> || std::invocable<Function&, Args..., const Context&>;
+
 /// Calls `function(args...)`, and adds the context only if it needs that.
 template <class Context, class Function, class... Args>
-  requires std::invocable<Function&, Args...> || std::invocable<Function&, Args..., const Context&>
+  requires callable_in_context<Context, Function, Args...>
 auto call_in_context(const Context& ctx, Function& function, Args&&... args) {
   if constexpr (std::invocable<Function&, Args...>) {
     return function(std::forward<Args>(args)...);
@@ -17,10 +24,6 @@ auto call_in_context(const Context& ctx, Function& function, Args&&... args) {
     return function(std::forward<Args>(args)..., ctx);
   }
 }
-
-template <class Context, class Function, class... Args>
-concept callable_in_context =
-    std::invocable<Function&, Args...> || std::invocable<Function&, Args..., const Context&>;
 
 /// The message is lent where the handler allows it, so that a supervisor still sees it whole.
 template <class Context, class Handler, class Message, class... State>
@@ -65,16 +68,12 @@ class behaviour final : public cell {
 
  public:
   behaviour(std::shared_ptr<system_state> system, actor_options options, Init init, Handler handler)
-      : behaviour(options.mailbox_size, std::move(system), options, init, handler) {}
-
- private:
-  behaviour(std::size_t mailbox_size, std::shared_ptr<system_state> system, actor_options& options,
-            Init& init, Handler& handler)
-      : cell(std::move(system), std::move(options), letters_),
-        letters_(mailbox_size),
+      : cell(std::move(system), options, letters_),
+        letters_(options.mailbox_size),
         init_(std::move(init)),
         handler_(std::move(handler)) {}
 
+ private:
   template <class Message>
   auto call(const context_type& ctx, Message& message) {
     if constexpr (is_stateless) {
@@ -113,7 +112,7 @@ class behaviour final : public cell {
     return has_ended;
   }
 
-  bool handle(const parcel& timed) override {
+  bool handle(const envelope& timed) override {
     return boost::mp11::mp_with_index<sizeof...(Messages)>(timed.tag, [&](auto tag) {
       using message = boost::mp11::mp_at<std::variant<Messages...>, decltype(tag)>;
       return handle_message(*static_cast<message*>(timed.message));
@@ -173,6 +172,46 @@ class behaviour final : public cell {
   std::optional<Init> init_;
   std::optional<Handler> handler_;
   std::optional<state_type> state_;
+};
+
+template <class... Messages, class Init, class Handler>
+actor_ref<Messages...> spawn_cell(const actor_parent& parent, Init init, Handler handler,
+                                  actor_options options) {
+  const cell_ptr& above = ref_access::cell_of(parent);
+  if (!above) return {};
+  cell_ptr actor = std::make_shared<behaviour<Init, Handler, Messages...>>(
+      above->system(), std::move(options), std::move(init), std::move(handler));
+  actor->enter(above);
+  return ref_access::to<actor_ref<Messages...>>(std::move(actor));
+}
+
+/// For an actor of the library's own that goes on after `error`.
+inline task<void> report_unless_stopped(actor_context<> actor, failure error) {
+  const context& ctx = co_await current_context();
+  if (!ctx.stop_requested()) ref_access::cell_of(actor)->report({}, error, directive::resume);
+}
+
+template <class Gives, class Handler, class States, class... Messages>
+struct handler_check;
+
+template <class Gives, class Handler, class... State, class... Messages>
+struct handler_check<Gives, Handler, std::tuple<State...>, Messages...> {
+  template <class Message>
+  static constexpr bool fits =
+      handles<Gives, actor_context<Messages...>, Handler, Message, State...>;
+
+  using type = first_mistake<
+      mistake::when<!fits<Messages>, mistake::unhandled_message<Handler, Messages>>...>;
+};
+
+/// `States` is a tuple of the state, or of nothing.
+template <class Gives, class Handler, class States, class... Messages>
+using handler_mistake = typename handler_check<Gives, Handler, States, Messages...>::type;
+
+template <class State>
+struct copy_of {
+  State operator()() const { return initial; }
+  State initial;
 };
 
 }  // namespace holdfast::detail

@@ -7,21 +7,33 @@
 #pragma once
 
 #include <holdfast/actor/mailbox.hpp>
-#include <holdfast/actor/roster.hpp>
-#include <holdfast/actor/timer_book.hpp>
-#include <holdfast/actor/turn_runner.hpp>
 #include <holdfast/delay_schedule.hpp>
 #include <holdfast/reply.hpp>
 
+#include <boost/intrusive/set.hpp>
+
+#include <deque>
 #include <list>
 
 namespace holdfast::detail {
 
 class cell;
+class roster;
+class system_state;
+class timer_table;
+class turn_runner;
+struct entity_state;
+
 using cell_ptr = std::shared_ptr<cell>;
 
 /// Why an ask is refused that could not have been answered in time.
 failure too_far_behind();
+
+struct timed_message {
+  std::size_t tag = 0;
+  std::function<std::shared_ptr<void>()> make{};  ///< For each arrival. Copying it is cheap.
+  time_span every{};                              ///< Zero for once.
+};
 
 struct crash {
   std::shared_ptr<void> owner;  ///< Of the message.
@@ -32,11 +44,12 @@ struct crash {
 
 using sibling_hook = boost::intrusive::set_base_hook<boost::intrusive::optimize_size<true>>;
 
-class cell : public turn_taker, public std::enable_shared_from_this<cell>, public sibling_hook {
+class cell : public std::enable_shared_from_this<cell>, public sibling_hook, pinned {
  public:
   const std::string& name() const noexcept { return name_; }
   std::string path() const;
   const std::shared_ptr<system_state>& system() const noexcept { return system_; }
+  const environment& env() const noexcept;
   const mailbox& mail() const noexcept { return mail_; }
   cell_ptr parent() const noexcept { return parent_.lock(); }
 
@@ -49,8 +62,8 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   void enter(const cell_ptr& parent);
 
   /// Nothing if the message is accepted. Else it is a dead letter, and this is why.
-  std::optional<failure> deliver(parcel given, const any_value& shown);
-  task<result<void>> deliver_when_room(parcel given, any_value shown);
+  std::optional<failure> deliver(envelope given, const any_value& shown);
+  task<result<void>> deliver_when_room(envelope given, any_value shown);
 
   bool handles_late_asks() const noexcept { return handles_late_asks_; }
   void note_end_of(question& asked, bool is_answered);
@@ -63,7 +76,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   bool set_timer(std::string name, time_span delay, timed_message message);
   bool cancel_timer(std::string_view name);
 
-  bool is_entity() const noexcept { return residence_ != nullptr; }
+  bool is_entity() const noexcept { return entity_ != nullptr; }
 
   /// Ends an entity's life after the mail that it has in hand. False if it is not idle and must be.
   bool ask_to_leave(bool only_if_idle);
@@ -80,28 +93,16 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   void report(const any_value& message, const failure& error, directive decision) const;
 
  protected:
-  cell(std::shared_ptr<system_state> system, actor_options options, mailbox& mail)
-      : system_(std::move(system)),
-        name_(std::move(options.name)),
-        allowed_restarts_(options.restarts),
-        shutdown_after_(options.shutdown_after),
-        max_concurrent_(options.max_concurrent),
-        handles_late_asks_(options.handles_late_asks),
-        mail_(mail),
-        idle_(shutdown_after_ != forever ? std::make_unique<idle_watch>() : nullptr) {
-    if (!options.on_crash && !options.on_child_crash && !options.after_stop) return;
-    hooks_ = std::make_unique<hooks>(hooks{std::move(options.on_crash),
-                                           std::move(options.on_child_crash),
-                                           std::move(options.after_stop)});
-  }
-  ~cell() = default;
+  /// It takes the name and the hooks out of `options`.
+  cell(std::shared_ptr<system_state> system, actor_options& options, mailbox& mail);
+  ~cell();
 
   /// Makes the state, now or in a task, and then calls `started` or `crashed`.
   virtual void start() = 0;
 
   /// Handles a lent message, or a timer's. False if a task is doing so.
   virtual bool handle(std::size_t index) = 0;
-  virtual bool handle(const parcel& timed) = 0;
+  virtual bool handle(const envelope& timed) = 0;
 
   virtual any_value state() const noexcept = 0;
 
@@ -119,6 +120,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 
  private:
   friend roster;
+  friend turn_runner;
 
   /// Only an entity is `leaving` or `asleep`.
   enum class phase : unsigned char {
@@ -192,7 +194,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   // turns.ipp
   void schedule();
   void interrupt();
-  void take_turn(turn_runner& runner) noexcept override;
+  void take_turn(turn_runner& runner) noexcept;
   step choose();
   step choose_work();
   step choose_rest();
@@ -237,9 +239,9 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
   const std::size_t max_concurrent_;
   const bool handles_late_asks_;
   mailbox& mail_;
-  backlog_judge backlog_;
+  ask_shedder backlog_;
   std::weak_ptr<cell> parent_;
-  std::unique_ptr<residence> residence_;
+  std::unique_ptr<entity_state> entity_;
 
   // For turns only. Each is made only for an actor that needs it.
   std::unique_ptr<hooks> hooks_;
@@ -254,7 +256,7 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
                              boost::intrusive::constant_time_size<false>>
       children_;
   std::list<crash> crashes_;
-  std::unique_ptr<timer_book> timers_;
+  std::unique_ptr<timer_table> timers_;
   std::unique_ptr<const failure> cause_;           // Of the reset or the stop under way.
   std::stop_source stop_tasks_{std::nostopstate};  // One for each life between resets.
   unsigned tasks_ = 0;
@@ -267,5 +269,3 @@ class cell : public turn_taker, public std::enable_shared_from_this<cell>, publi
 };
 
 }  // namespace holdfast::detail
-
-// The definitions need ref.hpp, which includes them.

@@ -1,9 +1,9 @@
 // A family of persistent actors, each known by an id, and live only while it is needed.
 #pragma once
 
-#include <holdfast/actor/entity_options.hpp>
 #include <holdfast/actor/family_reminders.hpp>
 #include <holdfast/actor/journal_writer.hpp>
+#include <holdfast/actor/roster.hpp>
 
 namespace holdfast {
 

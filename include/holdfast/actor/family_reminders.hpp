@@ -3,7 +3,6 @@
 // An entity's reminders enter its mailbox one at a time, so its commands never wait behind many.
 #pragma once
 
-#include <holdfast/actor/entity_options.hpp>
 #include <holdfast/actor/reminders.hpp>
 
 #include <deque>

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <holdfast/actor/event_source.hpp>
-#include <holdfast/core/sleep.hpp>
-#include <holdfast/journal.hpp>
 #include <holdfast/stream.hpp>
 
 namespace holdfast {

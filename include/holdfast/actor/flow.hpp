@@ -1,7 +1,7 @@
 // Streams between actors. The consumer asks for each item, so nothing is pulled ahead of it.
 #pragma once
 
-#include <holdfast/actor/messaging.hpp>
+#include <holdfast/actor.hpp>
 #include <holdfast/stream.hpp>
 
 namespace holdfast::flow {

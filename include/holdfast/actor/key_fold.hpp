@@ -3,7 +3,6 @@
 
 #include <holdfast/actor/event_source.hpp>
 #include <holdfast/core/operation.hpp>
-#include <holdfast/journal.hpp>
 
 namespace holdfast::detail {
 
@@ -90,14 +89,10 @@ class key_fold {
     return records;
   }
 
-  task<void> append(std::vector<journal_record> records) {
-    const auto write = [&] { return journal_->append(source_.key, sequence_, std::move(records)); };
-    co_await call_journal(write);
-  }
-
-  task<void> append(std::vector<journal_record> records, const timer_writes& timers) {
+  template <std::same_as<timer_writes>... Timers>
+  task<void> append(std::vector<journal_record> records, const Timers&... timers) {
     const auto write = [&] {
-      return journal_->append(source_.key, sequence_, std::move(records), timers);
+      return journal_->append(source_.key, sequence_, std::move(records), timers...);
     };
     co_await call_journal(write);
   }

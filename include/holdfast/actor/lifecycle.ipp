@@ -1,9 +1,31 @@
 // How an actor joins its family, takes messages in, and stops.
 #pragma once
 
-#include <holdfast/actor/ref.hpp>
+#include <holdfast/actor/behaviour.hpp>
+#include <holdfast/actor/roster.hpp>
+#include <holdfast/actor/timer_table.hpp>
+#include <holdfast/actor/turn_runner.hpp>
 
 namespace holdfast::detail {
+
+cell::cell(std::shared_ptr<system_state> system, actor_options& options, mailbox& mail)
+    : system_(std::move(system)),
+      name_(std::move(options.name)),
+      allowed_restarts_(options.restarts),
+      shutdown_after_(options.shutdown_after),
+      max_concurrent_(options.max_concurrent),
+      handles_late_asks_(options.handles_late_asks),
+      mail_(mail),
+      idle_(shutdown_after_ != forever ? std::make_unique<idle_watch>() : nullptr) {
+  if (!options.on_crash && !options.on_child_crash && !options.after_stop) return;
+  hooks_ =
+      std::make_unique<hooks>(hooks{std::move(options.on_crash), std::move(options.on_child_crash),
+                                    std::move(options.after_stop)});
+}
+
+cell::~cell() = default;
+
+const environment& cell::env() const noexcept { return system_->env; }
 
 std::string cell::path() const {
   std::vector<std::string> names;
@@ -81,7 +103,7 @@ failure cell::made_before_fork() {
       std::system_error(errc::actor_stopped, "its system was made before a fork: make a new one"));
 }
 
-std::optional<failure> cell::deliver(parcel given, const any_value& shown) {
+std::optional<failure> cell::deliver(envelope given, const any_value& shown) {
   if (system_->is_inherited()) return made_before_fork();
   std::unique_lock<std::mutex> lock(mutex_);
   std::optional<failure> refusal;
@@ -99,11 +121,11 @@ std::optional<failure> cell::deliver(parcel given, const any_value& shown) {
   return refusal;
 }
 
-task<result<void>> cell::deliver_when_room(parcel given, any_value shown) {
+task<result<void>> cell::deliver_when_room(envelope given, any_value shown) {
   if (system_->is_inherited()) co_return made_before_fork();
   context& ctx = co_await current_context();
   if (!ctx.stop_requested()) {
-    task_line<parcel>::place place(mail_.senders, mutex_, ctx, given);
+    task_line<envelope>::place place(mail_.senders, mutex_, ctx, given);
     bool must_wait = false;
     {
       std::unique_lock<std::mutex> lock(mutex_);
@@ -236,7 +258,7 @@ void cell::leave_family(bool can_return) {
     if (above && above->children_.empty() && above->is_interrupted()) above->schedule();
   }
   lock.unlock();
-  if (is_entity()) residence_->family->settle();
+  if (is_entity()) entity_->family->settle();
 }
 
 bool cell::has_stopped() {

@@ -16,7 +16,7 @@
 namespace holdfast::detail {
 
 /// A message on its way in. It is moved from only if it is accepted.
-struct parcel {
+struct envelope {
   std::size_t tag = 0;  ///< Its type's place among those that the actor takes.
   void* message = nullptr;
   bool needs_no_room = false;  ///< A flow's last message, or a durable timer's reminder.
@@ -30,12 +30,12 @@ using dropped_mail = std::function<void(const std::function<void(const any_value
 /// Hold the actor's lock, unless a function says otherwise.
 class mailbox : pinned {
  public:
-  task_line<parcel> senders;
+  task_line<envelope> senders;
 
   /// Nothing if it takes no such message. It needs no lock.
   virtual std::optional<std::size_t> tag_of(const std::type_info& type) const noexcept = 0;
 
-  bool offer(parcel& given) {
+  bool offer(envelope& given) {
     if (given.needs_no_room || (senders.empty() && has_room())) accept(given);
     return given.is_accepted;
   }
@@ -88,7 +88,7 @@ class mailbox : pinned {
   explicit mailbox(std::size_t capacity) noexcept : capacity_(capacity) {}
   ~mailbox() = default;
 
-  virtual void push(const parcel& given) = 0;
+  virtual void push(const envelope& given) = 0;
   virtual void swap_buffers() noexcept = 0;
   virtual dropped_mail remove(bool with_lent) = 0;
 
@@ -99,7 +99,7 @@ class mailbox : pinned {
     return !is_shut_ && (most < capacity_ || most - taken_ < capacity_);
   }
 
-  void accept(parcel& given) {
+  void accept(envelope& given) {
     push(given);
     ++inbox_count_;
     given.is_accepted = true;
@@ -153,7 +153,7 @@ class mailbox_of final : public mailbox {
   };
   using letters = std::vector<letter>;
 
-  void push(const parcel& given) override {
+  void push(const envelope& given) override {
     boost::mp11::mp_with_index<sizeof...(Messages)>(given.tag, [&](auto tag) {
       using message = std::variant_alternative_t<tag, std::variant<Messages...>>;
       inbox_.emplace_back(std::in_place_index<tag>, *static_cast<message*>(given.message),

@@ -1,11 +1,9 @@
-// Sending to an actor: at once, when there is room, or for a reply.
+// How a message, an ask or a timer gets to an actor.
 #pragma once
 
-#include <holdfast/actor/spawn.hpp>
+#include <holdfast/actor/behaviour.hpp>
 
-namespace holdfast {
-
-namespace detail {
+namespace holdfast::detail {
 
 template <class Given, class Message>
 concept converts_whole = std::convertible_to<Given, Message> && requires {
@@ -46,9 +44,9 @@ template <class Message>
 task<result<void>> deliver_when_room(actor_ref<Message> actor, Message message) {
   const cell_ptr& target = ref_access::cell_of(actor);
   if (!target) co_return failure(errc::actor_stopped);
-  const parcel given{ref_access::tag_of<Message>(actor),
-                     static_cast<void*>(std::addressof(message))};
-  co_return co_await with_environment(target->system()->env,
+  const envelope given{ref_access::tag_of<Message>(actor),
+                       static_cast<void*>(std::addressof(message))};
+  co_return co_await with_environment(target->env(),
                                       target->deliver_when_room(given, any_value::of(message)));
 }
 
@@ -87,7 +85,7 @@ task<result<T>> converse(actor_ref<Message> actor, Make make, time_span timeout)
   if (!target) co_return failure(errc::actor_stopped);
   context& ctx = co_await current_context();
   if (ctx.stop_requested()) co_return ctx.stop_failure();
-  const environment& env = target->system()->env;
+  const environment& env = target->env();
   const bool shares_clock = ctx.env().simulation() == env.simulation();
   const question_ptr asked = make_recycled<question>(
       env.now(), timeout, shares_clock ? time_span(ctx.remaining()) : forever);
@@ -122,68 +120,24 @@ task<result<T>> start_query(const actor_ref<Messages...>& actor, Make&& make, ti
   }
 }
 
-}  // namespace detail
-
-/// Never waits. False if the mailbox is full or the actor has stopped: that is a dead letter.
-template <class Given, class... Messages>
-bool dispatch(const actor_ref<Messages...>& actor, Given&& message) {
-  if constexpr (mistake::report<detail::message_mistake<Given, Messages...>>) {
-    using taken = detail::message_for<Given, Messages...>;
-    return !detail::deliver<taken>(actor, std::forward<Given>(message));
+template <bool repeats, class Given, class... Messages>
+bool start_timer(const actor_ref<Messages...>& actor, std::string name, time_span span,
+                 Given&& given) {
+  if constexpr (mistake::report<message_mistake<Given, Messages...>>) {
+    using message = message_for<Given, Messages...>;
+    const cell_ptr& target = ref_access::cell_of(actor);
+    if (!target) return false;
+    timed_message timed{ref_access::tag_of<message>(actor)};
+    auto kept = std::make_shared<message>(std::forward<Given>(given));
+    if constexpr (repeats) {
+      timed.make = [kept] { return std::make_shared<message>(std::as_const(*kept)); };
+      timed.every = span;
+    } else {
+      timed.make = [kept] { return kept; };
+    }
+    return target->set_timer(std::move(name), span, std::move(timed));
   }
   return false;
 }
 
-/// Waits in line for room in the mailbox. It fails if the actor, or the task, is stopped first.
-template <class Given, class... Messages>
-task<result<void>> send(const actor_ref<Messages...>& actor, Given&& message) {
-  return detail::start_send<true>(actor, std::forward<Given>(message));
-}
-
-/// `send`, blocking.
-template <class Given, class... Messages>
-result<void> wait_send(const actor_ref<Messages...>& actor, Given&& message,
-                       const std::stop_token& stop = {}) {
-  return sync_wait(detail::start_send<false>(actor, std::forward<Given>(message)), stop);
-}
-
-/// `send`, completing with `void(result<void>)`.
-template <class Given, class... Messages, class Token = asio::use_awaitable_t<>>
-auto async_send(const actor_ref<Messages...>& actor, Given&& message, Token&& token = {}) {
-  return detail::initiate<detail::as_result>(
-      detail::start_send<detail::is_awaited_with<Token, void>>(actor, std::forward<Given>(message)),
-      {}, std::forward<Token>(token));
-}
-
-/// Dispatches `make(reply<T>)`, and blocks for the reply. If the message is refused, dropped or
-/// crashes the actor, it fails at once with that reason. The actor does not start on it once the
-/// query has timed out or been stopped. Name `T` only for a generic `make`.
-template <class T = detail::deduced, class Make, class... Messages>
-result<detail::reply_t<T, Make>> query(const actor_ref<Messages...>& actor, Make&& make,
-                                       time_span timeout, const std::stop_token& stop = {}) {
-  return sync_wait(detail::start_query<detail::reply_t<T, Make>, false>(
-                       actor, std::forward<Make>(make), timeout),
-                   stop);
-}
-
-/// `query`, as a task: for a handler, or as a pipeline's operation.
-template <class T = detail::deduced, class Make, class... Messages>
-task<result<detail::reply_t<T, Make>>> ask(const actor_ref<Messages...>& actor, Make&& make,
-                                           time_span timeout) {
-  return detail::start_query<detail::reply_t<T, Make>, true>(actor, std::forward<Make>(make),
-                                                             timeout);
-}
-
-/// `query`, completing with `void(result<T>)`.
-template <class T = detail::deduced, class Make, class... Messages,
-          class Token = asio::use_awaitable_t<>>
-auto async_query(const actor_ref<Messages...>& actor, Make&& make, time_span timeout,
-                 Token&& token = {}) {
-  using value = detail::reply_t<T, Make>;
-  return detail::initiate<detail::as_result>(
-      detail::start_query<value, detail::is_awaited_with<Token, value>>(
-          actor, std::forward<Make>(make), timeout),
-      {}, std::forward<Token>(token));
-}
-
-}  // namespace holdfast
+}  // namespace holdfast::detail

@@ -1,8 +1,8 @@
 // A named reader of a journal's events, as an actor that outlasts its failures.
 #pragma once
 
+#include <holdfast/actor.hpp>
 #include <holdfast/actor/projector.hpp>
-#include <holdfast/actor/timers.hpp>
 
 namespace holdfast {
 

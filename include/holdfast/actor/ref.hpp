@@ -124,4 +124,21 @@ class actor_context : public actor_context<> {
   const actor_context<>& base() const noexcept { return *this; }
 };
 
+class actor_system;
+
+/// What an actor can be spawned under: a system, a reference or a context.
+class actor_parent {
+ public:
+  actor_parent(const actor_system& system) noexcept;
+  actor_parent(const actor_context<>& ctx) noexcept : cell_(detail::ref_access::cell_of(ctx)) {}
+
+  template <class... Messages>
+  actor_parent(const actor_ref<Messages...>& ref) noexcept
+      : cell_(detail::ref_access::cell_of(ref)) {}
+
+ private:
+  friend detail::ref_access;
+  detail::cell_ptr cell_;
+};
+
 }  // namespace holdfast

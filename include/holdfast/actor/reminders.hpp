@@ -4,13 +4,13 @@
 // and handles it only if it is there and due. So one too many does no harm.
 #pragma once
 
-#include <holdfast/actor/effect.hpp>
-#include <holdfast/actor/timers.hpp>
+#include <holdfast/actor.hpp>
+#include <holdfast/actor/event_source.hpp>
 
 namespace holdfast::detail {
 
 inline calendar_time calendar_now(const actor_context<>& ctx) noexcept {
-  return calendar_now(ref_access::cell_of(ctx)->system()->env);
+  return calendar_now(ref_access::cell_of(ctx)->env());
 }
 
 struct no_reminders {};

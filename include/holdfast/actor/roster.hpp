@@ -6,32 +6,22 @@
 // are idle at once, and failing that the oldest, after the mail that they have in hand.
 #pragma once
 
-#include <holdfast/actor/backlog.hpp>
-#include <holdfast/base/intrusive_list.hpp>
+#include <holdfast/actor/cell.hpp>
 
-#include <atomic>
-#include <functional>
-#include <memory>
-#include <mutex>
-#include <string>
 #include <unordered_map>
 
 namespace holdfast::detail {
 
-class cell;
-class roster;
-class system_state;
-
 /// What an entity has beyond an actor.
-struct residence : pinned {
+struct entity_state : pinned {
   enum class standing : unsigned char { away, waiting, staying, going, yielding };
 
   struct link : plain_list_hook {
     cell* of = nullptr;
   };
 
-  residence(std::shared_ptr<roster> in, cell& entity);
-  ~residence();
+  entity_state(std::shared_ptr<roster> in, cell& entity);
+  ~entity_state();
 
   const std::shared_ptr<roster> family;
   const std::string id;
@@ -54,43 +44,40 @@ struct residence : pinned {
 
 class roster : public std::enable_shared_from_this<roster>, pinned {
  public:
-  using maker = std::function<std::shared_ptr<cell>(std::string id)>;
+  using maker = std::function<cell_ptr(std::string id)>;
 
   roster(std::size_t max_live, std::size_t max_waiting) noexcept
       : max_live_(max_live), max_waiting_(max_waiting) {}
 
   /// The one cell with this id, which `make` makes if there is none.
-  std::shared_ptr<cell> find(std::string_view id, const std::shared_ptr<cell>& parent,
-                             const maker& make);
+  cell_ptr find(std::string_view id, const cell_ptr& parent, const maker& make);
 
   std::size_t live() const noexcept { return live_; }
 
   // For the rest, hold the lock of the family's cell, and no entity's.
   bool has_room() const noexcept { return waiting_.size() < max_waiting_; }
-  void line_up(residence& entity) noexcept;
-  void note_rest(residence& entity) noexcept;
-  void strike(residence& entity) noexcept;
+  void move(entity_state& entity, entity_state::standing to) noexcept;
+  void note_rest(entity_state& entity) noexcept;
 
   /// Gives out the free places, and has one entity leave for each that still waits.
   void settle();
 
-  backlog_judge backlog;  ///< It needs no lock.
+  ask_shedder backlog;  ///< It needs no lock.
 
  private:
-  friend residence;
+  friend entity_state;
 
   struct hash_of_text : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
-  void move(residence& entity, residence::standing to) noexcept;
-  void unlist_idle(residence& entity) noexcept;
+  void unlist_idle(entity_state& entity) noexcept;
 
   const std::size_t max_live_;
   const std::size_t max_waiting_;
-  intrusive_list<residence::link, true> waiting_;
-  intrusive_list<residence::link> staying_;  // The oldest first.
-  intrusive_list<residence::link> idle_;     // As they came to rest. Some are at work again.
+  intrusive_list<entity_state::link, true> waiting_;
+  intrusive_list<entity_state::link> staying_;  // The oldest first.
+  intrusive_list<entity_state::link> idle_;     // As they came to rest. Some are at work again.
   std::size_t going_ = 0;
   std::size_t yielding_ = 0;
   std::atomic<std::size_t> live_{0};

@@ -1,16 +1,17 @@
 // How an entity wakes, gets a place, and goes back to sleep.
 #pragma once
 
-#include <holdfast/actor/ref.hpp>
+#include <holdfast/actor/roster.hpp>
+#include <holdfast/actor/system_state.hpp>
 
 namespace holdfast::detail {
 
-residence::residence(std::shared_ptr<roster> in, cell& entity)
+entity_state::entity_state(std::shared_ptr<roster> in, cell& entity)
     : family(std::move(in)), id(entity.name()), system(entity.system()) {
   in_line.of = in_idle.of = &entity;
 }
 
-residence::~residence() {
+entity_state::~entity_state() {
   if (system->is_inherited()) return;
   const std::lock_guard lock(family->directory_mutex_);
   const auto listed = family->directory_.find(id);
@@ -29,14 +30,14 @@ cell_ptr roster::find(std::string_view id, const cell_ptr& parent, const maker& 
   made = make(std::string(id));
   made->parent_ = parent;
   made->phase_ = cell::phase::asleep;
-  made->residence_ = std::make_unique<residence>(shared_from_this(), *made);
+  made->entity_ = std::make_unique<entity_state>(shared_from_this(), *made);
   directory_.insert_or_assign(std::string(id), made);
   return made;
 }
 
-void roster::move(residence& entity, residence::standing to) noexcept {
-  using enum residence::standing;
-  const residence::standing from = std::exchange(entity.now, to);
+void roster::move(entity_state& entity, entity_state::standing to) noexcept {
+  using enum entity_state::standing;
+  const entity_state::standing from = std::exchange(entity.now, to);
   if (from == waiting) waiting_.erase(waiting_.iterator_to(entity.in_line));
   if (from == staying) staying_.erase(staying_.iterator_to(entity.in_line));
   if (from == going) --going_;
@@ -50,15 +51,12 @@ void roster::move(residence& entity, residence::standing to) noexcept {
   unlist_idle(entity);
 }
 
-void roster::unlist_idle(residence& entity) noexcept {
+void roster::unlist_idle(entity_state& entity) noexcept {
   if (std::exchange(entity.is_listed_idle, false)) idle_.erase(idle_.iterator_to(entity.in_idle));
 }
 
-void roster::line_up(residence& entity) noexcept { move(entity, residence::standing::waiting); }
-void roster::strike(residence& entity) noexcept { move(entity, residence::standing::away); }
-
-void roster::note_rest(residence& entity) noexcept {
-  if (entity.now != residence::standing::staying) return;
+void roster::note_rest(entity_state& entity) noexcept {
+  if (entity.now != entity_state::standing::staying) return;
   unlist_idle(entity);
   idle_.push_back(entity.in_idle);
   entity.is_listed_idle = true;
@@ -68,17 +66,17 @@ void roster::note_rest(residence& entity) noexcept {
 void roster::settle() {
   while (!waiting_.empty() && live_ < max_live_) {
     cell& entity = *waiting_.front().of;
-    move(*entity.residence_, residence::standing::staying);
+    move(*entity.entity_, entity_state::standing::staying);
     entity.take_place();
   }
   while (going_ < waiting_.size() && !idle_.empty()) {
     cell& entity = *idle_.front().of;
-    unlist_idle(*entity.residence_);
-    if (entity.ask_to_leave(true)) move(*entity.residence_, residence::standing::going);
+    unlist_idle(*entity.entity_);
+    if (entity.ask_to_leave(true)) move(*entity.entity_, entity_state::standing::going);
   }
   while (going_ + yielding_ < waiting_.size() && !staying_.empty()) {
     cell& entity = *staying_.front().of;
-    move(*entity.residence_, residence::standing::yielding);
+    move(*entity.entity_, entity_state::standing::yielding);
     entity.ask_to_leave(false);
   }
 }
@@ -96,7 +94,7 @@ std::optional<failure> cell::wake(std::unique_lock<std::mutex>& lock, bool can_w
 std::optional<failure> cell::line_up(bool can_wait) {
   const cell_ptr above = parent();
   if (!above) return failure(errc::actor_stopped);
-  roster& family = *residence_->family;
+  roster& family = *entity_->family;
   const std::lock_guard family_lock(above->mutex_);
   std::unique_lock<std::mutex> lock(mutex_);
   if (phase_ != phase::asleep) return std::nullopt;
@@ -107,14 +105,14 @@ std::optional<failure> cell::line_up(bool can_wait) {
   self_ = shared_from_this();
   phase_ = phase::unborn;
   lock.unlock();
-  family.line_up(*residence_);
+  family.move(*entity_, entity_state::standing::waiting);
   family.settle();
   return std::nullopt;
 }
 
 void cell::take_place() {
   const std::lock_guard lock(mutex_);
-  residence_->has_place = true;
+  entity_->has_place = true;
   mail_.shut(false);
   mail_.admit_senders();
   schedule();
@@ -124,17 +122,17 @@ bool cell::ask_to_leave(bool only_if_idle) {
   if (system_->is_inherited()) return false;
   const std::lock_guard lock(mutex_);
   if (only_if_idle && (tasks_ != 0 || mail_.has_mail())) return false;
-  residence_->must_leave = residence_->has_place;
+  entity_->must_leave = entity_->has_place;
   schedule();
   return true;
 }
 
 void cell::tell_of_rest() {
-  residence_->has_told_of_rest = true;
+  entity_->has_told_of_rest = true;
   const cell_ptr above = parent();
   const std::lock_guard family_lock(above->mutex_);
-  residence_->family->note_rest(*residence_);
-  residence_->family->settle();
+  entity_->family->note_rest(*entity_);
+  entity_->family->settle();
 }
 
 void cell::leave() {
@@ -148,16 +146,16 @@ void cell::leave() {
 // With both locks held, at the end of a life.
 bool cell::prepare_next_life() {
   const bool goes_on = phase_ == phase::leaving && mail_.has_mail();
-  residence_->has_place = residence_->must_leave = false;
-  residence_->has_worked = residence_->has_told_of_rest = false;
-  residence_->family->strike(*residence_);
+  entity_->has_place = entity_->must_leave = false;
+  entity_->has_worked = entity_->has_told_of_rest = false;
+  entity_->family->move(*entity_, entity_state::standing::away);
   stop_tasks_ = std::stop_source(std::nostopstate);
   if (!goes_on) {
     is_draining_ = false;
     return false;
   }
   phase_ = phase::unborn;
-  residence_->family->line_up(*residence_);
+  entity_->family->move(*entity_, entity_state::standing::waiting);
   return true;
 }
 

@@ -1,7 +1,8 @@
 // What follows a crash: who decides, and how the decision is carried out.
 #pragma once
 
-#include <holdfast/actor/ref.hpp>
+#include <holdfast/actor/behaviour.hpp>
+#include <holdfast/actor/system_state.hpp>
 
 namespace holdfast::detail {
 

@@ -19,11 +19,9 @@ class actor_system : detail::pinned {
       : actor_system(std::move(executor), environment(), std::move(options)) {}
 
   /// On the clock and the loop of `env`.
-  explicit actor_system(const environment& env, system_options options = {})
-      : actor_system(detail::background_loop(env).get_executor(), env, std::move(options)) {}
+  explicit actor_system(const environment& env, system_options options = {});
 
-  actor_system(asio::any_io_executor executor, const environment& env, system_options options = {})
-      : root_(make_root(env, std::move(executor), std::move(options), false)) {}
+  actor_system(asio::any_io_executor executor, const environment& env, system_options options = {});
 
   ~actor_system();
 
@@ -40,23 +38,13 @@ class actor_system : detail::pinned {
   static task<void> shut_down(detail::cell_ptr root, stop_mode mode);
   void stop_and_wait() const;
 
-  /// An io_context, unlike a thread_pool, can be run by a task that joins others in place.
-  struct own_threads {
-    explicit own_threads(std::size_t count);
-
-    /// Once the loop is out of work.
-    void join() {
-      stays_open.reset();
-      threads.clear();
-    }
-
-    asio::io_context loop;
-    std::vector<std::jthread> threads;
-    asio::executor_work_guard<asio::io_context::executor_type> stays_open{loop.get_executor()};
-  };
+  struct own_threads;
 
   std::unique_ptr<own_threads> threads_;
   const detail::cell_ptr root_;
 };
+
+inline actor_parent::actor_parent(const actor_system& system) noexcept
+    : actor_parent(system.root()) {}
 
 }  // namespace holdfast

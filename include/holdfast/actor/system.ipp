@@ -1,12 +1,33 @@
 #pragma once
 
 #include <holdfast/actor/system.hpp>
+#include <holdfast/actor/system_state.hpp>
 
 namespace holdfast {
 
-actor_system::own_threads::own_threads(std::size_t count) : loop(static_cast<int>(count)) {
-  while (threads.size() < count) threads.emplace_back([this] { loop.run(); });
-}
+/// An io_context, unlike a thread_pool, can be run by a task that joins others in place.
+struct actor_system::own_threads {
+  explicit own_threads(std::size_t count) : loop(static_cast<int>(count)) {
+    while (threads.size() < count) threads.emplace_back([this] { loop.run(); });
+  }
+
+  /// Once the loop is out of work.
+  void join() {
+    stays_open.reset();
+    threads.clear();
+  }
+
+  asio::io_context loop;
+  std::vector<std::jthread> threads;
+  asio::executor_work_guard<asio::io_context::executor_type> stays_open{loop.get_executor()};
+};
+
+actor_system::actor_system(const environment& env, system_options options)
+    : actor_system(detail::background_loop(env).get_executor(), env, std::move(options)) {}
+
+actor_system::actor_system(asio::any_io_executor executor, const environment& env,
+                           system_options options)
+    : root_(make_root(env, std::move(executor), std::move(options), false)) {}
 
 actor_system::actor_system(system_options options)
     : threads_(std::make_unique<own_threads>(
@@ -40,7 +61,7 @@ actor_system::~actor_system() {
 task<void> actor_system::shut_down(detail::cell_ptr root, stop_mode mode) {
   mode == stop_mode::now ? root->stop() : root->drain();
   [[maybe_unused]] const result<void> stopped =
-      co_await shielded(with_environment(root->system()->env, root->until_stopped()));
+      co_await shielded(with_environment(root->env(), root->until_stopped()));
 }
 
 detail::cell_ptr actor_system::make_root(const environment& env, asio::any_io_executor executor,

@@ -1,13 +1,10 @@
 // What the actors of one system share. References to them may keep it after the system has gone.
 #pragma once
 
-#include <holdfast/actor/options.hpp>
-#include <holdfast/core/operation.hpp>
+#include <holdfast/actor/cell.hpp>
 #include <holdfast/runtime/joinable_loop.hpp>
 
 namespace holdfast::detail {
-
-class cell;
 
 class system_state : pinned {
  public:

@@ -1,7 +1,9 @@
 // How an actor's timers are set, and wake it.
 #pragma once
 
-#include <holdfast/actor/ref.hpp>
+#include <holdfast/actor/behaviour.hpp>
+#include <holdfast/actor/system_state.hpp>
+#include <holdfast/actor/timer_table.hpp>
 
 namespace holdfast::detail {
 
@@ -10,7 +12,7 @@ bool cell::set_timer(std::string name, time_span delay, timed_message message) {
   std::optional<timed_message> replaced;
   const std::lock_guard lock(mutex_);
   if (is_interrupted() || is_draining_) return false;
-  if (!timers_) timers_ = std::make_unique<timer_book>();
+  if (!timers_) timers_ = std::make_unique<timer_table>();
   replaced = timers_->cancel(name);
   timers_->set(std::move(name), later(system_->env.now(), delay), std::move(message));
   schedule();
@@ -37,12 +39,12 @@ void cell::ring() {
   asked_.reset();
   const result<std::shared_ptr<void>> message = outcome_of(std::cref(due.make));
   if (!message) return report({}, message.error(), directive::resume);
-  handle(parcel{due.tag, message->get()});
+  handle(envelope{due.tag, message->get()});
 }
 
 void cell::arm_timers() {
   std::unique_lock<std::mutex> lock(mutex_);
-  const timer_book::wake_up next = timers_->armed = timers_->next();
+  const timer_table::wake_up next = timers_->armed = timers_->next();
   lock.unlock();
   timers_->alarm.emplace(system_->loop->timers(), next.at, next.kind,
                          callback::to<&cell::on_timer_alarm>(*this));
@@ -55,7 +57,7 @@ void cell::on_timer_alarm() noexcept {
 }
 
 void cell::drop_timers() {
-  std::unique_ptr<timer_book> dropped;
+  std::unique_ptr<timer_table> dropped;
   const std::lock_guard lock(mutex_);
   dropped.swap(timers_);
 }

@@ -5,43 +5,32 @@
 // slow, and ends the conversation's hold on the thread.
 #pragma once
 
+#include <holdfast/actor/cell.hpp>
 #include <holdfast/actor/system_state.hpp>
 
 namespace holdfast::detail {
 
-class turn_runner;
-
-class turn_taker : pinned {
- public:
-  virtual void take_turn(turn_runner& runner) noexcept = 0;
-
- protected:
-  ~turn_taker() = default;
-};
-
 class turn_runner : pinned {
-  using taker_ptr = std::shared_ptr<turn_taker>;
-
  public:
   /// Gives `actor` a turn, soon and never in place.
-  static void schedule(const system_state& system, taker_ptr actor) {
+  static void schedule(const system_state& system, cell_ptr actor) {
     turn_runner* const here = current();
     if (here == nullptr || !here->hold(system, actor)) post(system, std::move(actor));
   }
 
   /// The same, behind the other work on the loop.
-  static void post(const system_state& system, taker_ptr actor) {
+  static void post(const system_state& system, cell_ptr actor) {
     post(*system.loop, system, std::move(actor));
   }
 
   /// For an actor that is sent more: it should not wait for the sender to end.
-  static void hurry(const turn_taker& actor) {
+  static void hurry(const cell& actor) {
     if (current() != nullptr && current()->last_held_ == &actor) current()->let_go();
   }
 
   /// Sends the actor that was to run next to the loop.
   void let_go() {
-    if (taker_ptr actor = take()) post(*loop_, system_, std::move(actor));
+    if (cell_ptr actor = take()) post(*loop_, system_, std::move(actor));
   }
 
  private:
@@ -59,16 +48,16 @@ class turn_runner : pinned {
   }
 
   // The actor keeps `system` alive, and the first one outlives the runner.
-  static void post(const joinable_loop& loop, const system_state& system, taker_ptr actor) {
+  static void post(const joinable_loop& loop, const system_state& system, cell_ptr actor) {
     loop.executor().execute([&system, first = std::move(actor)] {
       turn_runner runner(system);
       first->take_turn(runner);
-      while (const taker_ptr next = runner.take()) next->take_turn(runner);
+      while (const cell_ptr next = runner.take()) next->take_turn(runner);
     });
   }
 
   // Never on virtual time, where a real timer would make runs differ.
-  bool hold(const system_state& system, taker_ptr& actor) {
+  bool hold(const system_state& system, cell_ptr& actor) {
     if (&system != &system_ || system.env.simulation() != nullptr) return false;
     if (slot_.load(std::memory_order_relaxed) != slot::empty) return false;
     if (!timer_) {
@@ -83,7 +72,7 @@ class turn_runner : pinned {
     return false;
   }
 
-  taker_ptr take() noexcept {
+  cell_ptr take() noexcept {
     if (slot_.load(std::memory_order_relaxed) != slot::full) return nullptr;
     return change(slot::full, slot::empty) ? std::move(held_) : nullptr;
   }
@@ -97,8 +86,8 @@ class turn_runner : pinned {
   const system_state& system_;
   turn_runner* const outer_;
   std::shared_ptr<const joinable_loop> loop_;
-  const turn_taker* last_held_ = nullptr;
-  taker_ptr held_;  // Belongs to whoever changes the slot from full.
+  const cell* last_held_ = nullptr;
+  cell_ptr held_;  // Belongs to whoever changes the slot from full.
   std::atomic<slot> slot_{slot::empty};
   std::optional<timer> timer_;  // Last, so that its callback has ended before the rest goes.
 };

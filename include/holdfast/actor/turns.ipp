@@ -1,7 +1,9 @@
 // What an actor does next, and when.
 #pragma once
 
-#include <holdfast/actor/cell.hpp>
+#include <holdfast/actor/roster.hpp>
+#include <holdfast/actor/timer_table.hpp>
+#include <holdfast/actor/turn_runner.hpp>
 
 namespace holdfast::detail {
 
@@ -26,7 +28,7 @@ cell::step cell::choose() {
     if ((tasks_ != 0 && !is_abandoned_) || !children_.empty()) return step::rest;
     return phase_ == phase::resetting ? step::restart : step::end;
   }
-  if (phase_ == phase::unborn && tasks_ == 0 && (!residence_ || residence_->has_place)) {
+  if (phase_ == phase::unborn && tasks_ == 0 && (!entity_ || entity_->has_place)) {
     phase_ = phase::starting;
     return step::start;
   }
@@ -40,12 +42,12 @@ cell::step cell::choose() {
 // of them, if more mail is waiting.
 cell::step cell::choose_work() {
   if (mail_.has_lent()) return step::handle;
-  timer_book* const timers = is_draining_ ? nullptr : timers_.get();
+  timer_table* const timers = is_draining_ ? nullptr : timers_.get();
   if (timers != nullptr && timers->has_ready() &&
       (!mail_.has_mail() || !timers->has_had_share(mail_.batch_size()))) {
     return step::ring;
   }
-  if (residence_ && residence_->must_leave && (residence_->has_worked || !mail_.has_mail())) {
+  if (entity_ && entity_->must_leave && (entity_->has_worked || !mail_.has_mail())) {
     return step::leave;
   }
   if (timers != nullptr) timers->look(system_->env.now());
@@ -57,10 +59,10 @@ cell::step cell::choose_work() {
 
 cell::step cell::choose_rest() {
   if (is_draining_) return step::close;
-  if (residence_ && !residence_->has_told_of_rest) return step::tell_of_rest;
+  if (entity_ && !entity_->has_told_of_rest) return step::tell_of_rest;
   const bool may_idle = idle_ && (!timers_ || timers_->empty());
   if (may_idle && !idle_->was_busy && system_->env.passed(idle_->until)) {
-    if (residence_) return step::leave;
+    if (entity_) return step::leave;
     is_draining_ = true;  // Under this lock, so that no message is accepted and then dropped.
     return step::close;
   }
@@ -105,9 +107,9 @@ void cell::take_turn(turn_runner& runner) noexcept {
 
 void cell::note_work() noexcept {
   if (idle_) idle_->was_busy.store(true, std::memory_order_relaxed);
-  if (!residence_) return;
-  residence_->has_worked = true;
-  residence_->has_told_of_rest = false;
+  if (!entity_) return;
+  entity_->has_worked = true;
+  entity_->has_told_of_rest = false;
 }
 
 void cell::handle_mail(turn_runner& runner, int& budget) {

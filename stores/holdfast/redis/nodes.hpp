@@ -127,7 +127,7 @@ class redis_nodes : boost::noncopyable {
 };
 
 /// Finds out where the primaries are.
-class redis_scout : boost::noncopyable {
+class redis_discovery : boost::noncopyable {
  public:
   class client {
    public:
@@ -140,7 +140,7 @@ class redis_scout : boost::noncopyable {
     ~client() = default;
   };
 
-  virtual ~redis_scout() = default;
+  virtual ~redis_discovery() = default;
 
   virtual void survey() = 0;
 

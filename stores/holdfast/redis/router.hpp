@@ -3,15 +3,15 @@
 #pragma once
 
 #include <holdfast/redis/restart_check.hpp>
-#include <holdfast/redis/seed_scout.hpp>
-#include <holdfast/redis/sentinel_scout.hpp>
+#include <holdfast/redis/seed_discovery.hpp>
+#include <holdfast/redis/sentinel_discovery.hpp>
 #include <holdfast/redis/watch.hpp>
 
 namespace holdfast::redis_detail {
 
 class redis_router final : public std::enable_shared_from_this<redis_router>,
                            redis_link::owner,
-                           redis_scout::client,
+                           redis_discovery::client,
                            boost::noncopyable {
  public:
   explicit redis_router(redis_setup_ptr setup) : setup_(std::move(setup)) {}
@@ -45,9 +45,9 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     until_closed_ = shared_from_this();
     client& self = *this;
     if (setup_->address.has_sentinels) {
-      scout_ = std::make_unique<sentinel_scout>(setup_, nodes_, self);
+      discovery_ = std::make_unique<sentinel_discovery>(setup_, nodes_, self);
     } else {
-      scout_ = std::make_unique<seed_scout>(*setup_, nodes_, self);
+      discovery_ = std::make_unique<seed_discovery>(*setup_, nodes_, self);
     }
     beat();
   }
@@ -57,11 +57,11 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     is_closed_ = true;
     for (const auto& each : watches()) remove(each);
     beats_.stop();
-    lobby_alarm_.stop();
-    lobby_.shut("a store that is closed");
+    unrouted_alarm_.stop();
+    unrouted_.shut("a store that is closed");
     restarts_.close();
     nodes_.close();
-    scout_.reset();
+    discovery_.reset();
     backlog_.close();
     until_closed_.reset();
   }
@@ -102,10 +102,10 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     }
     const time_point now = steady::now();
     for (redis_request_ptr& request : taken_) {
-      has_layout() ? route(std::move(request), now) : lobby_.add(std::move(request), now);
+      has_layout() ? route(std::move(request), now) : unrouted_.add(std::move(request), now);
     }
     taken_.clear();
-    lobby_alarm_.ring_by(later(lobby_.oldest(), setup_->options.timeout));
+    unrouted_alarm_.ring_by(later(unrouted_.oldest(), setup_->options.timeout));
     for (redis_link* const each : nodes_.primaries()) each->flush();
   }
 
@@ -129,7 +129,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   bool is_too_late_for(const redis_command& change) const noexcept {
     const bool is_for_another =
         change.to && !nodes_.layout()->is_cluster() && *change.to != primary_of(0).place();
-    return scout_->sees_failover() || is_for_another;
+    return discovery_->sees_failover() || is_for_another;
   }
 
   static void send(redis_link& link, redis_request_ptr request) {
@@ -161,7 +161,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   }
 
   void on_change(redis_link& link) override {
-    scout_->on_node_change(link);
+    discovery_->on_node_change(link);
     if (link.is_up()) backlog_.hurry();
     if (link.is_up()) restarts_.review();
     if (link.is_up() || link.is_demoted()) nodes_.tidy();
@@ -177,7 +177,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     }
     restarts_.review();
     if (!is_news) return;
-    while (!lobby_.empty()) route(lobby_.take_oldest(), steady::now());
+    while (!unrouted_.empty()) route(unrouted_.take_oldest(), steady::now());
     for (redis_link* const each : nodes_.primaries()) each->flush();
     review_watches();
     nodes_.tidy();
@@ -185,13 +185,13 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
     beat_soon();
   }
 
-  void on_no_layout(const std::string& why) override { lobby_.shut(why); }
+  void on_no_layout(const std::string& why) override { unrouted_.shut(why); }
 
-  void on_lobby_alarm() {
+  void on_unrouted_alarm() {
     const time_point now = steady::now();
-    lobby_alarm_.ring_by(lobby_.expire(now));
-    if (later(lobby_.oldest(), setup_->options.timeout) > now) return;
-    lobby_.shut(setup_->address.name() + ": still connecting");
+    unrouted_alarm_.ring_by(unrouted_.expire(now));
+    if (later(unrouted_.oldest(), setup_->options.timeout) > now) return;
+    unrouted_.shut(setup_->address.name() + ": still connecting");
   }
 
   void review_watches() {
@@ -203,7 +203,7 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
 
   void beat() {
     last_beat_ = steady::now();
-    scout_->survey();
+    discovery_->survey();
     restarts_.review();
     review_watches();
     nodes_.tidy();
@@ -211,7 +211,8 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
         has_layout() && std::ranges::all_of(nodes_.primaries(), [this](const redis_link* each) {
           return each->is_up() && !restarts_.is_pending(*each);
         });
-    time_span interval = std::min(scout_->interval(), is_calm ? forever : time_span(troubled_beat));
+    time_span interval =
+        std::min(discovery_->interval(), is_calm ? forever : time_span(troubled_beat));
     for (const auto& each : watches()) interval = std::min(interval, each->interval());
     beats_.ring_by(later(last_beat_, interval));
   }
@@ -220,9 +221,9 @@ class redis_router final : public std::enable_shared_from_this<redis_router>,
   redis_backlog backlog_{setup_->names, setup_->options.max_backlog_bytes};
   redis_nodes nodes_{setup_, *this, backlog_};
   redis_restart_check restarts_{*setup_, nodes_, backlog_};
-  std::unique_ptr<redis_scout> scout_;
-  redis_queue lobby_{setup_->options, setup_->options.timeout};  // Until there is a layout.
-  redis_alarm lobby_alarm_{setup_->loop(), [this] { on_lobby_alarm(); }};
+  std::unique_ptr<redis_discovery> discovery_;
+  redis_queue unrouted_{setup_->options, setup_->options.timeout};  // Until there is a layout.
+  redis_alarm unrouted_alarm_{setup_->loop(), [this] { on_unrouted_alarm(); }};
   redis_alarm beats_{setup_->loop(), [this] { beat(); }};
   time_point last_beat_;
   std::vector<redis_request_ptr> taken_;

@@ -34,7 +34,7 @@ class redis_watch final : redis_link::owner, boost::noncopyable {
   void review(const redis_nodes& nodes) {
     std::vector<std::shared_ptr<shard>> next;
     for (redis_link* const primary : nodes.primaries()) {
-      const auto known = std::ranges::find(shards_, primary, &shard::witness);
+      const auto known = std::ranges::find(shards_, primary, &shard::primary);
       next.push_back(known != shards_.end() ? *known : std::make_shared<shard>(primary));
     }
     const bool has_moved = layout_ && !layout_->routes_like(*nodes.layout());
@@ -59,15 +59,15 @@ class redis_watch final : redis_link::owner, boost::noncopyable {
 
  private:
   struct shard {
-    explicit shard(redis_link* commands) noexcept : witness(commands) {}
+    explicit shard(redis_link* commands) noexcept : primary(commands) {}
 
     void unlink() {
       is_linked = false;
       subscriber.reset();
     }
 
-    redis_link* witness;  // Valid while it has a subscriber.
-    std::uint64_t witnessed = 0;
+    redis_link* primary;  // Valid while it has a subscriber.
+    std::uint64_t subscribed_on = 0;
     redis_link::pointer subscriber;
     bool is_proving = false;
     bool is_linked = false;  // Nothing was missed between the last emptying and `as_of`.
@@ -75,15 +75,15 @@ class redis_watch final : redis_link::owner, boost::noncopyable {
   };
 
   void subscribe_if_due(shard& to) {
-    if (!to.witness->is_up() || to.witnessed == to.witness->connections()) return;
+    if (!to.primary->is_up() || to.subscribed_on == to.primary->connections()) return;
     to.unlink();
-    to.witnessed = to.witness->connections();
-    to.subscriber = to.witness->open_subscriber(patience_, *this);
+    to.subscribed_on = to.primary->connections();
+    to.subscriber = to.primary->open_subscriber(patience_, *this);
   }
 
   static bool can_prove(const shard& of) noexcept {
-    return of.subscriber && of.subscriber->is_up() && of.witness->is_up() &&
-           of.witnessed == of.witness->connections();
+    return of.subscriber && of.subscriber->is_up() && of.primary->is_up() &&
+           of.subscribed_on == of.primary->connections();
   }
 
   // A node that is cut off from its Cluster goes on calling itself a primary.
@@ -91,12 +91,12 @@ class redis_watch final : redis_link::owner, boost::noncopyable {
     if (!can_prove(*of) || std::exchange(of->is_proving, true)) return;
     const time_point asked_at = steady::now();
     const auto is_sound = std::make_shared<bool>(true);
-    if (of->witness->is_cluster()) {
-      of->witness->ask({"CLUSTER", "INFO"}, [is_sound](const redis_answer& info) {
+    if (of->primary->is_cluster()) {
+      of->primary->ask({"CLUSTER", "INFO"}, [is_sound](const redis_answer& info) {
         *is_sound = shows_sound_cluster(info.reply);
       });
     }
-    of->witness->probe([this, of, asked_at, is_sound](const redis_answer& role) {
+    of->primary->probe([this, of, asked_at, is_sound](const redis_answer& role) {
       of->is_proving = *is_sound && redis_greeting::shows_primary(role.reply) && can_prove(*of);
       if (!of->is_proving) return;
       of->subscriber->probe([this, of, asked_at](const redis_answer& echo) {

@@ -6,16 +6,16 @@
 
 namespace holdfast::redis_detail {
 
-class sentinel_scout final : public redis_scout, redis_link::owner {
+class sentinel_discovery final : public redis_discovery, redis_link::owner {
  public:
-  sentinel_scout(const redis_setup_ptr& setup, const redis_nodes& nodes, client& to)
+  sentinel_discovery(const redis_setup_ptr& setup, const redis_nodes& nodes, client& to)
       : setup_(*setup), nodes_(nodes), client_(to) {
     for (const redis_endpoint& place : setup->address.seeds) {
       sentinels_[place].link = redis_link::open(setup, place, redis_purpose::sentinel, *this);
     }
   }
 
-  ~sentinel_scout() override {
+  ~sentinel_discovery() override {
     for (auto& [place, each] : sentinels_) each.link.reset();  // Which ends what was being asked.
   }
 

@@ -5,9 +5,9 @@
 
 namespace holdfast::redis_detail {
 
-class seed_scout final : public redis_scout {
+class seed_discovery final : public redis_discovery {
  public:
-  seed_scout(redis_setup& setup, redis_nodes& nodes, client& to)
+  seed_discovery(redis_setup& setup, redis_nodes& nodes, client& to)
       : setup_(setup), nodes_(nodes), client_(to) {}
 
   // The nodes take turns, so that one which is frozen or cut off hides nothing for long.

@@ -2,24 +2,13 @@
 // due can still be cancelled. The actor's lock guards this, but for the alarm.
 #pragma once
 
-#include <holdfast/core/timer_queue.hpp>
+#include <holdfast/actor/cell.hpp>
 
-#include <algorithm>
-#include <functional>
 #include <map>
-#include <memory>
-#include <optional>
-#include <string>
 
 namespace holdfast::detail {
 
-struct timed_message {
-  std::size_t tag = 0;
-  std::function<std::shared_ptr<void>()> make{};  ///< For each arrival. Copying it is cheap.
-  time_span every{};                              ///< Zero for once.
-};
-
-class timer_book {
+class timer_table {
  public:
   struct wake_up {
     time_point at = time_point::max();
