@@ -12,6 +12,6 @@ int main() {
   std::cout << cached_greeting(api) << '\n';
 
   const call_options for_ada{.values = {tenant{"ada"}}};
-  std::cout << *pipeline<retry<>>{}.run(for_ada, [] { return tenant_of_outer_call(); }) << '\n';
+  std::cout << *pipeline<retry<>>{}.run([] { return tenant_of_outer_call(); }, for_ada) << '\n';
   std::cout << (not_found() == errc::not_found) << '\n';
 }
