@@ -31,7 +31,7 @@ enum class errc {
 
 namespace detail {
 
-class error_category final : public std::error_category {
+class HOLDFAST_ONE_COPY error_category final : public std::error_category {
  public:
   const char* name() const noexcept override { return "holdfast"; }
 

@@ -16,7 +16,7 @@ class process_mark {
   }
 
  private:
-  struct process {};
+  struct HOLDFAST_ONE_COPY process{};
 
   const process* made_in_ = &detail::process_wide<process>::get();
 };

@@ -40,7 +40,7 @@ namespace boost::asio {}
 #endif
 
 // Marks what holds state that a program and its shared libraries must have one copy of, even if
-// they are built with hidden visibility.
+// they are built with hidden visibility. On a template it counts only if its arguments have it too.
 #define HOLDFAST_ONE_COPY [[gnu::visibility("default")]]
 
 // Begins each function that has a thread_local. Clang before 17 would keep that variable's address

@@ -38,7 +38,7 @@ HOLDFAST_ONE_COPY const std::error_category& lasting_category() noexcept {
   return instance.category;
 }
 
-class failure_kind_category final : public std::error_category {
+class HOLDFAST_ONE_COPY failure_kind_category final : public std::error_category {
  public:
   const char* name() const noexcept override { return "holdfast.failure_kind"; }
 

@@ -41,7 +41,7 @@ class real_clock {
 #endif
   }
 
-  static inline constinit std::atomic<time_point> fired_until{time_point::min()};
+  HOLDFAST_ONE_COPY static inline constinit std::atomic<time_point> fired_until{time_point::min()};
 };
 
 }  // namespace holdfast::detail

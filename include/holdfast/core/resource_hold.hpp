@@ -16,7 +16,7 @@ class resource_hold;
 using hold_ptr = std::shared_ptr<resource_hold>;
 
 /// Guards every list in this file. Only code that waits while it is inside something takes it.
-inline std::mutex& waits_mutex() {
+HOLDFAST_ONE_COPY inline std::mutex& waits_mutex() {
   struct for_waits : std::mutex {};
   return process_wide<for_waits>::get();
 }
