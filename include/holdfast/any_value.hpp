@@ -14,6 +14,7 @@ namespace holdfast {
 class any_value {
  public:
   any_value() = default;
+  any_value(const void* value, const std::type_info& type) noexcept : value_(value), type_(&type) {}
 
   template <class T>
   static any_value of(const T& value) noexcept {
@@ -31,8 +32,6 @@ class any_value {
   std::string type_name() const { return boost::core::demangle(type_->name()); }
 
  private:
-  any_value(const void* value, const std::type_info& type) noexcept : value_(value), type_(&type) {}
-
   const void* value_ = nullptr;
   const std::type_info* type_ = &typeid(void);
 };

@@ -43,8 +43,6 @@ class options_scope : pinned {
     around.has_own_stop = around.has_own_stop || options.stop.stop_possible();
   }
 
-  options_scope(context& outer, const call_options* options) : options_scope(outer, *options) {}
-
   context& inside() noexcept { return inside_; }
   const call_values& values() const noexcept { return *values_.values; }
 
@@ -54,23 +52,6 @@ class options_scope : pinned {
   const value_link values_;
   const std::stop_callback<callback> link_;
 };
-
-/// The same for a call that has none.
-struct no_options {};
-
-class plain_scope {
- public:
-  HOLDFAST_HOT plain_scope(context& outer, no_options) noexcept
-      : inside_(outer), boundary_(outer) {}
-  HOLDFAST_HOT context& inside() const noexcept { return inside_; }
-
- private:
-  context& inside_;
-  const call_boundary boundary_;
-};
-
-template <class Options>
-using scope_for = std::conditional_t<std::same_as<Options, no_options>, plain_scope, options_scope>;
 
 }  // namespace detail
 }  // namespace holdfast

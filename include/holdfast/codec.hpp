@@ -120,14 +120,14 @@ concept has_plain_codec = number<T> || std::same_as<T, bool> || std::same_as<T, 
 template <class T>
 concept shared_value = std::same_as<T, std::shared_ptr<typename T::element_type>>;
 
-/// The version of the stored format that first had `T`.
+/// Its codec writes and reads the whole of its stored form.
 template <class T>
-inline constexpr std::string_view format_of = "hf1:";
+concept has_own_header = codec<T>::has_own_header;
 
 template <encodable T>
 std::string stored_header(bool is_null = false) {
   const std::string_view name = codec<T>::name;
-  return std::string(format_of<T>).append(is_null ? "null " : "").append(name).append("\n");
+  return std::string("hf1:").append(is_null ? "null " : "").append(name).append("\n");
 }
 
 }  // namespace detail
@@ -136,6 +136,7 @@ std::string stored_header(bool is_null = false) {
 /// A null `shared_ptr` has "null " before the name, and no value.
 template <encodable T>
 std::string to_stored_bytes(const T& value) {
+  if constexpr (detail::has_own_header<T>) return codec<T>::encode(value);
   if constexpr (detail::shared_value<T>) {
     if (!value) return detail::stored_header<T>(true);
   }
@@ -145,6 +146,7 @@ std::string to_stored_bytes(const T& value) {
 /// Nothing if the bytes are of another version or type, or cannot be decoded.
 template <encodable T>
 std::optional<T> from_stored_bytes(std::string_view bytes) {
+  if constexpr (detail::has_own_header<T>) return codec<T>::decode(bytes);
   static const std::string& header = *new std::string(detail::stored_header<T>());
   if (bytes.starts_with(header)) return codec<T>::decode(bytes.substr(header.size()));
   if constexpr (detail::shared_value<T>) {

@@ -1,9 +1,7 @@
 // Calls a function at intervals, on the library's threads or on virtual time.
 #pragma once
 
-#include <holdfast/base/hook.hpp>
-#include <holdfast/base/require.hpp>
-#include <holdfast/runtime/background.hpp>
+#include <holdfast/environment.hpp>
 
 namespace holdfast {
 
@@ -20,33 +18,7 @@ class repeating_chore : detail::pinned {
   ~repeating_chore();
 
  private:
-  struct state : std::enable_shared_from_this<state> {
-    state(environment on, time_span every, detail::job to_do)
-        : env(std::move(on)), interval(every), work(std::move(to_do)) {}
-
-    void schedule() {
-      alarm.emplace(detail::background_timers(env), later(env.now(), interval),
-                    detail::timer_kind::chore, detail::callback::to<&state::on_due>(*this));
-    }
-
-    void on_due() noexcept {
-      detail::background_chore(env, [weak = weak_from_this()] {
-        if (const auto self = weak.lock()) self->run();
-      });
-    }
-
-    void run() {
-      const std::lock_guard lock(mutex);
-      if (alarm) call_hook(work);
-      if (alarm) schedule();
-    }
-
-    environment env;
-    time_span interval;
-    detail::job work;
-    std::recursive_mutex mutex;  // The work may destroy the chore.
-    std::optional<detail::timer> alarm;
-  };
+  struct state;
 
   std::shared_ptr<state> state_;
 };

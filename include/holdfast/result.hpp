@@ -29,8 +29,20 @@ template <class T>
 using stored_t = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
 
 namespace detail {
-class terms_recorder;
+
+/// How a result came about.
+struct result_history {
+  int attempts = 0;
+  source origin = source::fresh;
+  std::uint16_t giver = 0;  ///< The attempt that gave it, where a `terms_recorder` asks.
+};
+
+template <class Result>
+auto& history_of(Result& outcome) noexcept {
+  return outcome.history_;
 }
+
+}  // namespace detail
 
 template <class T>
 class [[nodiscard]] result {
@@ -83,19 +95,22 @@ class [[nodiscard]] result {
   }
 
   /// Calls of the operation: 0 on a cache hit, and the shared run's for a joiner.
-  int attempts() const noexcept { return attempts_; }
-  holdfast::source source() const noexcept { return source_; }
+  int attempts() const noexcept { return history_.attempts; }
+  holdfast::source source() const noexcept { return history_.origin; }
 
-  void set_attempts(int attempts) noexcept { attempts_ = attempts; }
-  void set_source(holdfast::source origin) noexcept { source_ = origin; }
+  void set_attempts(int attempts) noexcept { history_.attempts = attempts; }
+  void set_source(holdfast::source origin) noexcept { history_.origin = origin; }
+  void set_value(stored_t<T>&& value) { value_.emplace(std::move(value)); }
+
   void set_error(failure error) noexcept {
     value_.reset();
     error_ = std::move(error);
-    source_ = holdfast::source::fresh;
+    history_.origin = holdfast::source::fresh;
   }
 
  private:
-  friend detail::terms_recorder;
+  template <class Result>
+  friend auto& detail::history_of(Result& outcome) noexcept;
 
   template <class Self>
   static auto& checked(Self& self) {
@@ -114,10 +129,7 @@ class [[nodiscard]] result {
 
   std::optional<stored_t<T>> value_;
   failure error_;
-  int attempts_ = 0;
-  holdfast::source source_ = holdfast::source::fresh;
-  std::uint16_t giver_ =
-      0;  // The attempt that gave it, where a terms_recorder asks. It fits in padding.
+  detail::result_history history_;
 };
 
 namespace detail {

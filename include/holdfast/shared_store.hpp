@@ -2,7 +2,6 @@
 // changes.
 #pragma once
 
-#include <holdfast/base/tagged_value.hpp>
 #include <holdfast/store.hpp>
 
 #include <functional>
@@ -32,6 +31,29 @@ task<bool> seems_abandoned([[maybe_unused]] Lease& lease, [[maybe_unused]] time_
     co_return co_await lease.seems_abandoned(budget);
   }
   co_return false;
+}
+
+/// What a shared store holds under `key_of_tag`. Erasing it invalidates the tag, since the next
+/// token is another.
+struct tag_token {
+  std::uint64_t number = 0;
+};
+
+/// Part of the stored format: see docs/redis.md.
+template <>
+struct codec<tag_token> {
+  static constexpr std::string_view name = "tag";
+  static constexpr bool has_own_header = true;
+
+  static std::string encode(tag_token token);
+  static std::optional<tag_token> decode(std::string_view bytes);
+};
+
+/// No UTF-8 text begins with this.
+inline constexpr std::string_view tag_key_prefix = "\xfftag:";
+
+inline std::string key_of_tag(std::string_view name) {
+  return std::string(tag_key_prefix).append(name);
 }
 
 /// How far a shared store's invalidations of tags have come. Counts compare only within one era.

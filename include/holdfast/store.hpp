@@ -2,9 +2,10 @@
 // failure by throwing.
 #pragma once
 
-#include <holdfast/base/dated.hpp>
+#include <holdfast/codec.hpp>
 #include <holdfast/core/rebinding.hpp>
 #include <holdfast/core/sleep.hpp>
+#include <holdfast/core/sync_wait.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -59,6 +60,97 @@ concept store_with_last_known = requires(Store& store, std::string_view key) {
   { store.template last_known<std::string>(key) } -> std::same_as<std::optional<std::string>>;
 };
 
+/// What ties a value to one of its tags: a flag in memory, or a token in a shared store.
+struct tag_seal {
+  std::string name{};
+  std::uint64_t token = 0;
+  std::shared_ptr<const std::atomic<bool>> is_broken{};
+};
+
+/// When a value is due for a refresh and when it expires, so that any store can keep it past its
+/// TTL; and the tags that it is good with.
+struct entry_terms {
+  bool is_plain() const noexcept {
+    return !seals && refresh_at == time_point::max() && expires == time_point::max();
+  }
+
+  time_point refresh_at = time_point::max();
+  time_point expires = time_point::max();
+  std::shared_ptr<const std::vector<tag_seal>> seals{};  ///< Null if it has no tags.
+};
+
+/// What a store is given in place of a `T` that has terms. One that declares `static constexpr bool
+/// holds_entries = true` finds a plain `T` as one of these too, and so is asked only once.
+template <class T>
+struct stored_entry {
+  using payload_type = T;
+
+  T value;
+  entry_terms terms{};
+};
+
+/// The user's own value in what has been stored.
+template <std::destructible Stored>
+const auto& payload_of(const Stored& stored) noexcept {
+  if constexpr (requires {
+                  requires std::derived_from<Stored, stored_entry<typename Stored::payload_type>>;
+                }) {
+    return stored.value;
+  } else {
+    return stored;
+  }
+}
+
+namespace detail {
+
+// The stored form of terms, which comes before that of their value: see docs/redis.md.
+std::string encode_terms(const entry_terms& terms);
+/// Takes them off `bytes`. Nothing if they are damaged.
+std::optional<entry_terms> take_terms(std::string_view& bytes);
+
+}  // namespace detail
+
+template <encodable T>
+struct codec<stored_entry<T>> {
+  static constexpr const auto& name = codec<T>::name;
+  static constexpr bool has_own_header = true;
+
+  static std::string encode(const stored_entry<T>& entry) {
+    return to_stored_bytes(entry.value).insert(0, detail::encode_terms(entry.terms));
+  }
+
+  static std::optional<stored_entry<T>> decode(std::string_view bytes) {
+    std::optional<entry_terms> terms = detail::take_terms(bytes);
+    std::optional<T> value = terms ? from_stored_bytes<T>(bytes) : std::nullopt;
+    if (!value) return std::nullopt;
+    return stored_entry<T>{std::move(*value), std::move(*terms)};
+  }
+};
+
+/// What a policy remembers about a store's keys outside that store, for all the pipelines on it. It
+/// is told of their invalidations, from any thread.
+class store_notes : detail::pinned {
+ public:
+  virtual ~store_notes() = default;
+
+  /// Every key, if it is empty.
+  virtual void forget(std::string_view key) = 0;
+  virtual void forget_tag(std::string_view name) = 0;
+};
+
+namespace detail {
+std::shared_ptr<store_notes> find_notes(const void* store, const std::type_info& type,
+                                        store_notes* (*make)());
+}
+
+/// The one `Notes` of the store at that address. It lasts while a pipeline on the store does, or a
+/// pointer to any of its notes.
+template <std::derived_from<store_notes> Notes>
+std::shared_ptr<Notes> notes_on(const void* store) {
+  const auto make = []() -> store_notes* { return new Notes; };
+  return std::static_pointer_cast<Notes>(detail::find_notes(store, typeid(Notes), make));
+}
+
 /// What a read counts as. A cache may look several times for one call, so a store that keeps
 /// statistics offers `get<T>(key, store_lookup)` too.
 enum class store_lookup : unsigned char {
@@ -103,8 +195,8 @@ std::optional<T> decode_for(Store& store, std::string_view key, std::string_view
   } catch (...) {
     why = fail(std::current_exception()).message();
   }
-  using payload = std::remove_cvref_t<decltype(payload_of(std::declval<T>()))>;
-  const std::string_view name = codec<payload>::name;
+
+  const std::string_view name = codec<T>::name;
   report_unreadable(store, key, "a value cannot be read as " + std::string(name) + ": " + why);
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <holdfast/base/require.hpp>
+#include <holdfast/runtime/background.hpp>
 #include <holdfast/workers.hpp>
 
 namespace holdfast::detail {
@@ -26,6 +28,8 @@ void left_behind::add(int change) {
 }  // namespace holdfast::detail
 
 namespace holdfast {
+
+std::size_t max_workers() { return detail::workers().cap(); }
 
 void set_max_workers(std::size_t count) {
   require_positive("max_workers", count);

@@ -2,9 +2,7 @@
 // than it can serve without a long queue. See docs/protection.md.
 #pragma once
 
-#include <holdfast/adaptive_limit/limit_gate.hpp>
-#include <holdfast/core/partitioned_state.hpp>
-#include <holdfast/core/permit_gate.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
@@ -21,6 +19,15 @@ struct adaptive_limit_options {
 BOOST_DESCRIBE_STRUCT(adaptive_limit_options, (),
                       (initial_limit, min_limit, max_limit, max_queued, max_partitions))
 
+struct limit_change_event {
+  static constexpr std::string_view name = "limit_change";
+  std::string_view kind() const noexcept { return to > from ? "up" : "down"; }
+
+  int from;
+  int to;
+  std::string_view partition;
+};
+
 /// A cheap handle: copies share state, also in other pipelines.
 class adaptive_limit {
  public:
@@ -31,53 +38,21 @@ class adaptive_limit {
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
   adaptive_limit() : adaptive_limit(options{}) {}
-  explicit adaptive_limit(const options& given)
-      : shared_(std::make_shared<shared>(given, rules_in(given))) {}
+  explicit adaptive_limit(const options& given);
 
   /// It keeps what it has learnt, within the new bounds.
-  void update(const options& given) const { shared_->update(given, rules_in(given)); }
-  void check_update(const options& given) const { shared_->states().check_update(given); }
-  options current_options() const { return shared_->options().latest(); }
+  void update(const options& given) const;
+  void check_update(const options& given) const;
+  options current_options() const;
+  void read_gauges(const gauge_reader& read) const;
 
-  void read_gauges(const gauge_reader& read) const {
-    shared_->states().for_each([&](const gate& each, std::optional<std::string_view> name) {
-      const std::size_t size = name || !shared_->states().is_split() ? each.pool.size() : 0;
-      read(partition_gauge(name, "adaptive_limit_size", "The permits that it has found.", size));
-      read(partition_gauge(name, "adaptive_limit_permits_in_use", "Permits that are out.",
-                           each.pool.in_use()));
-      read(partition_gauge(name, "adaptive_limit_queue_length", "Calls that wait for a permit.",
-                           each.pool.waiting()));
-    });
-  }
-
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    return with_permit(ctx, shared_->states().of(ctx), shared_, next);
-  }
+  any_step operator()(context& ctx, any_next next) const;
 
   /// How many calls may run at once now.
-  int limit(std::string_view partition = {}) const {
-    const auto found = shared_->states().find(partition);
-    return found ? static_cast<int>(found->pool.size()) : shared_->latest_rules().initial;
-  }
+  int limit(std::string_view partition = {}) const;
 
  private:
-  using gate = detail::limit_gate;
-  using shared = partitioned_state<options, gate, true>;
-
-  static gate::rules rules_in(const options& given) {
-    const std::string of = "adaptive_limit_options.";
-    require_positive(of + "initial_limit", given.initial_limit);
-    require_positive(of + "min_limit", given.min_limit);
-    if (given.max_limit < given.min_limit) {
-      detail::refuse(of + "max_limit", "at least min_limit", std::to_string(given.max_limit));
-    }
-    require_not_negative(of + "max_queued", given.max_queued);
-    require_partitioning(of, given);
-    return {std::clamp(given.initial_limit, given.min_limit, given.max_limit),
-            {given.min_limit, given.max_limit},
-            static_cast<std::size_t>(given.max_queued)};
-  }
+  struct shared;
 
   std::shared_ptr<shared> shared_;
 };

@@ -3,9 +3,45 @@
 // elsewhere. See docs/replicas.md.
 #pragma once
 
-#include <holdfast/balance/replica_set.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
+
+/// The value of an attempt that says where it is to go.
+struct replica {
+  std::string address;
+};
+
+struct balance_options {
+  std::vector<std::string> replicas{};  ///< Required. Any text will do for an address.
+  std::vector<int> weights{};  ///< None, or one for each replica. With zero it gets no calls.
+  bool affinity = false;       ///< Sends each key to one replica, for as long as that is well.
+
+  int eject_after = 3;                            ///< Failures in a row.
+  time_span eject_for = std::chrono::seconds(1);  ///< It doubles while the replica goes on failing,
+  time_span max_eject_for = std::chrono::seconds(10);  ///< up to this, if it is longer.
+  time_span ease_in = std::chrono::seconds(3);         ///< From its return to its full share.
+
+  /// A failure that shows a working replica. If it is empty, those of `failure_kind::answer` do.
+  std::function<bool(const failure&)> is_healthy{};
+
+  /// What is wrong with an address, or nothing. A list with such an address is refused.
+  std::function<std::optional<std::string>(const std::string& address)> check_address{};
+  detail::twin_witness witness{};
+};
+BOOST_DESCRIBE_STRUCT(balance_options, (),
+                      (replicas, weights, affinity, eject_after, eject_for, max_eject_for, ease_in))
+
+balance_options completed_from(balance_options given, const balance_options& in_force);
+
+struct replica_event {
+  static constexpr std::string_view name = "replica";
+  std::string_view kind() const noexcept { return is_ejected ? "ejected" : "returned"; }
+
+  std::string_view address;
+  bool is_ejected;
+  time_span ejected_for;
+};
 
 /// A cheap handle: copies share state, also in other pipelines.
 class balance {
@@ -17,75 +53,17 @@ class balance {
   // answers.
   using must_be_inside = policy_list<roles::cache, roles::dedupe, roles::retry, roles::hedge>;
 
-  explicit balance(options given)
-      : shared_(std::make_shared<shared>(detail::checked_balance(std::move(given)))) {}
+  explicit balance(const options& given);
 
   /// The new list holds for every attempt from now on. The replicas that stay keep their state.
-  void update(options given) const {
-    const one_update together;
-    given = detail::checked_balance(completed_from(std::move(given), current_options()));
-    shared_->replicas.update(given);
-    shared_->given.set(std::move(given));
-  }
+  void update(const options& given) const;
+  options current_options() const;
+  void read_gauges(const gauge_reader& read) const;
 
-  options current_options() const { return shared_->given.latest(); }
-  void read_gauges(const gauge_reader& read) const { shared_->replicas.read_gauges(read); }
-
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    for (int picks = 1;; ++picks) {
-      if (ctx.stop_requested()) co_return ctx.stop_failure();
-      detail::replica_set::visit visit(shared_->replicas, ctx);
-      context inside = ctx.child();
-      const lent_call_values where(inside, visit.values());
-      std::atomic<bool> has_arrived{false};
-      const upstream_watch watch(
-          inside, [&](const context&) { has_arrived.store(true, std::memory_order_relaxed); });
-      result<value_t<Next>> outcome = co_await next(inside);
-      const verdict good = outcome.source() == source::fresh ? verdict::success : verdict::answer;
-      visit.end(outcome ? good : judge(ctx, outcome.error(), has_arrived));
-
-      if (outcome || !may_be_local(outcome.error()) || !shared_->replicas.has_untried(ctx))
-        co_return outcome;
-      if (has_arrived || picks == max_picks) co_return outcome.error().with_alternative();
-    }
-  }
+  any_step operator()(context& ctx, any_next next) const;
 
  private:
-  using verdict = detail::replica_set::verdict;
-
-  /// For one attempt, since the limit may be one for all of them.
-  static constexpr int max_picks = 4;
-
-  struct shared {
-    explicit shared(const options& chosen) : given(chosen), replicas(chosen) {}
-
-    live<options> given;
-    detail::replica_set replicas;
-  };
-
-  /// A replica's own breaker, limit or request for a delay need not hold up the call.
-  static bool may_be_local(const failure& error) noexcept {
-    const server_delay* const asked = detail::delay_asked_in(error);
-    return is_rejection(error) || (asked != nullptr && asked->is_for_one_replica);
-  }
-
-  verdict judge(const context& ctx, const failure& error, bool has_arrived) const noexcept {
-    if (error.code() == errc::circuit_open) return verdict::failure;
-    if (is_rejection(error) || error.is_indirect()) return verdict::nothing;
-    if (failure_kind_of(error) == failure_kind::callers_fault) return verdict::nothing;
-    if (error.code() == errc::cancelled) return has_arrived ? verdict::cut_short : verdict::nothing;
-    if (error.code() == errc::timeout || error.code() == errc::total_timeout) {
-      return has_arrived ? verdict::out_of_time : verdict::nothing;
-    }
-    try {
-      const auto& is_healthy = shared_->given.of(ctx).is_healthy;
-      return (is_healthy ? is_healthy(error) : !blames_upstream(error)) ? verdict::answer
-                                                                        : verdict::failure;
-    } catch (...) {
-      return verdict::failure;
-    }
-  }
+  struct shared;
 
   std::shared_ptr<shared> shared_;
 };

@@ -2,9 +2,7 @@
 // held for as long as its work runs, even if a deadline has left that behind.
 #pragma once
 
-#include <holdfast/bulkhead/fixed_gate.hpp>
-#include <holdfast/core/partitioned_state.hpp>
-#include <holdfast/core/permit_gate.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
@@ -27,52 +25,22 @@ class bulkhead {
   // Outside them, hits and joiners would need permits.
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
-  explicit bulkhead(const options& given)
-      : shared_(std::make_shared<shared>(given, rules_in(given))) {}
+  explicit bulkhead(const options& given);
 
   /// The new limits hold at once: see `permit_pool::resize`.
-  void update(const options& given) const { shared_->update(given, rules_in(given)); }
-  void check_update(const options& given) const { shared_->states().check_update(given); }
-  options current_options() const { return shared_->options().latest(); }
+  void update(const options& given) const;
+  void check_update(const options& given) const;
+  options current_options() const;
+  void read_gauges(const gauge_reader& read) const;
 
-  void read_gauges(const gauge_reader& read) const {
-    read(partition_gauge({}, "bulkhead_limit", "The permits of each partition.",
-                         shared_->latest_rules().permits));
-    shared_->states().for_each([&](const gate& each, std::optional<std::string_view> name) {
-      read(partition_gauge(name, "bulkhead_permits_in_use", "Permits that are out.",
-                           each.pool.in_use()));
-      read(partition_gauge(name, "bulkhead_queue_length", "Calls that wait for a permit.",
-                           each.pool.waiting()));
-    });
-  }
-
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    return with_permit(ctx, shared_->states().of(ctx), shared_, next);
-  }
+  any_step operator()(context& ctx, any_next next) const;
 
   /// The permits that are free.
-  std::size_t available(std::string_view partition = {}) const {
-    const auto found = shared_->states().find(partition);
-    return found ? found->pool.available() : shared_->latest_rules().permits;
-  }
-
-  std::size_t queued(std::string_view partition = {}) const {
-    const auto found = shared_->states().find(partition);
-    return found ? found->pool.waiting() : 0;
-  }
+  std::size_t available(std::string_view partition = {}) const;
+  std::size_t queued(std::string_view partition = {}) const;
 
  private:
-  using gate = detail::fixed_gate;
-  using shared = partitioned_state<options, gate, true>;
-
-  static gate::rules rules_in(const options& given) {
-    require_positive("bulkhead_options.max_concurrent", given.max_concurrent);
-    require_not_negative("bulkhead_options.max_queued", given.max_queued);
-    require_partitioning("bulkhead_options.", given);
-    return {static_cast<std::size_t>(given.max_concurrent),
-            static_cast<std::size_t>(given.max_queued)};
-  }
+  struct shared;
 
   std::shared_ptr<shared> shared_;
 };

@@ -2,86 +2,114 @@
 // store's failure never fails the call. See docs/caching.md.
 #pragma once
 
-#include <holdfast/cache/load.hpp>
+#include <holdfast/cache/store_access.hpp>
 #include <holdfast/make_key.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
-template <class Store>
-class cache {
+struct cache_options {
+  time_span ttl{};
+  time_span stale_if_error{};         ///< How long past its TTL a value stands in for a failure.
+  time_span refresh_after = forever;  ///< Past this age one caller reloads, and the others hit.
+  double ttl_jitter = 0;  ///< Shortens `ttl` and `refresh_after` at random, by up to this part.
+  bool refresh_in_background = false;  ///< With an owned operation, nobody waits for a refresh.
+  time_span refresh_retry_after{};     ///< After a failed refresh, the old value serves this long.
+  /// How long a failure is kept. Nothing, or zero, for one that is not.
+  std::function<std::optional<time_span>(const failure&)> failure_ttl{};
+  detail::twin_witness witness{};
+};
+BOOST_DESCRIBE_STRUCT(cache_options, (),
+                      (ttl, stale_if_error, refresh_after, ttl_jitter, refresh_in_background,
+                       refresh_retry_after))
+
+cache_options completed_from(cache_options given, const cache_options& in_force);
+
+/// Specialise it for a type of which some values must not be served once they have expired.
+template <class T>
+struct stale_rule {
+  static constexpr bool allows(const T&) noexcept { return true; }
+};
+
+namespace detail {
+
+class cached_values;
+
+/// All of a cache that depends on neither its store's type nor its values'.
+class any_cache {
  public:
   using options = cache_options;
-  using store_type = Store;
   using role = roles::cache;
   static constexpr bool shares_runs = true;
-  static constexpr bool leaves_work_behind = true;
 
-  cache(const options& given, std::shared_ptr<Store> store) : values_(given, std::move(store)) {}
+  static void check_options(const options& given);
+  /// The values that are stored keep the times that they have.
+  void update(const options& given) const;
+  options current_options() const;
 
-  void update(const options& given) { values_.update(given); }
-  options current_options() const { return values_.current_options(); }
+ protected:
+  any_cache(const options& given, store_access store);
 
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    using T = value_t<Next>;
-    if (ctx.get_own<unshared>()) co_return co_await next(ctx);
-    const detail::cache_answers<Store, T> answers{values_, ctx};
-    const bool is_forced = ctx.get_own<force_refresh>() != nullptr;
-    auto old = co_await values_.template find<stored_t<T>>(ctx);
-    if (is_forced) old.reset();
-    std::optional<result<T>> known = is_forced ? std::nullopt : answers.at_first_look(old);
-    const bool is_current = old && !values_.is_expired(*old, ctx.env());
-    known || is_current ? ctx.emit(hit_event{}) : ctx.emit(miss_event{});
-    if (known) co_return std::move(*known);
-    if (is_current && refreshes_in_background(ctx, next)) co_return answers.served(*old);
+  any_step run(context& ctx, any_next next, const value_access& access) const;
+  task<void> put_boxed(context& ctx, boxed_value value, const value_terms& terms,
+                       const value_access& access) const;
 
-    const auto reason = is_current ? detail::load_for::refresh : detail::load_for::miss;
-    std::optional<result<T>> loaded = co_await detail::cache_load(values_, ctx, next, reason);
-    if (!loaded) co_return answers.served(*old);
-    const bool has_failed = *loaded ? loaded->source() == source::fallback
-                                    : failure_kind_of(loaded->error()) != failure_kind::answer;
-    if (!has_failed || !old) co_return std::move(*loaded);
+  bool may_have_terms() const noexcept;
+  /// Whether an entry in memory is neither due nor invalidated.
+  bool is_current(const entry_terms& terms, const environment& env) const;
 
-    std::optional<result<T>> stand_in = co_await answers.instead_of_failure(*old);
-    co_return std::move(stand_in ? *stand_in : *loaded);
+ private:
+  std::shared_ptr<cached_values> values_;
+};
+
+}  // namespace detail
+
+template <class Store>
+class cache : public detail::any_cache {
+ public:
+  using store_type = Store;
+
+  cache(const options& given, std::shared_ptr<Store> store)
+      : any_cache(given, detail::access_to(store)), store_(std::move(store)) {}
+
+  template <class T>
+  any_step operator()(context& ctx, any_next_of<T> next) const {
+    static_assert(
+        !std::same_as<T, boxed_value>,
+        "holdfast: a cache must know its value's type: give the policy around it a `template "
+        "<class Next>` coroutine in place of an any_next");
+    return run(ctx, next, access<stored_t<T>>);
   }
 
   template <class Next>
     requires in_memory_store<Store> || peekable_store<Store>
   shortcut_result<Next> shortcut(std::string_view key, Next next) const {
     shortcut_result<Next> hit;
-    auto value = values_.template peek<stored_t<value_t<Next>>>(key, next.env());
-    if (value) hit.emplace(std::move(*value)).set_source(source::cache);
+    auto entry = detail::value_adapter<Store, stored_t<value_t<Next>>>::peek(
+        *store_, key, detail::holds_entries<Store> || may_have_terms());
+    if (entry && (entry->terms.is_plain() || is_current(entry->terms, next.env()))) {
+      hit.emplace(std::move(entry->value)).set_source(source::cache);
+    }
     return hit;
   }
 
   /// For the pipeline's `put`, which fences the loads around it.
   template <class T>
   task<void> put(context& ctx, const T& value, const value_terms& terms) const {
-    return values_.put(ctx, value, terms);
+    return put_boxed(ctx, boxed_value::of(value), terms, access<T>);
   }
 
  private:
-  /// Starts that refresh, unless it is under way. False if the operation is borrowed.
-  template <class Next>
-  bool refreshes_in_background([[maybe_unused]] context& ctx, [[maybe_unused]] Next next) const {
-    if constexpr (requires { &Next::leave_behind; }) {
-      if (!values_.options_of(ctx).refresh_in_background) return false;
-      const std::shared_ptr<void> claim = store_state::of(ctx)->setbacks.claim_refresh(ctx);
-      return !claim || next.leave_behind(ctx, [this, claim](context& behind, Next kept) {
-        return refresh(behind, kept);
-      });
-    }
-    return false;
+  template <class T>
+  static bool allows_stale(const boxed_value& value) {
+    return stale_rule<T>::allows(value.get<T>());
   }
 
-  template <class Next>
-  task<void> refresh(context& ctx, Next next) const {
-    const auto loaded = co_await detail::cache_load(values_, ctx, next, detail::load_for::nobody);
-    if (loaded && !*loaded) ctx.emit(refresh_failure_event{loaded->error()});
-  }
+  template <class T>
+  static constexpr detail::value_access access =
+      detail::value_adapter<Store, T>::access(&allows_stale<T>);
 
-  cached_values<Store> values_;
+  std::shared_ptr<Store> store_;
 };
 
 }  // namespace holdfast

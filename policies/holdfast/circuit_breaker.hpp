@@ -2,9 +2,72 @@
 // probes, whose results close it or open it again.
 #pragma once
 
-#include <holdfast/circuit_breaker/circuit_board.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
+
+enum class circuit_state : unsigned char { closed, open, half_open };
+
+std::string_view to_string(circuit_state state) noexcept;
+
+inline std::ostream& operator<<(std::ostream& out, circuit_state state) {
+  return out << to_string(state);
+}
+
+struct state_change_event {
+  static constexpr std::string_view name = "state_change";
+  std::string_view kind() const noexcept { return to_string(to); }
+
+  circuit_state from{};
+  circuit_state to{};  ///< The same as `from` if nothing has changed.
+  std::string_view partition{};
+};
+
+struct partition_state {
+  std::string name;
+  circuit_state state{};
+  bool is_forced = false;
+};
+
+struct circuit_breaker_options {
+  double failure_ratio = 0.5;  ///< A failure opens it, if at least this part of the calls failed
+  int min_calls = 20;          ///< and there were at least this many
+  time_span window = std::chrono::seconds(30);  ///< in this time.
+  time_span open_for = std::chrono::seconds(5);
+
+  /// Whether a failure counts; it never sees cancellation. If empty, it is `blames_upstream`.
+  std::function<bool(const failure&)> should_count{};
+
+  /// Also told of forced changes, which belong to no call. What it throws is ignored.
+  std::function<void(const state_change_event&)> on_state_change{};
+  partition_function partition{};
+  std::size_t max_partitions = 1'000'000;
+  call_partition_function partition_by{};  ///< In place of `partition`, to see the whole call.
+
+  /// In place of `should_count`, to see the call too.
+  std::function<bool(const failure&, const call_info&)> count_if{};
+
+  time_span slow_call_threshold =
+      forever;                   ///< A call that the upstream takes this long for is slow,
+  double slow_call_ratio = 0.5;  ///< and opens it if at least this part of the calls were.
+  int probes = 1;                ///< How many must succeed to close it. They may run at once.
+  time_span max_open_for{};  ///< If it is longer, `open_for` doubles up to this while probes fail.
+
+  /// A failure that shows a working upstream, such as "not found", and so counts as a success.
+  /// If it is empty, those of `failure_kind::answer` do.
+  std::function<bool(const failure&)> is_healthy{};
+  detail::twin_witness witness{};
+};
+BOOST_DESCRIBE_STRUCT(circuit_breaker_options, (),
+                      (failure_ratio, min_calls, window, open_for, max_partitions,
+                       slow_call_threshold, slow_call_ratio, probes, max_open_for))
+
+circuit_breaker_options completed_from(circuit_breaker_options given,
+                                       const circuit_breaker_options& in_force);
+
+namespace detail {
+class circuit_board;
+}
 
 /// A cheap handle: copies share state, also in other pipelines.
 class circuit_breaker {
@@ -16,53 +79,29 @@ class circuit_breaker {
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
   circuit_breaker() : circuit_breaker(options{}) {}
-  explicit circuit_breaker(const options& given)
-      : board_(std::make_shared<detail::circuit_board>(given)) {}
+  explicit circuit_breaker(const options& given);
 
   /// One that is open stays so for the time that it has left.
-  void update(const options& given) const { board_->update(given, detail::rules_in(given)); }
-  void check_update(const options& given) const { board_->states().check_update(given); }
-  options current_options() const { return board_->options().latest(); }
-  void read_gauges(const gauge_reader& read) const { board_->read_gauges(read); }
+  void update(const options& given) const;
+  void check_update(const options& given) const;
+  options current_options() const;
+  void read_gauges(const gauge_reader& read) const;
 
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    if (ctx.stop_requested()) co_return ctx.stop_failure();
-    const auto circuit = board_->in_charge_of(ctx);
-    detail::circuit::pass pass = circuit->try_admit();
-    if (pass.era == 0) pass = board_->admit(ctx, *circuit);
-    if (pass.era == 0) co_return reject(ctx, failure(errc::circuit_open, pass.wait));
+  void enter(passage& call) const;
+  void leave(passage& call, any_result& outcome) const;
 
-    detail::circuit::visit visit;
-    context inside = ctx.child();
-    const upstream_watch watch(inside, [&](const context& at) { circuit->begin(visit, at); });
-    result<value_t<Next>> outcome = co_await next(inside);
-    if (outcome && circuit->try_record_success(pass, visit, ctx.env())) co_return outcome;
-    board_->record(ctx, *circuit, pass, visit, outcome ? nullptr : &outcome.error());
-    co_return outcome;
-  }
-
-  circuit_state state() const { return board_->states().whole()->state(); }
-
-  circuit_state state(std::string_view partition) const {
-    const auto circuit = board_->in_charge(board_->states().find(partition));
-    return circuit ? circuit->state() : circuit_state::closed;
-  }
+  circuit_state state() const;
+  circuit_state state(std::string_view partition) const;
 
   /// Those that it has a state for, by name.
-  std::vector<partition_state> partitions() const { return board_->listed(); }
+  std::vector<partition_state> partitions() const;
 
   /// Until `reset`. With no name, these three act on every partition. The latest order holds.
-  void force_open(std::optional<std::string_view> partition = {}) const {
-    board_->order(partition, circuit_state::open, true);
-  }
-
-  void force_closed(std::optional<std::string_view> partition = {}) const {
-    board_->order(partition, circuit_state::closed, true);
-  }
+  void force_open(std::optional<std::string_view> partition = {}) const;
+  void force_closed(std::optional<std::string_view> partition = {}) const;
 
   /// Closes it, forgets its calls, and lets it decide for itself again.
-  void reset(std::optional<std::string_view> partition = {}) const { board_->reset(partition); }
+  void reset(std::optional<std::string_view> partition = {}) const;
 
  private:
   std::shared_ptr<detail::circuit_board> board_;

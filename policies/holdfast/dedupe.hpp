@@ -2,7 +2,7 @@
 // stopped, a joiner runs its own operation.
 #pragma once
 
-#include <holdfast/core/shared_run.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
@@ -25,21 +25,7 @@ class dedupe {
   void update(const options& given) { options_.set(checked(given)); }
   options current_options() const { return options_.latest(); }
 
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    const auto limited = [this, next](context& inside) {
-      const time_span age = options_.of(inside).inflight_ttl.value_or(forever);
-      if (age != forever) limit_shared_run(inside, age);
-      return next(inside);
-    };
-    if (ctx.get_own<unshared>()) co_return co_await next(ctx);
-    if (leads_shared_run(ctx)) co_return co_await limited(ctx);  // The cache's run serves both.
-
-    shared_run<value_t<Next>, roles::dedupe> run(ctx);
-    auto joined = co_await run.join();
-    if (joined) co_return std::move(*joined);
-    co_return run.finish(co_await run.lead(limited));
-  }
+  any_step operator()(context& ctx, any_next next) const;
 
  private:
   static options checked(const options& given) {

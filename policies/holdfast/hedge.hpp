@@ -2,9 +2,39 @@
 // The operation runs concurrently with itself, so it must be idempotent and thread-safe.
 #pragma once
 
-#include <holdfast/hedge/hedging.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
+
+struct hedge_options {
+  time_span delay = std::chrono::seconds(1);  ///< From each start to the next.
+  int max_hedges = 1;                         ///< Not counting the first attempt.
+  std::shared_ptr<retry_budget> budget{};
+
+  /// Unless it is zero, the delay follows this quantile of recent attempts, once enough are known.
+  double quantile = 0;
+
+  /// Whether a failure starts the next hedge at once. If it is empty or throws, none does.
+  std::function<bool(const failure&)> hedge_on_failure{};
+
+  /// With either function each partition has a quantile of its own.
+  partition_function partition{};
+  std::size_t max_partitions = 1'000'000;
+  call_partition_function partition_by{};
+  detail::twin_witness witness{};
+};
+BOOST_DESCRIBE_STRUCT(hedge_options, (), (delay, max_hedges, quantile))
+
+hedge_options completed_from(hedge_options given, const hedge_options& in_force);
+
+struct hedge_event {
+  static constexpr std::string_view name = "hedge";
+  int number;  ///< From 1.
+};
+
+namespace detail {
+class recent_latency;
+}
 
 class hedge {
  public:
@@ -15,65 +45,20 @@ class hedge {
   using must_be_inside = policy_list<roles::cache, roles::dedupe>;
 
   hedge() : hedge(options{}) {}
-  explicit hedge(const options& given)
-      : options_(checked(given)),
-        recent_(std::make_shared<latencies>(
-            given, [](const std::string&) { return std::make_shared<detail::recent_latency>(); })) {
-  }
+  explicit hedge(const options& given);
 
-  void update(const options& given) {
-    options_.update(checked(given), [this](options all) { return recent_->update(all), all; });
-  }
-  void check_update(const options& given) const { recent_->check_update(given); }
-  options current_options() const { return options_.latest(); }
+  void update(const options& given);
+  void check_update(const options& given) const;
+  options current_options() const;
+  void read_gauges(const gauge_reader& read) const;
 
-  void read_gauges(const gauge_reader& read) const {
-    const options given = options_.latest();
-    if (given.budget) given.budget->read_gauges(read, "hedge");
-    if (given.quantile == 0) return;
-    time_span longest;
-    recent_->for_each([&](detail::recent_latency& each, std::optional<std::string_view> name) {
-      if (name || !recent_->is_split())
-        longest = std::max(longest, detail::hedging(given, each).next_delay());
-    });
-    read({"hedge_delay_seconds", "How long an attempt runs before it is hedged.",
-          std::chrono::duration<double>(longest).count()});
-  }
-
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    if (ctx.get_own<at_most_once>()) co_return co_await next(ctx);
-    const options& given = options_.of(ctx);
-    const auto recent = given.quantile != 0 ? recent_->of(ctx) : recent_->whole();
-    task_race<result<value_t<Next>>> race(ctx);
-    race.inside().allow_overlap();
-    race.expect_supervision();
-    std::optional<result<value_t<Next>>> best = race.start(next(race.inside()));
-    if (!best || (!*best && given.hedge_on_failure)) {
-      const detail::hedging hedges(given, *recent);
-      bool had_losers = false;
-      result<value_t<Next>> first =
-          co_await race.supervise(hedges.first_success(ctx, next, race, best, had_losers));
-      if (had_losers && ctx.stop_requested()) ctx.keep_late_value();  // The losers were late.
-      best.emplace(std::move(first));
-    }
-    if (*best && given.budget) given.budget->record_success(ctx);
-    co_return std::move(*best);
-  }
+  any_step operator()(context& ctx, any_next next) const;
 
  private:
-  using latencies = partitions<detail::recent_latency>;
-
-  static options checked(options given) {
-    require_not_negative("hedge_options.delay", given.delay);
-    require_not_negative("hedge_options.max_hedges", given.max_hedges);
-    require_between("hedge_options.quantile", given.quantile, 0, 0.999);
-    require_partitioning("hedge_options.", given);
-    return given;
-  }
+  static options checked(options given);
 
   live<options> options_;
-  std::shared_ptr<latencies> recent_;
+  std::shared_ptr<partitions<detail::recent_latency>> recent_;
 };
 
 }  // namespace holdfast

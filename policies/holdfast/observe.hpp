@@ -1,7 +1,7 @@
 // Tells an observer of every event inside it, and then of the outcome.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
@@ -43,73 +43,23 @@ inline observe_options completed_from(observe_options given, const observe_optio
 class observe {
  public:
   using options = observe_options;
-  static constexpr bool follows_attempts = true;
 
-  explicit observe(options given) : options_(checked(std::move(given))) {}
+  explicit observe(const options& given);
 
-  void update(const options& given) { options_.update(given, checked); }
-  options current_options() const { return options_.latest(); }
+  void update(const options& given);
+  options current_options() const;
+  void read_gauges(const gauge_reader& read) const;
 
-  void read_gauges(const gauge_reader& read) const {
-    read({"calls_in_flight", "Calls that have begun and not ended.",
-          static_cast<double>(*in_flight_)});
-  }
-
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    return options_.of(ctx).sees_scopes ? begin_and_watch(ctx, next) : watch(ctx, next);
-  }
+  void enter(passage& call) const;
+  void leave(passage& call, any_result& outcome) const;
 
  private:
-  struct counted {
-    explicit counted(std::atomic<std::int64_t>& in) noexcept : count(in) {
-      count.fetch_add(1, std::memory_order_relaxed);
-    }
-    ~counted() { count.fetch_sub(1, std::memory_order_relaxed); }
+  struct watched_call;
 
-    std::atomic<std::int64_t>& count;
-  };
-
-  static options checked(options given) {
-    require_set("observe_options.observer", given.observer);
-    return given;
-  }
-
-  template <class Next>
-  step<Next> begin_and_watch(context& ctx, Next next) const {
-    context inside = ctx.child();
-    added_values added(inside);
-    inside.tell(options_.of(ctx).observer, call_begin_event{added.values()});
-    co_return co_await watch(inside, next);
-  }
-
-  // It tells its own observer alone of the end: one further out has its own.
-  template <class Next>
-  step<Next> watch(context& ctx, Next next) const {
-    const options& given = options_.of(ctx);
-    const counted call(*in_flight_);
-    context watched = ctx.child();
-    const observation link(watched, given.observer, given.sees_scopes, true);
-    const int first_attempt = ctx.attempt();
-    const time_point start = ctx.now();
-    result<value_t<Next>> outcome = co_await next(watched);
-    if (ctx.has_own_deadline()) tell_if_late(ctx, given.observer, outcome);
-    ctx.tell(given.observer, outcome_event{outcome ? nullptr : &outcome.error(), outcome.source(),
-                                           ctx.attempt() - first_attempt, ctx.now() - start});
-    co_return outcome;
-  }
-
-  // The call's own deadline is outside every observer, so no policy reports it.
-  template <class T>
-  static void tell_if_late(const context& ctx, const event_observer& observer, result<T>& outcome) {
-    if (outcome) ctx.discard_if_late(outcome);
-    if (outcome || !ctx.stop_requested() || outcome.error().code() != errc::total_timeout) return;
-    ctx.tell(observer, timeout_event{errc::total_timeout, outcome.error().limit()});
-  }
+  static options checked(options given);
 
   live<options> options_;
-  std::shared_ptr<std::atomic<std::int64_t>> in_flight_ =
-      std::make_shared<std::atomic<std::int64_t>>();
+  std::shared_ptr<std::atomic<std::int64_t>> in_flight_;
 };
 
 }  // namespace holdfast

@@ -2,7 +2,7 @@
 // `retry` or a `hedge` around it calls again, and a cache does not keep it.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 

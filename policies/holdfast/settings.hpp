@@ -21,18 +21,16 @@ class settings_section {
 
   /// For that constructor.
   template <class... Policies, class Store, class... Args>
-  auto build(detail::keyspace<Store> keys, const Args&... args) const {
+  detail::chain_ptr build(const detail::keyspace& keys, const std::shared_ptr<Store>& store,
+                          const Args&... args) const {
     const one_update together;
     detail::pipeline_binding binding(name_, policy_list<Policies...>());
     binding.check_names(document());
-    std::tuple<detail::policy_ptr<Policies>...> made{
-        binding.make<Policies>(document(), keys, args...)...};
+    auto made = detail::chain::make(keys, sizeof...(Policies), name_);
+    [[maybe_unused]] std::size_t place = 0;
+    (made->set(place++, binding.make<Policies>(document(), store, keys.env(), args...)), ...);
     add(std::move(binding));
-    const auto chain_of = [&](auto&... each) {
-      return std::make_shared<detail::chain<Store, Policies...>>(name_, std::move(keys),
-                                                                 std::move(each)...);
-    };
-    return std::apply(chain_of, made);
+    return made;
   }
 
  private:

@@ -2,7 +2,7 @@
 // that timed out may still have taken effect.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
@@ -17,16 +17,16 @@ class timeout {
   using options = timeout_options;
   using role = roles::timeout;
   static constexpr bool sets_deadline = true;
+  static constexpr bool takes_no_time = true;
 
   explicit timeout(const options& given) : options_(checked(given)) {}
 
   void update(const options& given) { options_.set(checked(given)); }
   options current_options() const { return options_.latest(); }
 
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    const options& given = options_.of(ctx);
-    return within(ctx, {given.after, errc::timeout, given.keep_late_value}, next);
+  void enter(passage& call) const {
+    const options& given = options_.of(call.outer());
+    call.make_child({given.after, errc::timeout, given.keep_late_value});
   }
 
  private:

@@ -2,7 +2,7 @@
 // No attempt starts once it has run out.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 
@@ -17,16 +17,16 @@ class total_timeout {
   using options = total_timeout_options;
   using role = roles::total_timeout;
   static constexpr bool sets_deadline = true;
+  static constexpr bool takes_no_time = true;
 
   explicit total_timeout(const options& given) : options_(checked(given)) {}
 
   void update(const options& given) { options_.set(checked(given)); }
   options current_options() const { return options_.latest(); }
 
-  template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    const options& given = options_.of(ctx);
-    return within(ctx, {given.after, errc::total_timeout, given.keep_late_value}, next);
+  void enter(passage& call) const {
+    const options& given = options_.of(call.outer());
+    call.make_child({given.after, errc::total_timeout, given.keep_late_value});
   }
 
   /// What is known at once needs no deadline.

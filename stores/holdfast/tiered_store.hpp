@@ -29,6 +29,7 @@ template <in_memory_store Near, shared_store Far>
 class TieredStore final : change_listener {
  public:
   using options = tiered_options;
+  static constexpr bool holds_entries = true;
 
   TieredStore(std::shared_ptr<Near> near, std::shared_ptr<Far> far, const options& given = {})
       : near_(std::move(near)),
@@ -157,7 +158,7 @@ class TieredStore final : change_listener {
   }
 
  private:
-  struct raw : dated<std::string> {};  // So that a weigher sees the bytes as a string.
+  struct raw : stored_entry<std::string> {};  // So that a weigher sees the bytes as a string.
 
   // A value goes into memory only if nothing in its stripe has changed since it was asked for:
   // an announcement can overtake the answer that it outdates.
@@ -218,7 +219,7 @@ class TieredStore final : change_listener {
     const time_span left = environment().time_until(expires);
     if (of_key.version != version || left.count() <= 0) return;
     try {
-      as_plainest(std::move(value), [&](auto plain) { near_->set(key, std::move(plain), left); });
+      near_->set(key, std::move(value), left);
     } catch (const std::exception& error) {  // The far store still serves it.
       far_->on_unreadable(key, std::string("a value cannot be kept in memory: ") + error.what());
     }

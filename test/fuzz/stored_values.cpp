@@ -1,6 +1,6 @@
 // Any bytes in a store are a miss or a value, and that value can be stored and read again.
 #include <holdfast/json_codec.hpp>
-#include <holdfast/policy.hpp>
+#include <holdfast/shared_store.hpp>
 
 #include <boost/describe.hpp>
 
@@ -40,6 +40,10 @@ void check_as(std::string_view input) {
 
 void check(std::string_view input) {
   check_as<std::string, bool, std::monostate, std::int8_t, std::uint64_t, float, double,
-           std::shared_ptr<const std::string>, dated<std::int32_t>, tagged_value<std::int32_t>,
-           tag_token, item, std::vector<float>, std::vector<double>, boost::json::value>(input);
+           std::shared_ptr<const std::string>, stored_entry<std::int32_t>, tag_token, item,
+           std::vector<float>, std::vector<double>, boost::json::value>(input);
+  for (const std::string header : {"hf1:dated\n", "hf2:tagged\n", "hf2:tag\n"}) {
+    check_stored<stored_entry<std::int32_t>>(header + std::string(input));
+    check_stored<tag_token>(header + std::string(input));
+  }
 }

@@ -39,7 +39,7 @@ struct ScriptedStore : RemoteStore {
   time_span write_time;
 };
 
-struct cache_rig : rig {
+struct counting_rig : rig {
   template <class T>
   bool is_cached(T value) {
     const auto op = [&] { return value; };
@@ -66,7 +66,7 @@ struct cache_rig : rig {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(caching, cache_rig)
+BOOST_FIXTURE_TEST_SUITE(caching, counting_rig)
 
 BOOST_AUTO_TEST_CASE(a_hit_runs_nothing_until_the_ttl_has_passed) {
   BOOST_TEST(local.run("k", taking(0ms, 1)).attempts() == 1);

@@ -2,8 +2,7 @@
 
 namespace {
 
-constexpr cache_options in_background{
-    .ttl = 10s, .refresh_after = 5s, .refresh_in_background = true};
+const cache_options in_background{.ttl = 10s, .refresh_after = 5s, .refresh_in_background = true};
 
 std::optional<time_span> for_a_minute(const failure&) { return 1min; }
 
@@ -88,7 +87,7 @@ BOOST_AUTO_TEST_CASE(drain_waits_for_a_function_on_a_worker) {
   held->open();
   BOOST_TEST(drain(1min));
   BOOST_TEST(held.use_count() == 1);
-  BOOST_TEST(api.store()->get<dated<int>>("k").value().value == 2);
+  BOOST_TEST(api.store()->get<stored_entry<int>>("k").value().value == 2);
 }
 
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(a_pause_spares_an_upstream_that_is_down, Rig, cache_rigs, Rig) {
@@ -203,21 +202,23 @@ BOOST_AUTO_TEST_CASE(refreshes_leave_half_of_the_workers_to_calls) {
 BOOST_AUTO_TEST_CASE(only_so_many_failures_are_kept) {
   const auto api = cached({.ttl = 1h, .failure_ttl = for_a_minute});
   const auto missing = [](const call_info&) -> result<int> { return failure(errc::not_found); };
-  for (std::size_t n = 0; n <= cache_setbacks::max_keys; ++n)
-    std::ignore = api.run(std::to_string(n), missing);
+  for (std::size_t n = 0; n <= 10'000U; ++n) std::ignore = api.run(std::to_string(n), missing);
   BOOST_TEST(got(api, "1") == "not found");
   BOOST_TEST(got(api, "0") == "1 fresh");
 }
 
-BOOST_AUTO_TEST_CASE(cache_options_may_be_a_temporary_in_co_await) {
-  const auto api = cached({.ttl = 1h});
+BOOST_AUTO_TEST_CASE(cache_options_may_be_a_temporary_of_a_constructor_in_co_await) {
+  const auto other =
+      cached({.ttl = 1h});  // A kept failure lasts while a pipeline on its store does.
   const auto witness = std::make_shared<int>();
   const auto rule = [witness](const failure&) { return 1min; };
   const int_task op = failing();
   const auto body = [&]() -> asio::awaitable<void> {
     for (int n = 0; n < 2; ++n) {
       const result<int> outcome =
-          co_await api.with(cache_options{.ttl = 1s, .failure_ttl = rule}).async_run("k", op);
+          co_await pipeline<cache<LruStore>>(cache_options{.ttl = 1s, .failure_ttl = rule}, store,
+                                             clock.env())
+              .async_run("k", op);
       BOOST_TEST(!outcome);
     }
   };

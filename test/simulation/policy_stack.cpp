@@ -30,8 +30,9 @@ class stack_drawing {
   void insert(std::size_t place, const char* name, const Policy& policy) {
     const auto offset = static_cast<std::ptrdiff_t>(place);
     names_.insert(names_.begin() + offset, name);
-    layers_.insert(layers_.begin() + offset,
-                   [policy](context& ctx, policy_stack::rest next) { return policy(ctx, next); });
+    layers_.insert(layers_.begin() + offset, [policy](context& ctx, policy_stack::rest next) {
+      return run_policy(policy, ctx, next);
+    });
   }
 
   world& sim_;

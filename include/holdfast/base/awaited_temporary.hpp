@@ -12,16 +12,12 @@
 
 namespace holdfast::detail {
 
-/// For options that own nothing but an `option_function`.
-template <class Options>
-inline constexpr bool survives_twins = false;
-
 /// `Argument` is as a forwarding reference deduces it.
 template <class Argument>
 concept risky_aggregate =
     destroys_awaited_temporaries_twice && std::is_class_v<Argument> &&
     std::is_aggregate_v<Argument> && !std::is_trivially_destructible_v<Argument> &&
-    std::is_copy_constructible_v<Argument> && !survives_twins<Argument>;
+    std::is_copy_constructible_v<Argument>;
 
 /// The mark is `const`, which is gone once the value has a name.
 template <class Made, class... Arguments>

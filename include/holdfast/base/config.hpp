@@ -71,14 +71,6 @@ class pinned {
 template <class Wanted, class... Args>
 concept among = (std::same_as<Wanted, Args> || ...);
 
-// A recycled frame would hide a use-after-free from AddressSanitizer, and look like a leak to
-// others.
-#if defined(HOLDFAST_ADDRESS_SANITIZER) || defined(HOLDFAST_NO_FRAME_RECYCLING)
-inline constexpr bool recycles_frames = false;
-#else
-inline constexpr bool recycles_frames = true;
-#endif
-
 // The GCC 12 trap: inside a co_await expression, a temporary closure or aggregate that owns
 // something is destroyed twice. The callee cannot repair that, so it refuses such arguments.
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13

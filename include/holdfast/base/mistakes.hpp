@@ -21,7 +21,8 @@ template <class Type>
 struct not_a_policy {
   static_assert(allowed<Type>,
                 "holdfast: this type is not a policy: give it `template <class Next> step<Next> "
-                "operator()(context&, Next)`. Options go to the constructor, a store in cache<>");
+                "operator()(context&, Next)`, or `void enter(passage&)` and `void leave(passage&, "
+                "any_result&)`. Options go to the constructor, a store in cache<>");
 };
 
 template <class Policy>
@@ -176,15 +177,7 @@ template <class Op, class Wanted>
 struct other_value {
   static_assert(allowed<Op>,
                 "holdfast: an any_pipeline<T> serves operations that give a T: return one, or "
-                "convert the pipeline to an any_pipeline of this operation's value. For an "
-                "awaitable, include <holdfast/pipeline.hpp> too");
-};
-
-template <class Op>
-struct asio_left_out {
-  static_assert(allowed<Op>,
-                "holdfast: with the compiled core, any_pipeline.hpp leaves Asio out: include "
-                "<holdfast/pipeline.hpp> too, for async_run");
+                "convert the pipeline to an any_pipeline of this operation's value");
 };
 
 template <class Op>

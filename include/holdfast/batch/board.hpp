@@ -4,6 +4,7 @@
 #include <holdfast/batch/options.hpp>
 #include <holdfast/core/retry_options.hpp>
 #include <holdfast/runtime/hosts.hpp>
+#include <holdfast/runtime/worker_work.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
 #include <unordered_map>

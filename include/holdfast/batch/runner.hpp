@@ -7,6 +7,7 @@
 #include <holdfast/batch/awaitable_lanes.hpp>
 #include <holdfast/batch/board.hpp>
 #include <holdfast/sync/task_group.hpp>
+#include <holdfast/workers.hpp>
 
 #include <ranges>
 #include <span>
@@ -55,7 +56,7 @@ class batch_runner : pinned {
         lane_limit_(uses_workers ? std::min(settings.max_concurrent, max_workers())
                                  : settings.max_concurrent) {}
 
-  virtual operation_ref<T> operation_at(std::size_t index) = 0;
+  virtual operation_ref operation_at(std::size_t index) = 0;
 
   bool may_start(const context& ctx, const round& current, std::size_t count) const noexcept {
     const std::size_t most = std::min(lane_limit_, current.indices.size());
@@ -78,7 +79,9 @@ class batch_runner : pinned {
       const std::stop_callback link(
           board->stops.empty() ? std::stop_token() : board->stops[*index].get_token(),
           callback::to<&context::request_stop>(own));
-      task<result<T>> work = as_step(run_in(own, operation_at(*index)(own)));
+      const route way{
+          nullptr, nullptr, nullptr, 0, &kind_of<stored_t<T>, false>, operation_at(*index)};
+      task<result<T>> work = typed_next<T>{{&way, 0}}(own);
       result<T> outcome = co_await std::move(work);
       outcome.set_attempts(own.attempt() - 1);
       board->record(*index, std::move(outcome), current.may_retry && !own.stop_requested());
@@ -117,7 +120,7 @@ class batch_runner_of final : public batch_runner<value_of_t<Op>> {
     }
   }
 
-  operation_ref<T> operation_at(std::size_t index) override { return operation_ref<T>(at(index)); }
+  operation_ref operation_at(std::size_t index) override { return operation_ref::to(at(index)); }
 
   task<void> run_lanes(context& ctx, round& current) override {
     if constexpr (is_awaitable<returned_t<Op>> && takes_nothing<Op> && !is_owned<Op>) {

@@ -81,6 +81,7 @@ struct call_state {
   std::string_view key{};
   run_group runs{};  ///< Has an id if the call is a pipeline's.
   const std::shared_ptr<batch_workers>* batch = nullptr;  ///< For an operation of a batch.
+  const std::type_info* value_type = &typeid(void);
   std::atomic<int> attempts{0};
   std::uint64_t generation = 0;                ///< That of the options which it began with.
   std::atomic<const void*> credited{nullptr};  ///< The retry budget that has counted its success.

@@ -149,8 +149,9 @@ class context : detail::pinned {
 
   context(context& parent, detail::resource_hold& hold, detail::run_member* member) noexcept;
 
-  HOLDFAST_HOT context(context& parent, const time_limit& limit) noexcept
-      : scope_(parent.scope_, parent.scope_.env(), limit),
+  HOLDFAST_HOT context(context& parent, const time_limit& limit,
+                       time_point now = time_point::min()) noexcept
+      : scope_(parent.scope_, parent.scope_.env(), limit, now),
         call_(parent.call_),
         parent_in_call_(&parent),
         hold_(parent.hold_),
@@ -182,6 +183,12 @@ struct inner {
   /// The start of a call. A real `env` gives way to the clock that surrounds the call.
   HOLDFAST_HOT static context for_call(context& outer, const environment& env, call_state& call) {
     return {outer, env, call};
+  }
+
+  /// `child`, for a caller that has read the clock.
+  HOLDFAST_HOT static context child_at(context& outer, const time_limit& limit,
+                                       time_point now) noexcept {
+    return {outer, limit, now};
   }
 
   /// A child on the clock of `env`.

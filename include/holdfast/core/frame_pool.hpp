@@ -4,6 +4,7 @@
 #include <holdfast/base/config.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -12,6 +13,10 @@ namespace holdfast::detail {
 
 class frame_pool {
  public:
+  /// A recycled frame would hide a use-after-free from AddressSanitizer, and look like a leak to
+  /// others. Any one file of a program can turn this off, before `main`.
+  HOLDFAST_ONE_COPY static inline constinit std::atomic<bool> recycles{true};
+
   HOLDFAST_HOT static void* allocate(std::size_t size) {
     if (!is_recycled(size)) return ::operator new(size);
     shelf& from = shelves()[size / step];
@@ -57,9 +62,7 @@ class frame_pool {
     }
   };
 
-  static constexpr bool is_recycled(std::size_t size) noexcept {
-    return recycles_frames && size < step * shelf_count;
-  }
+  static constexpr bool is_recycled(std::size_t size) noexcept { return size < step * shelf_count; }
 
   // Trivial, so that the fast path pays for no thread_local guard.
   HOLDFAST_PER_THREAD static std::array<shelf, shelf_count>& shelves() noexcept {
@@ -68,12 +71,16 @@ class frame_pool {
   }
 
   [[gnu::noinline]] static bool open(shelf& unused, std::size_t size) noexcept {
-    if (unused.opened) return false;
+    if (unused.opened || !recycles.load(std::memory_order_relaxed)) return false;
     thread_local const closer at_thread_exit;
     unused = {nullptr, static_cast<int>(shelf_bytes / ((size / step + 1) * step)), true};
     return true;
   }
 };
+
+#if defined(HOLDFAST_ADDRESS_SANITIZER) || defined(HOLDFAST_NO_FRAME_RECYCLING)
+inline const bool recycled_frames_before = frame_pool::recycles.exchange(false);
+#endif
 
 /// A base for what lives as briefly as a frame.
 struct recycled {

@@ -20,36 +20,25 @@ concept takes_info =
 template <class Op>
 concept operation = takes_nothing<Op> || takes_token<Op> || takes_info<Op>;
 
-/// An operation's parameter. A coroutine may refer to it, so it must live until that has ended.
-template <operation Op>
-class parameter {
- public:
-  explicit parameter(const call_info& info) : value_(make(info)) {}
-
-  auto pass_to(Op& op) const {
-    if constexpr (takes_nothing<Op>) {
-      return op();
-    } else {
-      return op(value_);
-    }
-  }
-
- private:
-  static auto make(const call_info& info) {
-    if constexpr (takes_token<Op>) {
-      return info.stop_token();
-    } else if constexpr (takes_info<Op>) {
-      return info;
-    } else {
-      return std::monostate{};
-    }
-  }
-
-  decltype(make(std::declval<call_info>())) value_;
+/// What an operation may be given. A coroutine may refer to it, so it lives until that has ended.
+struct operation_argument {
+  call_info info;
+  std::stop_token token;  ///< Made only for an operation that takes one.
 };
 
 template <operation Op>
-using returned_t = decltype(std::declval<parameter<Op>>().pass_to(std::declval<Op&>()));
+auto call_with(Op& op, [[maybe_unused]] const operation_argument& argument) {
+  if constexpr (takes_nothing<Op>) {
+    return op();
+  } else if constexpr (takes_token<Op>) {
+    return op(argument.token);
+  } else {
+    return op(argument.info);
+  }
+}
+
+template <operation Op>
+using returned_t = decltype(call_with(std::declval<Op&>(), std::declval<operation_argument>()));
 
 /// `void` for what is no operation, so that its one compile error has no sequel.
 template <class Op>
@@ -113,34 +102,5 @@ using passing_mistake =
     first_mistake<temporary_mistake<Argument, is_awaited>,
                   mistake::when<!std::constructible_from<std::decay_t<Argument>, Argument>,
                                 mistake::operation_not_copyable<std::decay_t<Argument>>>>;
-
-/// Calls an operation that returns a task, and awaits that: `outcome_of`, with no frame of its own.
-template <operation Op>
-class task_outcome {
- public:
-  task_outcome(Op& op, const parameter<Op>& argument) : work_(start(op, argument)) {}
-
-  static bool await_ready() noexcept { return false; }
-
-  template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> parent) noexcept {
-    return work_.await_suspend(parent);
-  }
-
-  result<value_of_t<Op>> await_resume() noexcept {
-    return outcome_of([this] { return work_.await_resume(); });
-  }
-
- private:
-  static returned_t<Op> start(Op& op, const parameter<Op>& argument) {
-    try {
-      return argument.pass_to(op);
-    } catch (...) {
-      return throwing<awaited_t<returned_t<Op>>>(std::current_exception());
-    }
-  }
-
-  returned_t<Op> work_;
-};
 
 }  // namespace holdfast::detail

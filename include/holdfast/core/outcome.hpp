@@ -94,10 +94,4 @@ task<result<value_in_t<Returned>>> awaited_outcome_of(Produce& produce) {
   }
 }
 
-template <class T>
-task<T> throwing(std::exception_ptr thrown) {
-  co_await std::suspend_never();
-  std::rethrow_exception(thrown);
-}
-
 }  // namespace holdfast::detail

@@ -1,7 +1,8 @@
 // The way of a call through a limit on concurrency.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/core/next.hpp>
+#include <holdfast/core/surroundings.hpp>
 #include <holdfast/sync/permit_pool.hpp>
 
 namespace holdfast {

@@ -21,6 +21,9 @@ namespace holdfast::detail {
 using joiner_hook =
     boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
+/// A run's purpose, and the type of its value.
+using run_kind = std::pair<std::type_index, std::type_index>;
+
 /// The table's mutex guards everything here.
 class run_member : public plain_list_hook, public joiner_hook, pinned {
  public:
@@ -33,7 +36,7 @@ class run_member : public plain_list_hook, public joiner_hook, pinned {
     detached,  ///< Leads those it has, but is out of the table and stores nothing.
   };
 
-  run_member(context& caller, std::type_index of_kind) noexcept
+  run_member(context& caller, run_kind of_kind) noexcept
       : ctx(caller), kind(of_kind), woken(event_in(caller)) {}
 
   friend bool operator<(const run_member& a, const run_member& b) noexcept {
@@ -41,8 +44,8 @@ class run_member : public plain_list_hook, public joiner_hook, pinned {
   }
 
   context& ctx;
-  const std::type_index kind;  ///< Only entries of one kind share a run.
-  const process_mark home{};   ///< A run from before a fork may never end in the child.
+  const run_kind kind;        ///< Only entries of one kind share a run.
+  const process_mark home{};  ///< A run from before a fork may never end in the child.
   event woken;
   status state = status::none;
   bool is_invalidated = false;  ///< While writing: an invalidation waits for the write to end.

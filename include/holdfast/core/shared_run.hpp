@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/base/mistakes.hpp>
-#include <holdfast/core/policy.hpp>
+#include <holdfast/core/next.hpp>
 #include <holdfast/core/run_table.hpp>
 #include <holdfast/sync/inside_hold.hpp>
 
@@ -16,8 +16,11 @@ namespace detail {
 template <class T>
 class run_of : pinned {
  public:
-  run_of(context& ctx, const std::type_info& kind)
-      : ctx_(ctx), table_(table_of(ctx)), member_(ctx, kind) {}
+  run_of(context& ctx, const std::type_info& purpose)
+      : ctx_(ctx),
+        table_(table_of(ctx)),
+        member_(ctx, {purpose,
+                      std::same_as<T, boxed_value> ? *inner::call(ctx).value_type : typeid(T)}) {}
 
   ~run_of() {
     leader_watch_.reset();
@@ -127,9 +130,9 @@ class run_of : pinned {
 
 /// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
 /// `join`, and if that makes this call the leader, `lead` and then `finish`.
-/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`.
-/// A leader that is stopped or destroyed hands over to the joiner with the most time left, which
-/// runs its own operation.
+/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`; for a `boxed_value`,
+/// `T` is the type in the box. A leader that is stopped or destroyed hands over to the joiner with
+/// the most time left, which runs its own operation.
 template <class T, class Purpose>
 class shared_run : public detail::run_of<T> {
  public:

@@ -47,8 +47,9 @@ class stop_scope : pinned {
   stop_scope(host& where, const environment& env, const outer_deadline* outer = nullptr) noexcept
       : host_(where), env_(env), outer_(outer) {}
 
-  HOLDFAST_HOT stop_scope(stop_scope& parent, const environment& env,
-                          const time_limit& limit) noexcept
+  /// `now` is a reading of the clock, if the caller has one.
+  HOLDFAST_HOT stop_scope(stop_scope& parent, const environment& env, const time_limit& limit,
+                          time_point now = time_point::min()) noexcept
       : host_(parent.host_),
         env_(env),
         parent_(&parent),
@@ -68,7 +69,7 @@ class stop_scope : pinned {
     }
     deadline_ = parent.deadline_;
     if (limit_.after == forever) return;
-    own_deadline_ = later(env.now(), limit_.after);
+    own_deadline_ = later(now != time_point::min() ? now : env.now(), limit_.after);
     if (own_deadline_ < deadline_) tightest_ = &limit_;
     deadline_ = std::min(deadline_, own_deadline_);
   }
@@ -79,6 +80,8 @@ class stop_scope : pinned {
 
   host& where() const noexcept { return host_; }
   const environment& env() const noexcept { return env_; }
+
+  const time_limit& limit() const noexcept { return limit_; }
 
   /// The tightest deadline of this scope and those around it, on this host.
   time_point deadline() const noexcept { return deadline_; }

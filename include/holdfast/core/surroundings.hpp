@@ -1,14 +1,14 @@
 // What a policy can set up around all that runs in a child context.
 #pragma once
 
+#include <holdfast/core/boxed_value.hpp>
 #include <holdfast/core/context.hpp>
 #include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 
 /// A local variable of a policy, beside a new child context: `observer` is told of its events.
-/// With `sees_scopes` that includes the beginning and end of each attempt, if the policy declares
-/// `static constexpr bool follows_attempts = true`.
+/// With `sees_scopes` that includes the beginning and end of each attempt.
 /// With `outlives_call` a copy of it is also told of the work that the call leaves behind.
 class observation : detail::pinned {
  public:
@@ -92,7 +92,7 @@ class attempt_terms : detail::pinned {
   template <class T>
   explicit attempt_terms(const std::shared_ptr<const T>& previous)
       : recorder_(detail::make_recycled<detail::terms_recorder>(
-            previous, previous ? any_value::of(*previous) : any_value(), 1U)) {}
+            previous, previous ? view_of(*previous) : any_value(), 1U)) {}
 
   /// For a new child context, which must not outlive this.
   void listen_in(context& child) const noexcept { detail::inner::around(child).terms = &recorder_; }
@@ -104,6 +104,9 @@ class attempt_terms : detail::pinned {
   }
 
  private:
+  static any_value view_of(const boxed_value& value) noexcept { return value.view(); }
+  static any_value view_of(const auto& value) noexcept { return any_value::of(value); }
+
   const std::shared_ptr<detail::terms_recorder> recorder_;
 };
 

@@ -40,11 +40,6 @@ inline constexpr bool is_awaitable = false;
 
 struct driver;
 
-template <class T>
-struct step_maker {
-  task<T> (*make)(const step_maker& self, context& ctx);
-};
-
 inline callback resumer_of(std::coroutine_handle<> waiting) noexcept {
   return {[](void* frame) noexcept { std::coroutine_handle<>::from_address(frame).resume(); },
           waiting.address()};
@@ -138,14 +133,13 @@ class [[nodiscard]] task {
   using value_type = T;
   using promise_type = detail::promise<T>;
 
-  task(task&& other) noexcept
-      : frame_(std::exchange(other.frame_, {})), ctx_(other.ctx_), maker_(other.maker_) {}
+  task(task&& other) noexcept : frame_(std::exchange(other.frame_, {})) {}
+
   task& operator=(task other) noexcept {
     std::swap(frame_, other.frame_);
-    ctx_ = other.ctx_;
-    maker_ = other.maker_;
     return *this;
   }
+
   ~task() {
     if (frame_) frame_.destroy();
   }
@@ -182,31 +176,14 @@ class [[nodiscard]] task {
   using handle = std::coroutine_handle<promise_type>;
 
   explicit task(promise_type& promise) noexcept : frame_(handle::from_promise(promise)) {}
-  task(const detail::step_maker<T>& maker, context& ctx) noexcept : ctx_(&ctx), maker_(&maker) {}
 
   HOLDFAST_HOT bool start(context& ctx, detail::callback continuation) noexcept {
-    if (!frame_) make();
     promise_type& promise = frame_.promise();
-    promise.ctx = &context_or(ctx);
+    if (promise.ctx == nullptr) promise.ctx = &ctx;
     return promise.resume(frame_, continuation);
   }
 
-  context& context_or(context& other) const noexcept { return ctx_ != nullptr ? *ctx_ : other; }
-
-  // A policy that is no coroutine may give its own `next(ctx)`, which is then still to be made.
-  HOLDFAST_HOT void make() noexcept {
-    do {
-      task made = maker_->make(*maker_, *ctx_);
-      frame_ = std::exchange(made.frame_, {});
-      ctx_ = &made.context_or(*ctx_);
-      maker_ = made.maker_;
-    } while (!frame_);
-    frame_.promise().is_step = true;
-  }
-
   handle frame_;
-  context* ctx_ = nullptr;
-  const detail::step_maker<T>* maker_ = nullptr;
 };
 
 inline task<void> detail::promise<void>::get_return_object() noexcept { return task<void>(*this); }
@@ -215,10 +192,10 @@ namespace detail {
 
 /// The side of a task that only the library's own hosts and steps use.
 struct driver {
-  /// A step that `maker` makes only when it starts, so that it can still get another context.
+  /// The caller then owns the frame.
   template <class T>
-  static task<T> later(const step_maker<T>& maker, context& ctx) noexcept {
-    return {maker, ctx};
+  static std::coroutine_handle<promise<T>> release(task<T>& work) noexcept {
+    return std::exchange(work.frame_, {});
   }
 
   /// Runs until the task ends (true), or suspends: then `continuation` is called at its end.
@@ -230,18 +207,19 @@ struct driver {
   /// The task's own context, if it has one.
   template <class T>
   static context& context_of(const task<T>& work, context& otherwise) noexcept {
-    return work.context_or(otherwise);
+    context* const own = work.frame_.promise().ctx;
+    return own != nullptr ? *own : otherwise;
   }
 
   /// Gives it a context, which derives from any that it has.
   template <class T>
   static void move_to(task<T>& work, context& ctx) noexcept {
-    work.ctx_ = &ctx;
+    work.frame_.promise().ctx = &ctx;
   }
 
   template <class T>
   static void make_step(task<T>& work) noexcept {
-    if (work.frame_) work.frame_.promise().is_step = true;
+    work.frame_.promise().is_step = true;
   }
 };
 

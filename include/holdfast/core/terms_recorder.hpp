@@ -32,9 +32,8 @@ struct stated_terms {
 
 namespace detail {
 
-/// Throws `std::invalid_argument` for a bad name, or one too many. `tags` stays sorted and
-/// distinct.
-void add_tag(std::vector<std::string>& tags, std::string_view name);
+/// With its tags sorted and distinct. Throws `std::invalid_argument` for a bad one, or too many.
+value_terms checked_terms(const value_terms& given);
 
 /// Any thread may use it. An attempt that is left behind shares it.
 class terms_recorder : pinned {
@@ -54,8 +53,8 @@ class terms_recorder : pinned {
 
   template <class T>
   void sign(int attempt, result<T>& outcome) noexcept {
-    outcome.giver_ = static_cast<std::uint16_t>(attempt);
-    if (outcome || !has_succeeded_) last_giver_ = outcome.giver_;
+    history_of(outcome).giver = static_cast<std::uint16_t>(attempt);
+    if (outcome || !has_succeeded_) last_giver_ = history_of(outcome).giver;
     if (outcome) has_succeeded_ = true;
   }
 
@@ -63,7 +62,8 @@ class terms_recorder : pinned {
   template <class T>
   stated_terms take(const result<T>& outcome) {
     if (!is_written_) return {};
-    return take_those_of(outcome.giver_ != 0 ? outcome.giver_ : last_giver_.load());
+    const std::uint16_t giver = history_of(outcome).giver;
+    return take_those_of(giver != 0 ? giver : last_giver_.load());
   }
 
   const any_value previous;

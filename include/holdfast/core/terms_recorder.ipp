@@ -19,7 +19,7 @@ value_terms stated_terms::of(std::string_view key) const {
 
 namespace holdfast::detail {
 
-void add_tag(std::vector<std::string>& tags, std::string_view name) {
+inline void add_tag(std::vector<std::string>& tags, std::string_view name) {
   require_tag(name);
   const auto place = std::lower_bound(tags.begin(), tags.end(), name);
   if (place != tags.end() && *place == name) return;
@@ -27,6 +27,12 @@ void add_tag(std::vector<std::string>& tags, std::string_view name) {
     refuse("the number of a value's tags", "at most " + std::to_string(max_tags), "more");
   }
   tags.emplace(place, name);
+}
+
+value_terms checked_terms(const value_terms& given) {
+  value_terms checked{given.ttl, {}, given.max_ttl, given.stays_as_previous};
+  for (const std::string& name : given.tags) add_tag(checked.tags, name);
+  return checked;
 }
 
 void terms_recorder::keep_for(int attempt, std::string_view key, time_span ttl) {

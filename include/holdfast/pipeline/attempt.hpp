@@ -1,9 +1,10 @@
 // The innermost step: one call of the operation, where the lifetime rule says that it runs.
 #pragma once
 
-#include <holdfast/base/require.hpp>
-#include <holdfast/call_options.hpp>
-#include <holdfast/pipeline/remote_operation.hpp>
+#include <holdfast/pipeline/walk.hpp>
+#include <holdfast/runtime/awaitable_work.hpp>
+#include <holdfast/runtime/hosted_work.hpp>
+#include <holdfast/runtime/worker_work.hpp>
 
 namespace holdfast::detail {
 
@@ -23,159 +24,136 @@ inline failure why_no_attempt(const context& ctx) {
   return fail(std::logic_error("a policy asked for another attempt of an at_most_once call"));
 }
 
-/// Remembers a failure that came in time, as the cause of a later timeout or cancellation.
-inline void remember(context& ctx, const failure& error) {
-  const std::lock_guard lock(inner::host(ctx).lazy_mutex);
-  inner::call(ctx).last_failure = error;
+/// A borrowed task does. So does a function that holds up nobody there, and need not be left
+/// behind.
+inline bool runs_in_place(context& ctx, const operation_kind& kind) noexcept {
+  if (kind.call == nullptr) return kind.start != nullptr && kind.owned == nullptr;
+  const host& where = inner::host(ctx);
+  const bool may_stop = where.has_stop_token || inner::around(ctx).has_own_stop ||
+                        inner::scope(ctx).deadline() != time_point::max();
+  const bool is_alone =
+      where.is_blocking && inner::call(ctx).batch == nullptr && !ctx.may_overlap();
+  return is_alone && !(kind.owned != nullptr && may_stop);
 }
 
-/// What a stopped operation throws is more likely a reaction to the stop than news, so an
-/// earlier failure comes first as the cause.
-inline failure late_failure(context& ctx, const failure& error) {
-  failure stopped = ctx.stop_failure();
-  return stopped.cause() != nullptr ? stopped : ctx.stop_failure(&error);
-}
-
-template <class T>
-void conclude(context& ctx, int attempt, result<T>& outcome) {
+/// Judges the outcome of an attempt, and says whether it came in time.
+HOLDFAST_HOT inline bool conclude(context& ctx, int attempt, any_result& outcome) {
+  const bool is_in_time = !ctx.stop_requested();
   if (outcome) [[likely]] {
-    ctx.discard_if_late(outcome);
-  } else if (ctx.stop_requested()) {
-    outcome.set_error(late_failure(ctx, outcome.error()));
+    if (!is_in_time) ctx.discard_if_late(outcome);
+  } else if (is_in_time) {
+    // It is the cause of any later timeout or cancellation.
+    const std::lock_guard lock(inner::host(ctx).lazy_mutex);
+    inner::call(ctx).last_failure = outcome.error();
   } else {
-    remember(ctx, outcome.error());
+    // What a stopped operation throws is more likely a reaction to the stop than the cause of it.
+    const failure stopped = ctx.stop_failure();
+    outcome.set_error(stopped.cause() != nullptr ? stopped : ctx.stop_failure(&outcome.error()));
   }
   outcome.set_attempts(ctx.attempt() - 1);
   if (terms_recorder* const terms = inner::terms(ctx)) terms->sign(attempt, outcome);
-  // Another pipeline's hit is news to this one. Its stale value or fallback must not pass for news.
+  // A hit in a nested pipeline is a fresh value for this one. A stale value or a fallback is not.
   if (outcome.source() == source::cache && inner::call(ctx).runs.id != nullptr) {
     outcome.set_source(source::fresh);
   }
+  return is_in_time;
 }
 
-/// Why remote work that did not end gave no outcome.
-inline failure unfinished(context& ctx, remote_work::ending ending) {
-  if (ending != remote_work::ending::left_behind) --inner::call(ctx).attempts;
-  return ending == remote_work::ending::refused ? reject(ctx, failure(errc::overloaded))
-                                                : ctx.stop_failure();
-}
+/// An attempt that runs away from its call's task. It has a copy of an owned operation.
+template <class Work>
+class remote_attempt : public Work {
+ public:
+  remote_attempt(context& ctx, const route& way, int attempt)
+      : Work(ctx, {way.op.kind->owned != nullptr,
+                   way.op.kind->takes_token || way.op.kind->takes_info, true}),
+        op_kind_(*way.op.kind),
+        copy_(way.op.copy()),
+        key_(is_owned() && op_kind_.takes_info ? ctx.key() : std::string_view()),
+        terms_(op_kind_.takes_info && inner::terms(ctx) != nullptr ? *inner::around(ctx).terms
+                                                                   : nullptr),
+        argument_{{this->stop_.get_token(), this->env_, inner::scope(ctx).deadline(), attempt,
+                   &this->passed_on_.deadline, is_owned() ? key_ : ctx.key(),
+                   this->passed_on_.values.get(), terms_.get()},
+                  this->stop_.get_token()},
+        slot_{way.value},
+        site_{is_owned() ? copy_.address() : way.op.op, argument_, slot_} {}
 
-template <operation Op>
-task<result<value_of_t<Op>>> attempt_remotely(context& ctx, Op& op) {
-  if (!may_attempt(ctx)) co_return why_no_attempt(ctx);
+  /// Leaves nothing of the user's for another thread to destroy later.
+  any_result take_outcome() noexcept { return std::exchange(slot_.outcome, {}); }
+
+ protected:
+  bool is_owned() const noexcept { return op_kind_.owned != nullptr; }
+
+  const operation_kind& op_kind_;
+  boxed_value copy_;
+  const std::string key_;
+  const std::shared_ptr<terms_recorder> terms_;
+  const operation_argument argument_;
+  result_slot slot_;
+  const attempt_site site_;
+};
+
+class function_attempt final : public remote_attempt<worker_work> {
+  using remote_attempt::remote_attempt;
+
+  void perform() noexcept override {
+    const function_mark mark(argument_.info);
+    try {
+      op_kind_.call(site_);
+    } catch (...) {
+      slot_.set_thrown();
+    }
+    copy_ = {};
+  }
+};
+
+class task_attempt final : public remote_attempt<hosted_work> {
+  using remote_attempt::remote_attempt;
+
+  task<void> perform() override {
+    try {
+      any_task work = op_kind_.start(site_);
+      co_await started<any_task>{&work};
+      work.finish(slot_);
+    } catch (...) {
+      slot_.set_thrown();
+    }
+    copy_ = {};
+  }
+};
+
+class awaitable_attempt final : public remote_attempt<watched_awaitable> {
+  using remote_attempt::remote_attempt;
+
+  asio::awaitable<void> perform() override { return op_kind_.await(*this, site_); }
+
+  void conclude(const std::exception_ptr& thrown) noexcept override {
+    if (thrown) slot_.set_error(fail(thrown));
+    copy_ = {};
+  }
+};
+
+template <class Attempt>
+any_step attempt_as(context& ctx, const route& way) {
   const int number = count_attempt(ctx);
-  const auto work = make_recycled<remote_operation<Op>>(ctx, op, number);
+  const auto work = make_recycled<Attempt>(ctx, way, number);
   remote_work::visit running(*work, ctx);
   co_await running.wait();
   const remote_work::ending ending = running.leave();
-  if (ending != remote_work::ending::ended) co_return unfinished(ctx, ending);
-  result<value_of_t<Op>> outcome = work->take_outcome();
-  conclude(ctx, number, outcome);
-  co_return outcome;
-}
-
-template <operation Op>
-task<result<value_of_t<Op>>> attempt_in_place(context& ctx, Op& op) {
-  using outcome_type = result<value_of_t<Op>>;
-  if (!may_attempt(ctx)) co_return why_no_attempt(ctx);
-  const call_info info(ctx, count_attempt(ctx));
-  const parameter<Op> argument(info);
-  ctx.reach_upstream();
-  if constexpr (plain_function<Op>) {
-    outcome_type outcome = outcome_of([&] {
-      const function_mark mark(info);
-      std::conditional_t<is_owned<Op>, Op, Op&> callee = op;
-      return argument.pass_to(callee);
-    });
-    conclude(ctx, info.attempt(), outcome);
-    co_return outcome;
-  } else {
-    outcome_type outcome = co_await task_outcome<Op>(op, argument);
-    conclude(ctx, info.attempt(), outcome);
+  if (ending == remote_work::ending::ended) {
+    any_result outcome = work->take_outcome();
+    conclude(ctx, number, outcome);
     co_return outcome;
   }
+  if (ending != remote_work::ending::left_behind) --inner::call(ctx).attempts;
+  co_return ending == remote_work::ending::refused ? reject(ctx, failure(errc::overloaded))
+                                                   : ctx.stop_failure();
 }
 
-template <operation Op>
-task<result<value_of_t<Op>>> attempt(context& ctx, Op& op) {
-  if constexpr (plain_function<Op>) {
-    const host& where = inner::host(ctx);
-    const bool may_stop = where.has_stop_token || inner::around(ctx).has_own_stop ||
-                          inner::scope(ctx).deadline() != time_point::max();
-    const bool is_alone =
-        where.is_blocking && inner::call(ctx).batch == nullptr && !inner::around(ctx).may_overlap;
-    if (is_alone && !(is_owned<Op> && may_stop)) return attempt_in_place(ctx, op);
-    return attempt_remotely(ctx, op);
-  } else if constexpr (is_task<returned_t<Op>> && !is_owned<Op>) {
-    return attempt_in_place(ctx, op);
-  } else {
-    return attempt_remotely(ctx, op);
-  }
+inline any_step attempt_remotely(context& ctx, const route& way) {
+  if (way.op.kind->call != nullptr) return attempt_as<function_attempt>(ctx, way);
+  if (way.op.kind->start != nullptr) return attempt_as<task_attempt>(ctx, way);
+  return attempt_as<awaitable_attempt>(ctx, way);
 }
-
-/// The lifetime rule, for a deadline that only run time knows of.
-template <operation Op>
-void require_stoppable(bool has_deadline) {
-  if (!is_unstoppable<Op> || !has_deadline) return;
-  refuse("an operation with captures, in a pipeline with a deadline, or with call_options.within,",
-         "given a std::stop_token to obey, or owned(fn, args...)", "neither");
-}
-
-/// What stands where an operation would, and goes on in a way of its own.
-template <class Step>
-concept inner_step = Step::is_inner_step;
-
-/// An operation with its type erased, so that policies are compiled once for each value type.
-template <class T>
-class operation_ref {
- public:
-  template <class Op>
-    requires operation<Op> || inner_step<Op>
-  explicit operation_ref(Op& op) noexcept
-      : op_(const_cast<void*>(static_cast<const void*>(std::addressof(op)))), kind_(&kind_of<Op>) {}
-
-  task<result<T>> operator()(context& ctx) const { return kind_->attempt(ctx, op_); }
-  bool is_attempt() const noexcept { return kind_->is_attempt; }
-
-  /// Makes this refer to a copy, which the result owns. Null for an operation that is borrowed.
-  std::shared_ptr<void> keep() {
-    if (kind_->copy == nullptr) return nullptr;
-    op_ = kind_->copy(op_);
-    return {op_, kind_->destroy};
-  }
-
- private:
-  struct kind {
-    task<result<T>> (*attempt)(context&, void*) = nullptr;
-    bool is_attempt = false;
-    void* (*copy)(void*) = nullptr;
-    void (*destroy)(void*) = nullptr;
-  };
-
-  template <class Op>
-  static task<result<T>> attempt_of(context& ctx, void* op) {
-    if constexpr (inner_step<Op>) {
-      return (*static_cast<Op*>(op))(ctx);
-    } else {
-      return attempt(ctx, *static_cast<Op*>(op));
-    }
-  }
-
-  template <class Op>
-  static constexpr kind kind_of = [] {
-    using kept = std::remove_const_t<Op>;
-    kind made{&attempt_of<Op>, !inner_step<Op>};
-    if constexpr (is_owned<Op>) {
-      made.copy = [](void* op) -> void* {
-        return static_cast<void*>(new kept(*static_cast<Op*>(op)));
-      };
-      made.destroy = [](void* op) { delete static_cast<kept*>(op); };
-    }
-    return made;
-  }();
-
-  void* op_;
-  const kind* kind_;
-};
 
 }  // namespace holdfast::detail

@@ -2,9 +2,14 @@
 #pragma once
 
 #include <holdfast/core/operation.hpp>
-#include <holdfast/pipeline/key_gathering.hpp>
+
+#include <span>
 
 namespace holdfast {
+
+namespace detail {
+using key_span = std::span<const std::string>;
+}
 
 /// Copies of the keys in any range of text, or in braces. Throws `std::invalid_argument` for a bad
 /// one.

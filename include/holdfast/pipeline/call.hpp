@@ -1,105 +1,146 @@
-// One call through a chain, blocking or lazy.
+// The one entry to a call: blocking, as a task, or for an Asio coroutine to await.
 #pragma once
 
-#include <holdfast/pipeline/route.hpp>
+#include <holdfast/call_options.hpp>
+#include <holdfast/core/in_place_budget.hpp>
+#include <holdfast/pipeline/chain.hpp>
+
+#include <boost/asio/any_io_executor.hpp>
 
 namespace holdfast::detail {
 
-template <class T, class Chain>
-std::optional<result<T>> shortcut(Chain& policies, std::string_view key,
-                                  const environment& env) noexcept {
-  try {
-    return typename Chain::template next_shortcut<T>{policies, env}.shortcut(key);
-  } catch (...) {
-    return std::nullopt;  // The full call meets the same fault, where a policy can handle it.
+struct call_request {
+  template <class T>
+  call_request(const chain& of, const call_plan<T>& plan, std::string_view for_key,
+               operation_ref op, const call_options* given) noexcept
+      : way{&of, of.policies.data(), plan.stages, of.policies.size(), plan.value, op},
+        key(for_key),
+        options(given) {}
+
+  route way;
+  std::string_view key;
+  const call_options* options;  ///< May be null.
+};
+
+/// Whether a call under these options may be answered with no policy running. One that comes with
+/// no time left goes to the policies, so that observers see it fail.
+bool allows_shortcut(const call_options& given) noexcept;
+
+/// A call's result, if that is known before it has a context.
+template <class T>
+HOLDFAST_HOT inline std::optional<result<T>> known_at_once(const chain& of,
+                                                           const call_plan<T>& plan,
+                                                           std::string_view key,
+                                                           const std::stop_token& stop,
+                                                           const call_options* options) {
+  if (stop.stop_requested()) return result<T>(failure(errc::cancelled));
+  if (options != nullptr && !allows_shortcut(*options)) return std::nullopt;
+  return plan.shortcut(of, key, of.keys.env());
+}
+
+/// A call in flight, as a local variable of whatever waits for it.
+class call : pinned {
+ public:
+  call(const call_request& request, context& outer) noexcept;
+  ~call();
+
+  bool may_take_shortcut() const noexcept;
+  const environment& env() const noexcept { return whole_.env(); }
+
+  /// For a call that could end at once, but has done so too often in a row. Neither a blocked
+  /// thread nor virtual time has a loop to starve.
+  bool owes_turn() const noexcept;
+  task<void> give_turn();
+
+  /// As `driver::start`, in the call's own context.
+  bool start(context&, callback on_end) noexcept;
+  any_result& finish() noexcept;
+
+ private:
+  const generation::member counted_;
+  call_state state_;
+  context whole_;
+  const call_boundary boundary_;
+  std::optional<options_scope> scope_;
+  context& inside_;
+  const bool is_stopped_;
+  walk walk_;
+};
+
+any_result run_blocking(const call_request& request, const std::stop_token& stop);
+
+template <class T>
+[[gnu::noinline]] result<T> blocking_call(const call_request& request,
+                                          const std::stop_token& stop) {
+  any_result outcome = run_blocking(request, stop);
+  return unbox<T>(outcome);
+}
+
+/// A request that owns all that it refers to.
+class kept_request : public call_request, public recycled, pinned {
+ public:
+  kept_request(chain_ptr of, const call_request& request, boxed_value op);
+  ~kept_request();
+
+  template <class Options>
+  void keep_options(Options&& given) {
+    options = &options_.emplace(std::forward<Options>(given));
   }
-}
 
-inline bool allows_hit(const call_values* own) noexcept {
-  return own == nullptr ||
-         (own->get<unshared>() == nullptr && own->get<force_refresh>() == nullptr);
-}
+  /// For an Asio coroutine: starts the call on `executor`. Unless that gives true, since the call
+  /// has ended here, await `until_ended`. With `is_answered` the call is only a trip through the
+  /// loop.
+  bool start(asio::any_io_executor&& executor, const std::stop_token& stop,
+             asio::cancellation_slot slot, bool is_answered);
+  asio::awaitable<void> until_ended();
 
-inline constexpr std::size_t whole_chain = std::numeric_limits<std::size_t>::max();
+  any_result outcome;
 
-/// A blocking call lends its chain, key, operation and options to this frame; a lazy one gives
-/// them. A call for one key of many goes only as far as `End`.
-template <class T, std::size_t End = whole_chain, class ChainPointer, class Key, class Op,
-          class Options = no_options>
-task<result<T>> call(ChainPointer policies, Key key, Op op, Options options = {}) {
-  using chain_type = std::remove_reference_t<decltype(*policies)>;
-  context& outer = co_await current_context();
-  call_state state{key, policies->group(), inner::call(outer).batch};
-  context whole = inner::for_call(outer, policies->keys().env(), state);
-  scope_for<Options> scope(whole, options);
-  context& ctx = scope.inside();
-  if (whole.stop_requested()) co_return ctx.stop_failure();
-  if constexpr (!std::same_as<Options, no_options>) state.own_values = &scope.values();
-  if constexpr (!std::is_pointer_v<ChainPointer>) {
-    // A call that comes with no time left goes to the policies, so that observers see it fail.
-    const bool is_late = !std::same_as<Options, no_options> && ctx.stop_requested();
-    std::optional<result<T>> known = is_late || !allows_hit(state.own_values)
-                                         ? std::nullopt
-                                         : shortcut<T>(*policies, key, ctx.env());
-    if (known && in_place_budget::is_turn_due(ctx)) co_await in_place_budget::give_turn(ctx);
+ private:
+  task<void> run(bool is_answered);
+
+  const chain_ptr owner_;
+  const std::string key_;
+  boxed_value op_;
+  std::optional<call_options> options_;
+  std::shared_ptr<class async_host> host_;
+  std::optional<task<void>> work_;
+  bool has_begun_ = false;
+  bool has_ended_ = false;
+};
+
+/// `Request` points to a `call_request`.
+template <class T, class Request>
+task<result<T>> lazy_call(Request request, const call_plan<T>& plan) {
+  call running(*request, co_await current_context());
+  if (running.may_take_shortcut()) {
+    std::optional<result<T>> known =
+        plan.shortcut(*request->way.owner, request->key, running.env());
+    if (known && running.owes_turn()) co_await running.give_turn();
     if (known) co_return std::move(*known);
   }
-  const generation::member counted;
-  state.generation = counted.number();
-  const route<chain_type, T, 0, std::min(End, chain_type::size)> path(*policies,
-                                                                      operation_ref<T>(op));
-  result<T> outcome = co_await path.start(ctx);
-  if constexpr (!std::same_as<Options, no_options>) {
-    if (outcome) ctx.discard_if_late(outcome);
-  }
-  outcome.set_attempts(ctx.attempt() - 1);
-  co_return outcome;
+  co_await started<call>{&running};
+  co_return unbox<T>(running.finish());
 }
 
-/// What stands after a call's operation: a stop token, or options.
+/// Unless it has to wait, it mostly makes no trip through the loop, and a hit needs no host either.
 template <class T>
-concept call_extra = among<std::remove_cvref_t<T>, std::stop_token, call_options>;
-
-// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a copy would slow down a hit.
-inline const std::stop_token& stop_in(const std::stop_token& stop) noexcept { return stop; }
-inline const std::stop_token& stop_in(const call_options& given) noexcept { return given.stop; }
-inline no_options options_in(const std::stop_token&) noexcept { return {}; }
-inline const call_options* options_in(const call_options& given) noexcept { return &given; }
-
-template <class T, class Chain, call_extra Extra>
-[[gnu::noinline]] result<T> block_on_call(Chain& policies, std::string_view key,
-                                          operation_ref<T> op, const Extra& extra) {
-  return sync_wait(as_step(call<T>(&policies, key, op, options_in(extra))), stop_in(extra));
-}
-
-template <class Op>
-using result_of_t = result<value_of_t<lent_t<Op>>>;
-
-/// A blocking call's result, if that is known at once.
-template <class T, class Chain, call_extra Extra>
-HOLDFAST_HOT inline std::optional<result<T>> without_blocking(Chain& policies, std::string_view key,
-                                                              const Extra& extra) {
-  if (stop_in(extra).stop_requested()) return result<T>(failure(errc::cancelled));
-  if constexpr (is_call_options<Extra>) {
-    if (extra.within.count() <= 0 || !allows_hit(&extra.values)) return std::nullopt;
+asio::awaitable<result<T>> awaited_call(std::unique_ptr<kept_request> request,
+                                        const call_plan<T>& plan, std::stop_token stop) {
+  std::optional<result<T>> known =
+      known_at_once(*request->way.owner, plan, request->key, stop, request->options);
+  if (known && in_place_budget::spend()) co_return std::move(*known);
+  const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
+  asio::any_io_executor executor = co_await asio::this_coro::executor;
+  if (!request->start(std::move(executor), stop, state.slot(), known.has_value())) {
+    // The call is under way, so it must be awaited even if it has just cancelled its own caller.
+    const bool throws = co_await asio::this_coro::throw_if_cancelled();
+    co_await asio::this_coro::throw_if_cancelled(false);
+    co_await request->until_ended();
+    co_await asio::this_coro::throw_if_cancelled(throws);
   }
-  return shortcut<T>(policies, key, policies.keys().env());
-}
-
-template <class Chain, class Op, call_extra Extra>
-result_of_t<Op> blocking_call(Chain& policies, std::string_view key, Op& op, const Extra& extra) {
-  using T = value_of_t<lent_t<Op>>;
-  std::optional<result<T>> known = without_blocking<T>(policies, key, extra);
-  if (known) return std::move(*known);
-  std::conditional_t<std::same_as<lent_t<Op>, Op>, Op&, lent_t<Op>> callee = op;
-  return block_on_call(policies, key, operation_ref<T>(callee), extra);
-}
-
-template <class Chain, class Op, class... Options>
-task<result<value_of_t<Op>>> lazy_call(std::shared_ptr<Chain> policies, std::string_view key, Op op,
-                                       Options... options) {
-  return as_step(call<value_of_t<Op>>(std::move(policies), std::string(key), std::move(op),
-                                      std::move(options)...));
+  if (known) co_return std::move(*known);
+  co_return unbox<T>(request->outcome);
 }
 
 }  // namespace holdfast::detail

@@ -2,19 +2,22 @@
 #pragma once
 
 #include <holdfast/base/mistakes.hpp>
-#include <holdfast/pipeline/awaited_call.hpp>
-#include <holdfast/pipeline/misplaced.hpp>
+#include <holdfast/pipeline/call.hpp>
+#include <holdfast/task.hpp>
 
 namespace holdfast::detail {
 
 // --- An argument of a lazy call ---
 
+/// What stands after a call's operation: a stop token, or options.
+template <class T>
+concept call_extra = among<std::remove_cvref_t<T>, std::stop_token, call_options>;
+
+template <class Token>
+concept awaits_by_default = std::same_as<std::remove_cvref_t<Token>, asio::use_awaitable_t<>>;
+
 template <class T>
 concept not_a_call_extra = !call_extra<T>;
-
-template <class Argument, class T>
-  requires asio::completion_token_for<Argument, void(T)>
-inline constexpr bool is_token_for<Argument, T> = true;
 
 template <class Initiated>
 concept is_for_co_await = coroutine<Initiated> || asio::is_async_operation<Initiated>::value;
@@ -79,7 +82,7 @@ struct pair_mistakes<Outer, Inner...> {
 
 template <class Policy>
 concept returns_awaitable =
-    is_awaitable<std::invoke_result_t<Policy&, context&, const any_next<int>&>>;
+    is_awaitable<std::invoke_result_t<Policy&, context&, const next_archetype<int>&>>;
 
 template <class Store, class... Policies>
 using pipeline_mistake = first_mistake<

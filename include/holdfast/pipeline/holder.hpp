@@ -1,7 +1,7 @@
 // One policy of a pipeline: built from the constructor's arguments, and updated later.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/policy.hpp>
 
 #include <boost/describe/members.hpp>
 
@@ -132,8 +132,8 @@ using policy_ptr = std::shared_ptr<policy_holder<Policy>>;
 template <class Policy, class Store, class... Args>
 policy_ptr<Policy> make_policy(const std::shared_ptr<Store>& store, const environment& env,
                                const Args&... args) {
-  auto made =
-      make_recycled<policy_holder<Policy>>(policy_arguments<Store, Args...>{store, {args...}});
+  policy_ptr<Policy> made(
+      new policy_holder<Policy>(policy_arguments<Store, Args...>{store, {args...}}));
   if constexpr (requires { made->policy.use_environment(env); }) {
     if (env.simulation() != nullptr) made->policy.use_environment(env);
   }

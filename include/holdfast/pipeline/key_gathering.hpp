@@ -5,7 +5,9 @@
 // a time. The member with the most time runs a round, so that no other is cut short.
 #pragma once
 
+#include <holdfast/core/boxed_value.hpp>
 #include <holdfast/core/terms_recorder.hpp>
+#include <holdfast/pipeline/bulk_operation.hpp>
 #include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
@@ -13,11 +15,9 @@
 
 namespace holdfast::detail {
 
-using key_span = std::span<const std::string>;
-
 /// What came of a round. Each member reads it, and may move its own value out.
 struct round_outcome {
-  std::shared_ptr<void> values{};
+  mutable std::optional<boxed_value> values{};
   failure error{};  ///< If there are none.
   source origin = source::fresh;
   stated_terms terms{};

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <holdfast/pipeline/bulk_call.hpp>
-#include <holdfast/pipeline/checks.hpp>
-#include <holdfast/pipeline/put.hpp>
+#include <holdfast/pipeline/calls.hpp>
 
 namespace holdfast::detail {
 
@@ -13,8 +12,38 @@ template <class Value>
 using kept_value_t =
     std::conditional_t<among<Value, const char*, char*, std::string_view>, std::string, Value>;
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the caller's own outlives the call.
+inline const std::stop_token& stop_in(const std::stop_token& stop) noexcept { return stop; }
+inline const std::stop_token& stop_in(const call_options& given) noexcept { return given.stop; }
+
+template <class Policy>
+using has_a_store = std::bool_constant<has_store<Policy>>;
+
 template <class Chain>
-class keyed_calls {
+inline constexpr std::size_t store_place =
+    boost::mp11::mp_find_if<typename Chain::policy_types, has_a_store>::value;
+
+template <class Chain, class Value>
+concept takes_puts = requires(typename Chain::template policy_at<store_place<Chain>>& keeper,
+                              context& ctx, const Value& value, const value_terms& terms) {
+  { keeper.put(ctx, value, terms) } -> std::same_as<task<void>>;
+};
+
+/// A value's way into the pipeline's store, with no load.
+template <class Chain, class Value>
+task<result<void>> put_through(const chain_ptr& policies, std::string_view key, Value value,
+                               const value_terms& terms) {
+  require_key(key);
+  auto put = [policies, value = std::move(value),
+              checked = checked_terms(terms)](context& ctx) -> task<bool> {
+    co_await Chain::template at<store_place<Chain>>(*policies).put(ctx, value, checked);
+    co_return true;
+  };
+  return keyspace::without_value(policies->keys.fenced(key, std::move(put)));
+}
+
+template <class Chain>
+class keyed_calls : public calls<typed_target<Chain>> {
   using default_token = asio::use_awaitable_t<>;
   using store_type = typename Chain::store_type;
 
@@ -28,7 +57,7 @@ class keyed_calls {
     using held =
         std::conditional_t<std::same_as<lent, std::remove_reference_t<Op>>, held_bulk<lent>, lent>;
     if constexpr (mistake::report<bulk_mistake<lent>>) {
-      return sync_wait(many<held>(std::move(keys), op, extra), stop_in(extra));
+      return sync_wait(load_many<held>(std::move(keys), op, extra), stop_in(extra));
     }
     return {};
   }
@@ -63,44 +92,44 @@ class keyed_calls {
   /// nothing. Gives nothing, or a `result<void>` on an async store.
   template <class Value>
   auto put(std::string_view key, Value value, const value_terms& terms = {}) const {
-    return chain_->keys().wait(putting(key, std::move(value), terms));
+    return wait(putting(key, std::move(value), terms));
   }
 
   /// Removes a value and detaches its runs in flight. Says whether there was a value: as a `bool`,
   /// or a `result<bool>` on an async store.
-  auto invalidate(std::string_view key) const { return chain_->keys().invalidate(key); }
+  auto invalidate(std::string_view key) const { return wait(as_task_invalidate(key)); }
 
   /// The same for every value that has this tag, or will be given it by a load that has begun.
   /// Gives what `put` does.
-  auto invalidate_tag(std::string_view name) const { return chain_->keys().invalidate_tag(name); }
+  auto invalidate_tag(std::string_view name) const { return wait(as_task_invalidate_tag(name)); }
 
   /// The same for every key.
-  auto clear() const { return chain_->keys().clear(); }
+  auto clear() const { return wait(space().template clearing<store_type>()); }
 
   /// Completes with `void(result<bool>)`, and the rest with `void(result<void>)`.
   template <class Token = default_token>
   auto async_invalidate(std::string_view key, Token&& token = {}) const {
-    return chain_->keys().async_invalidate(key, std::forward<Token>(token));
+    return initiate<as_result>(as_task_invalidate(key), {}, std::forward<Token>(token));
   }
 
   template <class Token = default_token>
   auto async_invalidate_tag(std::string_view name, Token&& token = {}) const {
-    return initiate<as_result>(chain_->keys().tag_invalidation(name), {},
-                               std::forward<Token>(token));
+    return initiate<as_result>(as_task_invalidate_tag(name), {}, std::forward<Token>(token));
   }
 
   template <class Token = default_token>
   auto async_clear(Token&& token = {}) const {
-    return initiate<as_result>(chain_->keys().clearing(), {}, std::forward<Token>(token));
+    return initiate<as_result>(space().template clearing<store_type>(), {},
+                               std::forward<Token>(token));
   }
 
   /// The same as tasks.
   task<result<bool>> as_task_invalidate(std::string_view key) const {
-    return chain_->keys().invalidation(key);
+    return space().template invalidation<store_type>(key);
   }
 
   auto as_task_invalidate_tag(std::string_view name) const {
-    return chain_->keys().tag_invalidation(name);
+    return space().template tag_invalidation<store_type>(name);
   }
 
   template <class Value, class Token = default_token>
@@ -121,11 +150,17 @@ class keyed_calls {
   }
 
  protected:
-  explicit keyed_calls(std::shared_ptr<Chain> policies) noexcept : chain_(std::move(policies)) {}
-
-  std::shared_ptr<Chain> chain_;
+  explicit keyed_calls(chain_ptr policies) noexcept
+      : calls<typed_target<Chain>>({std::move(policies)}) {}
 
  private:
+  const keyspace& space() const noexcept { return this->target_.policies->keys; }
+
+  template <class T>
+  static auto wait(task<result<T>> work) {
+    return keyspace::wait<store_type>(std::move(work));
+  }
+
   template <class Argument, bool is_awaited>
   using aggregate_mistake =
       mistake::when<is_awaited && risky_aggregate<Argument>, mistake::awaited_temporary<Argument>>;
@@ -137,13 +172,12 @@ class keyed_calls {
       call_mistake<Chain, with_keys<Op>, true, Value>>;
 
   template <class Held, class Op, call_extra Extra>
-  auto many(key_list keys, Op&& op, [[maybe_unused]] const Extra& extra) const {
+  auto load_many(key_list keys, Op&& op, [[maybe_unused]] const Extra& extra) const {
     call_options options;
     if constexpr (is_call_options<Extra>) options = extra;
     require_stoppable<with_keys<std::remove_reference_t<Held>>>(options.within != forever);
-    using call = bulk_call<Chain, Held>;
-    return call::run(std::make_shared<call>(chain_, std::forward<Op>(op)), std::move(keys),
-                     std::move(options));
+    return bulk_adapter<Chain, Held>::run(this->target_.policies, std::forward<Op>(op),
+                                          std::move(keys), std::move(options));
   }
 
   /// `Op` and `Passed` are the caller's arguments as deduced, for the GCC 12 check.
@@ -153,7 +187,7 @@ class keyed_calls {
     using found = first_mistake<bulk_mistake<Kept>, passing_mistake<Op, is_awaited>,
                                 aggregate_mistake<Passed, is_awaited>>;
     if constexpr (mistake::report<found>) {
-      return many<Kept>(std::move(keys), std::forward<Op>(op), extra);
+      return load_many<Kept>(std::move(keys), std::forward<Op>(op), extra);
     } else {
       std::terminate();
     }
@@ -165,7 +199,7 @@ class keyed_calls {
         first_mistake<mistake::when<!takes_puts<Chain, Value>, mistake::missing_cache<Value>>,
                       call_mistake<Chain, task<Value> (*)(), true, Value>>;
     if constexpr (mistake::report<found>) {
-      return put_through(chain_, key, Value(std::move(given)), terms);
+      return put_through<Chain>(this->target_.policies, key, Value(std::move(given)), terms);
     } else {
       std::terminate();
     }

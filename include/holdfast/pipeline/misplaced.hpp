@@ -3,6 +3,9 @@
 
 #include <holdfast/call_options.hpp>
 #include <holdfast/core/operation.hpp>
+#include <holdfast/task.hpp>
+
+#include <boost/mp11/algorithm.hpp>
 
 namespace holdfast::detail {
 
@@ -11,14 +14,10 @@ template <class... Args>
 using operation_among = first_other_than<
     void, std::conditional_t<operation<std::decay_t<Args>>, std::decay_t<Args>, void>...>;
 
-/// checks.hpp specialises it, so that this header needs no Asio.
-template <class Argument, class T>
-inline constexpr bool is_token_for = false;
-
 template <class Argument, class Op>
-concept looks_like_options =
-    std::is_class_v<Argument> && std::is_aggregate_v<Argument> && !operation<Argument> &&
-    !is_call_options<Argument> && !is_token_for<Argument, result<value_of_t<Op>>>;
+concept looks_like_options = std::is_class_v<Argument> && std::is_aggregate_v<Argument> &&
+                             !operation<Argument> && !is_call_options<Argument> &&
+                             !asio::completion_token_for<Argument, void(result<value_of_t<Op>>)>;
 
 /// What is wrong with the arguments of a call that does have an operation.
 template <class Op, class First, class... Rest>
@@ -41,6 +40,17 @@ template <class... Args>
 task<result<value_of_t<operation_among<Args...>>>> refusal() {
   static_cast<void>(mistake::report<argument_mistake<Args...>>);
   std::terminate();
+}
+
+/// The same, started with the completion token that `args` may end in.
+template <class... Args>
+auto async_refusal(Args&&... args) {
+  using last = boost::mp11::mp_back<boost::mp11::mp_list<std::decay_t<Args>...>>;
+  using outcome = result<value_of_t<operation_among<Args...>>>;
+  constexpr std::size_t token = sizeof...(Args) - asio::completion_token_for<last, void(outcome)>;
+  return initiate<as_result>(
+      refusal<Args...>(), {},
+      std::get<token>(std::forward_as_tuple(std::forward<Args>(args)..., asio::use_awaitable)));
 }
 
 }  // namespace holdfast::detail

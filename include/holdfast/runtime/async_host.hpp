@@ -4,6 +4,7 @@
 // A pending awaitable shares that ownership, so its frames die before the ones they borrow from.
 #pragma once
 
+#include <holdfast/core/in_place_budget.hpp>
 #include <holdfast/runtime/asio_host.hpp>
 #include <holdfast/runtime/executor_facts.hpp>
 #include <holdfast/runtime/hosted_task.hpp>
@@ -13,35 +14,16 @@
 
 namespace holdfast::detail {
 
-/// Rations going on in place, where a trip through the loop is due, so that the loop gets its turn
-/// and the stack unwinds.
-class in_place_budget {
- public:
-  static bool spend() noexcept {
-    if (left() == 0) return false;
-    --left();
-    return true;
-  }
-
-  /// For a task that could go on at once. Neither a blocked thread nor virtual time has a loop to
-  /// starve.
-  static bool is_turn_due(context& ctx) noexcept {
-    return !inner::host(ctx).is_blocking && ctx.env().simulation() == nullptr && !spend();
-  }
-
-  static task<void> give_turn(context& ctx);
-
-  /// For a handler that has come through the loop.
-  static void renew() noexcept { left() = allowance; }
-
- private:
-  static constexpr int allowance = 64;
-
-  HOLDFAST_PER_THREAD static int& left() noexcept {
-    thread_local constinit int count = allowance;
-    return count;
-  }
+struct as_nothing {
+  static std::tuple<> arguments(task<void>) noexcept { return {}; }
 };
+
+/// Calls `done()` once the frames of `work` are gone, whatever its outcome.
+template <std::invocable Done>
+hosted_ptr hosted(task<void> work, Done done) {
+  return hosted_task_of<as_nothing, void, Done, frame_allocator<char>>::make(std::move(work),
+                                                                             std::move(done), {});
+}
 
 class async_host final : public asio_host,
                          listed_call,

@@ -3,14 +3,16 @@
 #include <holdfast/runtime/async_host.hpp>
 #include <holdfast/runtime/awaitable_mark.hpp>
 #include <holdfast/runtime/drainable_executor.hpp>
+#include <holdfast/runtime/initiation.hpp>
 #include <holdfast/runtime/nested_run.hpp>
 #include <holdfast/runtime/side_loop.hpp>
 
 namespace holdfast::detail {
 
-task<void> in_place_budget::give_turn(context& ctx) {
-  event turn = event_in(ctx);
-  co_await turn.pass();
+void launch_for_caller(asio::any_io_executor executor, const std::stop_token& stop,
+                       asio::cancellation_slot slot, hosted_ptr work) {
+  if (!executor) executor = library_loop().get_executor();
+  async_host::for_caller(std::move(executor), stop, slot)->launch(std::move(work));
 }
 
 struct async_host::on_cancellation {

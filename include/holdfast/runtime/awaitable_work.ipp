@@ -45,4 +45,26 @@ void awaitable_work::post_stop() noexcept {
   }));
 }
 
+task<void> await_on_strand(asio::awaitable<void> (*body)(awaitable_watcher&, void*), void* target) {
+  struct awaited final : watched_awaitable {
+    awaited(context& ctx, decltype(body) to_do, void* of, std::exception_ptr& out)
+        : watched_awaitable(ctx, {}), function(to_do), argument(of), reported(out) {}
+
+    asio::awaitable<void> perform() override { return function(*this, argument); }
+    void conclude(const std::exception_ptr& error) noexcept override { reported = error; }
+
+    decltype(body) function;
+    void* argument;
+    std::exception_ptr& reported;
+  };
+
+  context& ctx = co_await current_context();
+  std::exception_ptr thrown;
+  const auto work = make_recycled<awaited>(ctx, body, target, thrown);
+  remote_work::visit running(*work, ctx);
+  co_await running.wait();
+  if (running.leave() != remote_work::ending::ended) ctx.stop_failure().raise();
+  if (thrown) std::rethrow_exception(thrown);
+}
+
 }  // namespace holdfast::detail

@@ -22,4 +22,23 @@ timer_queue& library_timers();
 timer_queue& background_timers(const environment& env);
 void background_chore(const environment& env, job chore);
 
+/// Counts one operation as left behind for as long as it lives.
+class left_behind : pinned {
+ public:
+  left_behind() { add(1); }
+  ~left_behind() { add(-1); }
+
+  static bool wait_for_none(time_point deadline);
+  static long count();
+
+ private:
+  struct tally {
+    std::mutex mutex;
+    std::condition_variable changed;
+    long count = 0;
+  };
+
+  static void add(int change);
+};
+
 }  // namespace holdfast::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
-#include <holdfast/core/task.hpp>
+#include <holdfast/core/sync_wait.hpp>
 #include <holdfast/runtime/asio_host.hpp>
 #include <holdfast/runtime/background.hpp>
 
@@ -12,17 +12,9 @@ namespace holdfast {
 
 namespace detail {
 
-class blocking_host final : public asio_host {
+class blocking_host final : public asio_host, public recycled {
  public:
   explicit blocking_host(const std::stop_token& stop);
-
-  template <class T>
-  T run(task<T> work) {
-    if (!driver::start(work, root(), callback::to<&blocking_host::finish>(*this))) {
-      join_in_place(driven_, [this] { return is_finished_; });
-    }
-    return work.await_resume();
-  }
 
   void prepare_to_join() override {}
 
@@ -34,6 +26,8 @@ class blocking_host final : public asio_host {
   void adopt(const environment& env) override;
 
  private:
+  friend blocked_thread;
+
   // How often a call on virtual time looks for progress made by real threads or sockets.
   static constexpr std::chrono::microseconds simulation_poll{200};
 
@@ -51,11 +45,5 @@ class blocking_host final : public asio_host {
 };
 
 }  // namespace detail
-
-/// Runs `work` on this thread, and gives its value or rethrows its exception.
-template <class T>
-T sync_wait(task<T> work, const std::stop_token& stop = {}) {
-  return detail::blocking_host(stop).run(std::move(work));
-}
 
 }  // namespace holdfast

@@ -4,6 +4,20 @@
 
 namespace holdfast::detail {
 
+blocked_thread::blocked_thread(const std::stop_token& stop) : host_(new blocking_host(stop)) {}
+
+blocked_thread::~blocked_thread() { delete host_; }
+
+context& blocked_thread::root() const noexcept { return host_->root(); }
+
+callback blocked_thread::waker() const noexcept {
+  return callback::to<&blocking_host::finish>(*host_);
+}
+
+void blocked_thread::wait() const {
+  host_->join_in_place(host_->driven_, [this] { return host_->is_finished_; });
+}
+
 blocking_host::blocking_host(const std::stop_token& stop)
     : asio_host(true, stop,
                 {resource_hold::share(resource_hold::of_this_thread()),

@@ -75,13 +75,4 @@ class hosted_task_of final : public hosted_task {
   task<T> work_;  // Last, so destroyed first: it may borrow from what the handler owns.
 };
 
-/// Calls `done()` once the frames of `work` are gone, whatever its outcome.
-inline hosted_ptr hosted(task<void> work, std::function<void()> done) {
-  struct as_nothing {
-    static std::tuple<> arguments(task<void>) noexcept { return {}; }
-  };
-  return hosted_task_of<as_nothing, void, decltype(done), frame_allocator<char>>::make(
-      std::move(work), std::move(done), {});
-}
-
 }  // namespace holdfast::detail

@@ -61,8 +61,4 @@ class loop_state final : public asio::execution_context::service {
 
 }  // namespace detail
 
-/// Promises that only one thread at a time ever runs `loop`, so that awaitables on it need no
-/// strand.
-void declare_single_threaded(asio::io_context& loop);
-
 }  // namespace holdfast

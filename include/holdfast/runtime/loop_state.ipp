@@ -3,6 +3,7 @@
 #include <holdfast/runtime/background.hpp>
 #include <holdfast/runtime/loop_state.hpp>
 #include <holdfast/runtime/timer_service.hpp>
+#include <holdfast/task.hpp>
 
 namespace holdfast::detail {
 

@@ -3,8 +3,8 @@
 
 #include <holdfast/core/context.hpp>
 #include <holdfast/core/task.hpp>
+#include <holdfast/runtime/background.hpp>
 #include <holdfast/runtime/nesting.hpp>
-#include <holdfast/workers.hpp>
 
 namespace holdfast::detail {
 

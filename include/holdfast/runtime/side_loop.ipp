@@ -1,6 +1,8 @@
 #pragma once
 
+#include <holdfast/runtime/asio_host.hpp>
 #include <holdfast/runtime/side_loop.hpp>
+#include <holdfast/task.hpp>
 
 namespace holdfast::detail {
 
@@ -52,3 +54,8 @@ void side_loop::notify_fork(asio::execution_context::fork_event event) {
 }
 
 }  // namespace holdfast::detail
+
+boost::asio::io_context& holdfast::io_loop_of(const context& ctx) {
+  if (ctx.env().simulation() != nullptr) return detail::library_loop();
+  return detail::side_loop::for_io_of(detail::asio_host::of(ctx).executor(ctx.env()));
+}

@@ -1,21 +1,10 @@
 // The permits of one partition of an adaptive_limit, whose number follows its tuner.
 #pragma once
 
+#include <holdfast/adaptive_limit.hpp>
 #include <holdfast/adaptive_limit/limit_tuner.hpp>
-#include <holdfast/sync/permit_pool.hpp>
 
-namespace holdfast {
-
-struct limit_change_event {
-  static constexpr std::string_view name = "limit_change";
-  std::string_view kind() const noexcept { return to > from ? "up" : "down"; }
-
-  int from;
-  int to;
-  std::string_view partition;
-};
-
-namespace detail {
+namespace holdfast::detail {
 
 /// A `permit_gate`.
 class limit_gate : pinned {
@@ -56,5 +45,4 @@ class limit_gate : pinned {
   std::mutex resizing_;
 };
 
-}  // namespace detail
-}  // namespace holdfast
+}  // namespace holdfast::detail

@@ -2,7 +2,7 @@
 // its attempts. Its user guards it with a lock.
 #pragma once
 
-#include <holdfast/balance/options.hpp>
+#include <holdfast/balance.hpp>
 
 namespace holdfast::detail {
 

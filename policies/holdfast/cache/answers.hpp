@@ -1,65 +1,65 @@
 // What a cache can answer a call with, other than what it loads.
 #pragma once
 
-#include <holdfast/core/cached_values.hpp>
+#include <holdfast/cache/cached_values.hpp>
 
 namespace holdfast::detail {
 
 /// Each function moves the value out of an entry that it serves.
-template <class Store, class T>
 struct cache_answers {
-  using entry = tagged_value<stored_t<T>>;
+  using entry = stored_entry<boxed_value>;
 
-  std::optional<result<T>> at_first_look(std::optional<entry>& found) const {
-    if constexpr (store_with_last_known<Store>) {
-      auto kept = found ? std::nullopt : values.template last_known<stored_t<T>>(ctx);
-      if (kept) return from(source::stale, std::move(kept->value));
+  task<found_entry> find(store_lookup how) const { return values.find(ctx, access, how); }
+
+  std::optional<any_result> at_first_look(found_entry& found) const {
+    if (found_entry kept = found ? std::nullopt : values.last_known(ctx, access)) {
+      return from(source::stale, std::move(kept->value));
     }
     if (found && needs_no_load(*found)) return served(*found);
-    if (const auto kept = kept_failure(found)) return from(source::cache, kept->error);
+    if (const auto kept = failure_kept(found)) return from(source::cache, kept->error);
     return std::nullopt;
   }
 
+  bool is_expired(const entry& found) const noexcept {
+    return values.has_come(found.terms.expires, ctx.env());
+  }
+
+  bool may_stand_in(const entry& found) const {
+    const time_point last = later(found.terms.expires, options().stale_if_error);
+    return !is_expired(found) ||
+           (!values.has_come(last, ctx.env()) && access.allows_stale(found.value));
+  }
+
   bool needs_no_load(const entry& found) const {
-    if (!values.is_due(found, ctx.env())) return true;
-    return values.options_of(ctx).refresh_retry_after.count() != 0 &&
-           values.may_stand_in(found, ctx) && state().setbacks.is_paused(ctx, found.expires);
+    if (!values.is_due(found.terms, ctx.env())) return true;
+    return options().refresh_retry_after.count() != 0 && may_stand_in(found) &&
+           values.notes->failures.is_paused(ctx, found.terms.expires);
   }
 
   /// Null where `found` could be served in its place.
-  std::shared_ptr<const cache_setbacks::kept_failure> kept_failure(
-      const std::optional<entry>& found) const {
-    if (!values.options_of(ctx).failure_ttl || (found && values.may_stand_in(*found, ctx)))
-      return {};
-    auto kept = state().setbacks.failure_of(ctx);
-    const bool holds = kept && kept->value_type == typeid(T) &&
-                       !state().tags.has_changed(kept->tags, kept->tags_as_of);
+  std::shared_ptr<const kept_failure> failure_kept(const found_entry& found) const {
+    if (!options().failure_ttl || (found && may_stand_in(*found))) return {};
+    auto kept = values.notes->failures.failure_of(ctx);
+    const bool holds = kept && kept->value_type == access.type &&
+                       !values.notes->tags.has_changed(kept->tags, kept->tags_as_of);
     return holds ? kept : nullptr;
   }
 
   /// It looks again, as `old` may have been invalidated: unless that would wait past a deadline.
-  task<std::optional<result<T>>> instead_of_failure(entry& old) const {
+  task<std::optional<any_result>> instead_of_failure(found_entry old) const {
     if (is_cancelled()) co_return std::nullopt;
-    entry* standing = &old;
-    std::optional<entry> newest;
-    if (!ctx.stop_requested() || sync_store<Store>) {
-      auto found = co_await values.template find<stored_t<T>>(ctx, store_lookup::uncounted);
-      if (!found) co_return std::nullopt;
-      standing = &newest.emplace(std::move(*found));
-    }
-    if (!values.may_stand_in(*standing, ctx)) co_return std::nullopt;
+    if (!ctx.stop_requested() || !values.store.is_async)
+      old = co_await find(store_lookup::uncounted);
+    if (!old || !may_stand_in(*old)) co_return std::nullopt;
     if (ctx.stop_requested()) ctx.keep_late_value();
-    co_return served(*standing);
+    co_return served(*old);
   }
 
-  result<T> served(entry& found) const {
-    const bool is_stale = values.is_expired(found, ctx.env());
-    return from(is_stale ? source::stale : source::cache, std::move(found.value));
+  any_result served(entry& found) const {
+    return from(is_expired(found) ? source::stale : source::cache, std::move(found.value));
   }
 
-  template <class Held>
-  static result<T> from(source origin, Held&& held) {
-    result<T> answer(std::forward<Held>(held));
+  static any_result from(source origin, any_result answer) noexcept {
     answer.set_source(origin);
     return answer;
   }
@@ -68,9 +68,10 @@ struct cache_answers {
     return ctx.stop_requested() && ctx.stop_failure().code() == errc::cancelled;
   }
 
-  store_state& state() const noexcept { return *store_state::of(ctx); }
+  const cache_options& options() const noexcept { return values.options.of(ctx); }
 
-  const cached_values<Store>& values;
+  cached_values& values;
+  const value_access& access;
   context& ctx;
 };
 

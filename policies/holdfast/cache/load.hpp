@@ -2,7 +2,6 @@
 #pragma once
 
 #include <holdfast/cache/answers.hpp>
-#include <holdfast/core/shared_run.hpp>
 
 namespace holdfast::detail {
 
@@ -24,87 +23,95 @@ inline time_span time_to_keep(const failure& error, const cache_options& given) 
   }
 }
 
-template <class T>
-std::vector<std::string> tags_of(const tagged_value<T>& entry) {
+inline std::vector<std::string> tags_of(const entry_terms& terms) {
   std::vector<std::string> names;
-  for (std::size_t at = 0; entry.seals && at < entry.seals->size(); ++at) {
-    names.push_back((*entry.seals)[at].name);
-  }
+  for (std::size_t at = 0; terms.seals && at < terms.seals->size(); ++at)
+    names.push_back((*terms.seals)[at].name);
   return names;
 }
 
 /// A refresh gives nothing if another is loading already. A miss waits for that.
-template <class Store, class Next, class T = value_t<Next>>
-task<std::optional<result<T>>> cache_load(const cached_values<Store>& values, context& ctx,
-                                          Next next, load_for reason) {
-  const cache_answers<Store, T> answers{values, ctx};
-  shared_run<T, roles::cache> run(ctx);
-  store_state& state = answers.state();
+inline task<std::optional<any_result>> cache_load(cache_answers answers, any_next next,
+                                                  load_for reason) {
+  context& ctx = answers.ctx;
+  cached_values& values = answers.values;
+  cache_notes& notes = *values.notes;
   const bool is_forced = ctx.get_own<force_refresh>() != nullptr;
+
+  shared_run<boxed_value, roles::cache> run(ctx);
   if (reason == load_for::miss) {
-    auto joined = co_await run.join(state.tags.position());
+    auto joined = co_await run.join(notes.tags.position());
     if (joined) co_return joined;
   } else if (!run.try_lead()) {
     co_return std::nullopt;
   }
 
   // An outcome whose tag is invalidated meanwhile is only for those who came before that.
-  std::uint64_t as_of = state.tags.position();
-  const auto finish = [&](result<T> outcome, const std::vector<std::string>& tags) {
+  std::uint64_t as_of = notes.tags.position();
+  const auto finish = [&](any_result outcome, const std::vector<std::string>& tags) {
     return run.finish(std::move(outcome), [&] {
-      return state.tags.has_changed(tags, as_of) ? as_of
+      return notes.tags.has_changed(tags, as_of) ? as_of
                                                  : std::numeric_limits<std::uint64_t>::max();
     });
   };
 
-  std::optional<load_turn<Store>> turn(std::in_place, values.store(), ctx);
-  std::optional<tagged_value<stored_t<T>>> old;
+  std::optional<load_turn> turn(std::in_place, values.store, ctx);
+  found_entry old;
   for (bool is_my_turn = false, has_waited = false; !is_my_turn; has_waited = true) {
     is_my_turn = co_await turn->try_take();
     if (!is_my_turn && reason != load_for::miss) co_return std::nullopt;
-    // Another run may have ended since the last look.
-    auto found = co_await values.template find<stored_t<T>>(ctx, store_lookup::uncounted);
-    if (!is_forced && found && answers.needs_no_load(*found))
-      co_return finish(answers.served(*found), tags_of(*found));
-    if (const auto kept = is_forced ? nullptr : answers.kept_failure(found))
-      co_return finish(answers.from(source::cache, kept->error), kept->tags);
-    if (is_my_turn && found) old.emplace(std::move(*found));
+    old = co_await answers.find(store_lookup::uncounted);  // Another run may have ended meanwhile.
+    if (!is_forced && old && answers.needs_no_load(*old))
+      co_return finish(answers.served(*old), tags_of(old->terms));
+    if (const auto kept = is_forced ? nullptr : answers.failure_kept(old))
+      co_return finish(cache_answers::from(source::cache, kept->error), kept->tags);
     if (!is_my_turn && !has_waited) ctx.emit(join_event{});
   }
   if (!old && reason == load_for::nobody) co_return std::nullopt;  // It has been invalidated.
   if (run.is_detached()) turn.reset();  // Nobody should wait for a value that is not stored.
 
-  const attempt_terms said(old ? std::make_shared<const stored_t<T>>(std::move(old->value))
-                               : nullptr);
+  const auto previous =
+      old ? std::make_shared<const cache_answers::entry>(std::move(*old)) : nullptr;
+  const attempt_terms said(
+      std::shared_ptr<const boxed_value>(previous, previous ? &previous->value : nullptr));
   const auto listened_to = [&](context& inside) {
     said.listen_in(inside);
     return next(inside);
   };
-  const load_start start = values.start_load(ctx);
+  const load_start start = values.start_load();
   as_of = start.here;
-  result<T> outcome = co_await run.lead(listened_to);
-  const value_terms terms = said.take(outcome).of(ctx.key());
+  any_result outcome = co_await run.lead(listened_to);
 
-  const cache_options& given = values.options_of(ctx);
+  const value_terms terms = said.take(outcome).of(ctx.key());
+  const cache_options& given = answers.options();
+  const bool holds_thread = !values.store.is_async;
   const bool is_answer = !outcome && failure_kind_of(outcome.error()) == failure_kind::answer;
-  if (outcome && outcome.source() == source::fresh) {
-    state.setbacks.forget(ctx.key());
-    const bool changes_store = old || is_forced || terms.stays_as_previous ||
-                               std::min(terms.ttl.value_or(forever), terms.max_ttl).count() > 0;
-    if (changes_store && run.begin_write(sync_store<Store>))
-      co_await values.write(ctx, *turn, *outcome, terms, start);
-  } else if (old && !is_answer && values.may_stand_in(*old, ctx)) {
-    if (given.refresh_retry_after.count() != 0 && !answers.is_cancelled())
-      state.setbacks.pause(ctx, old->expires, given.refresh_retry_after);
-  } else if (!outcome && !ctx.stop_requested()) {
-    const time_span ttl = std::min(time_to_keep(outcome.error(), given), terms.max_ttl);
-    const bool drops_old = old && is_answer;
-    if ((ttl.count() > 0 || drops_old) && run.begin_write(!drops_old || sync_store<Store>)) {
-      if (ttl.count() > 0)
-        state.setbacks.keep(ctx, {outcome.error(), typeid(T), terms.tags, start.here}, ttl);
-      if (drops_old) co_await values.drop(ctx);
+  bool has_written = false;
+  try {
+    if (outcome && outcome.source() == source::fresh) {
+      notes.failures.forget(ctx.key());
+      const bool changes_store = previous || is_forced || terms.stays_as_previous ||
+                                 std::min(terms.ttl.value_or(forever), terms.max_ttl).count() > 0;
+      has_written = changes_store && run.begin_write(holds_thread);
+      if (has_written) co_await values.write(ctx, answers.access, *outcome, terms, &*turn, start);
+    } else if (previous && !is_answer && answers.may_stand_in(*previous)) {
+      if (given.refresh_retry_after.count() != 0 && !answers.is_cancelled())
+        notes.failures.pause(ctx, previous->terms.expires, given.refresh_retry_after);
+    } else if (!outcome && !ctx.stop_requested()) {
+      const time_span ttl = std::min(time_to_keep(outcome.error(), given), terms.max_ttl);
+      const bool drops_old = previous && is_answer;
+      if ((ttl.count() > 0 || drops_old) && run.begin_write(!drops_old || holds_thread)) {
+        if (ttl.count() > 0)
+          notes.failures.keep(ctx, {outcome.error(), answers.access.type, terms.tags, start.here},
+                              ttl);
+        if (drops_old) co_await values.erase(ctx.key());
+      }
     }
+  } catch (...) {
+    report_store_failure(ctx);
   }
+  if (has_written && ctx.stop_requested())
+    ctx.keep_late_value();  // The store was late, not the operation.
   co_return finish(std::move(outcome), terms.tags);
 }
 

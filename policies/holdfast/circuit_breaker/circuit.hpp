@@ -1,30 +1,11 @@
 // One breaker's decisions: a state machine, driven by what became of recent calls.
 #pragma once
 
+#include <holdfast/circuit_breaker.hpp>
 #include <holdfast/circuit_breaker/sliding_window.hpp>
 #include <holdfast/circuit_breaker/timeout_judge.hpp>
-#include <holdfast/core/context.hpp>
 
-namespace holdfast {
-
-enum class circuit_state : unsigned char { closed, open, half_open };
-
-std::string_view to_string(circuit_state state) noexcept;
-
-inline std::ostream& operator<<(std::ostream& out, circuit_state state) {
-  return out << to_string(state);
-}
-
-struct state_change_event {
-  static constexpr std::string_view name = "state_change";
-  std::string_view kind() const noexcept { return to_string(to); }
-
-  circuit_state from{};
-  circuit_state to{};  ///< The same as `from` if nothing has changed.
-  std::string_view partition{};
-};
-
-namespace detail {
+namespace holdfast::detail {
 
 /// Each change of state starts an era, and a call's result counts only in the era that let it in.
 class circuit {
@@ -154,5 +135,4 @@ class circuit {
   environment env_;                    // The clock of `next_probe_`, for readers outside a call.
 };
 
-}  // namespace detail
-}  // namespace holdfast
+}  // namespace holdfast::detail

@@ -1,18 +1,34 @@
 // The circuits of one breaker: which is in charge of a call, and what an operator can do to them.
 #pragma once
 
-#include <holdfast/circuit_breaker/options.hpp>
-#include <holdfast/core/partitioned_state.hpp>
+#include <holdfast/circuit_breaker/circuit.hpp>
 
-namespace holdfast {
+namespace holdfast::detail {
 
-struct partition_state {
-  std::string name;
-  circuit_state state{};
-  bool is_forced = false;
-};
-
-namespace detail {
+/// Throws for a bad option.
+inline circuit::rules rules_in(const circuit_breaker_options& given) {
+  const std::string of = "circuit_breaker_options.";
+  require_between(of + "failure_ratio", given.failure_ratio, 0, 1);
+  require_positive(of + "min_calls", given.min_calls);
+  require_positive(of + "window", given.window);
+  require_positive(of + "open_for", given.open_for);
+  require_positive(of + "slow_call_threshold", given.slow_call_threshold);
+  require_between(of + "slow_call_ratio", given.slow_call_ratio, 0, 1);
+  require_positive(of + "probes", given.probes);
+  require_not_negative(of + "max_open_for", given.max_open_for);
+  require_partitioning(of, given);
+  if (given.should_count && given.count_if) {
+    refuse(of + "count_if", "empty beside should_count", "set");
+  }
+  return {given.failure_ratio,
+          static_cast<std::uint64_t>(given.min_calls),
+          given.window,
+          given.open_for,
+          given.slow_call_threshold,
+          given.slow_call_ratio,
+          given.probes,
+          std::max(given.open_for, given.max_open_for)};
+}
 
 /// While the whole is forced, it stands for every partition that has had no later order.
 class circuit_board : public partitioned_state<circuit_breaker_options, circuit> {
@@ -60,5 +76,4 @@ class circuit_board : public partitioned_state<circuit_breaker_options, circuit>
   void announce(const state_change_event& change, const context* ctx = nullptr) const noexcept;
 };
 
-}  // namespace detail
-}  // namespace holdfast
+}  // namespace holdfast::detail

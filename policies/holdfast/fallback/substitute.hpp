@@ -1,7 +1,7 @@
 // What a fallback gives in place of a failure.
 #pragma once
 
-#include <holdfast/core/policy.hpp>
+#include <holdfast/policy.hpp>
 
 namespace holdfast {
 

@@ -1,10 +1,8 @@
 // The race of a call whose first attempt has not succeeded at once.
 #pragma once
 
-#include <holdfast/failure_kind.hpp>
-#include <holdfast/hedge/options.hpp>
+#include <holdfast/hedge.hpp>
 #include <holdfast/hedge/recent_latency.hpp>
-#include <holdfast/sync/task_race.hpp>
 
 namespace holdfast::detail {
 
@@ -19,9 +17,8 @@ class hedging {
   }
 
   /// `best` is the first attempt's failure, if that has come at once.
-  template <class Next, class Outcome>
-  step<Next> first_success(context& ctx, Next next, task_race<Outcome>& race,
-                           std::optional<Outcome>& best, bool& leaves_losers) const {
+  any_step first_success(context& ctx, any_next next, task_race<any_result>& race,
+                         std::optional<any_result>& best, bool& leaves_losers) const {
     const time_point began = ctx.now();
     const time_span delay = next_delay();
     int hedges = 0;
@@ -35,7 +32,7 @@ class hedging {
         due = time_point::max();
         is_prompted = false;
       }
-      std::optional<Outcome> ended;
+      std::optional<any_result> ended;
       const bool is_held = not_before != time_point::min() && not_before > ctx.now();
       if (is_held && race.empty()) {
         co_await try_sleep_for(ctx.env().time_until(not_before));
@@ -67,16 +64,14 @@ class hedging {
 
  private:
   // Behind other calls in a line, a hedge would only take a place from one that needs it.
-  template <class Next>
-  static step<Next> as_spare(Next next) {
+  static any_step as_spare(any_next next) {
     context& racing = co_await current_context();
     context spare = racing.child();
     spare.make_spare();
     co_return co_await next(spare);
   }
 
-  template <class T>
-  bool prompts_hedge(const result<T>& ended) const noexcept {
+  bool prompts_hedge(const any_result& ended) const noexcept {
     try {
       return !ended && given_.hedge_on_failure && given_.hedge_on_failure(ended.error());
     } catch (...) {
@@ -85,8 +80,7 @@ class hedging {
   }
 
   /// The server's own delay holds back the next hedge, and `forever` ends hedging.
-  template <class T>
-  static time_point pushback_until(const context& ctx, const std::optional<result<T>>& ended) {
+  static time_point pushback_until(const context& ctx, const std::optional<any_result>& ended) {
     const auto delay = ended && !*ended ? server_delay_of(ended->error()) : std::nullopt;
     return delay ? later(ctx.now(), *delay) : time_point::min();
   }
@@ -102,8 +96,7 @@ class hedging {
 
   /// The latest failure is the best, unless it only says that a hedge was refused, or would hide
   /// from `retry` that the server wants no more attempts.
-  template <class T>
-  static void keep_better(std::optional<result<T>>& best, std::optional<result<T>>&& ended) {
+  static void keep_better(std::optional<any_result>& best, std::optional<any_result>&& ended) {
     if (!ended) return;
     const bool is_final = best && !*best && server_delay_of(best->error()) == forever;
     if (!best || *ended || (!is_rejection(ended->error()) && !is_final))

@@ -1,12 +1,19 @@
 // The tokens of one partition of a rate limit: the fleet's, or else this process's own.
 #pragma once
 
+#include <holdfast/rate_limit.hpp>
 #include <holdfast/rate_limit/fleet_share.hpp>
-#include <holdfast/rate_limit/options.hpp>
 #include <holdfast/rate_limit/reserved_tokens.hpp>
 #include <holdfast/rate_limit/token_bucket.hpp>
 
 namespace holdfast::detail {
+
+/// Of this process's own bucket.
+struct token_pace {
+  time_span interval;  ///< Between tokens.
+  time_span capacity;  ///< The time in which it fills.
+  bool is_shared;      ///< The bucket keeps to this process's share of that pace.
+};
 
 class token_source {
  public:

@@ -22,7 +22,7 @@ class adaptive_order final : public eviction_order {
       : share_of_entry_(1 / static_cast<double>(max_size)),
         share_of_weight_(1 / static_cast<double>(max_weight)) {}
 
-  void touch(memory_shard&, memory_entry& entry) noexcept { count_use(entry); }
+  void touch(memory_shard&, memory_entry& entry) noexcept override { count_use(entry); }
 
   void expect(memory_entry& newcomer, std::size_t hash, memory_entry* replaced) noexcept override;
   memory_entry& victim(std::span<memory_shard>, const memory_entry& newcomer,

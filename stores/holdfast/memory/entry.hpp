@@ -3,6 +3,7 @@
 
 #include <holdfast/base/intrusive_list.hpp>
 #include <holdfast/base/require.hpp>
+#include <holdfast/memory/memory_store.hpp>
 
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 
@@ -37,19 +38,44 @@ struct hashed_key {
   std::size_t hash;
 };
 
-/// Small, since a hit among many keys is mostly cache misses: its dynamic type stands for its
-/// value's, and it counts its own references.
+/// Small, since a hit among many keys is mostly cache misses: it counts its own references. After
+/// it come its terms, if it has any, its value and its key.
 class memory_entry : public plain_list_hook, pinned {
  public:
-  virtual ~memory_entry() = default;
+  /// `key` is not empty.
+  static boost::intrusive_ptr<memory_entry> make(std::string_view key, const new_value& given) {
+    const bool has_terms = given.terms != nullptr && !given.terms->is_plain();
+    const std::size_t value_at = place_of_value(given.kind, has_terms);
+    char* const block =
+        static_cast<char*>(allocate(given.kind, value_at + given.kind.size + key.size()));
+    try {
+      given.construct(block + value_at, given.value);
+    } catch (...) {
+      deallocate(given.kind, block);
+      throw;
+    }
+    if (has_terms) ::new (block + sizeof(memory_entry)) entry_terms(*given.terms);
+    return ::new (block) memory_entry(given.kind, key, block + value_at + given.kind.size);
+  }
 
   friend void intrusive_ptr_add_ref(memory_entry* entry) noexcept { ++entry->references_; }
-
   friend void intrusive_ptr_release(memory_entry* entry) noexcept {
-    if (--entry->references_ == 0) delete entry;
+    if (--entry->references_ == 0) entry->destroy();
   }
 
   std::string_view key() const noexcept { return {key_, std::size_t{last_of_key_} + 1}; }
+
+  /// Null unless it is of that type.
+  void* value(const value_kind& wanted) const noexcept {
+    return &kind_ == &wanted || kind_.type == wanted.type ? key_ - wanted.size : nullptr;
+  }
+
+  /// It has some if its value lies further on than it must.
+  const entry_terms* terms() const noexcept {
+    const bool has_terms =
+        key_ - kind_.size != reinterpret_cast<const char*>(this) + place_of_value(kind_, false);
+    return has_terms ? reinterpret_cast<const entry_terms*>(this + 1) : nullptr;
+  }
 
   std::size_t weight = 0;
   time_point expires;
@@ -59,57 +85,43 @@ class memory_entry : public plain_list_hook, pinned {
   std::atomic<std::uint8_t> credit{0};
   std::uint8_t queue = 0;
 
- protected:
-  /// Copies `key`, which is not empty, to `room`.
-  memory_entry(std::string_view key, char* room) noexcept
-      : last_of_key_(static_cast<std::uint16_t>(key.size() - 1)), key_(room) {
+ private:
+  memory_entry(const value_kind& kind, std::string_view key, char* room) noexcept
+      : last_of_key_(static_cast<std::uint16_t>(key.size() - 1)), kind_(kind), key_(room) {
     static_assert(max_key_size - 1 <= std::numeric_limits<std::uint16_t>::max());
     key.copy(room, key.size());
   }
 
- private:
+  static std::size_t place_of_value(const value_kind& kind, bool has_terms) noexcept {
+    const auto aligned = [&](std::size_t size) {
+      return (size + kind.alignment - 1) & ~(kind.alignment - 1);
+    };
+    return aligned(sizeof(memory_entry)) + (has_terms ? aligned(sizeof(entry_terms)) : 0);
+  }
+
+  static void* allocate(const value_kind& kind, std::size_t size) {
+    return kind.is_over_aligned() ? ::operator new(size, std::align_val_t{kind.alignment})
+                                  : ::operator new(size);
+  }
+
+  static void deallocate(const value_kind& kind, void* block) noexcept {
+    kind.is_over_aligned() ? ::operator delete(block, std::align_val_t{kind.alignment})
+                           : ::operator delete(block);
+  }
+
+  void destroy() noexcept {
+    kind_.destroy(value(kind_));
+    if (terms() != nullptr) std::destroy_at(terms());
+    deallocate(kind_, this);
+  }
+
   std::uint16_t last_of_key_;
   std::atomic<std::uint32_t> references_{0};
-  const char* key_;
+  const value_kind& kind_;
+  char* key_;
 };
 
 using memory_entry_ptr = boost::intrusive_ptr<memory_entry>;
-
-/// The key's bytes follow it.
-template <std::copy_constructible T>
-class memory_entry_of final : public memory_entry {
- public:
-  static memory_entry_ptr make(std::string_view key, T&& held) {
-    return new (key) memory_entry_of(key, std::move(held));
-  }
-
-  static void* operator new(std::size_t size, std::string_view key) {
-    if constexpr (is_over_aligned) {
-      return ::operator new(size + key.size(), std::align_val_t{alignof(T)});
-    } else {
-      return ::operator new(size + key.size());
-    }
-  }
-
-  static void operator delete(void* memory) noexcept {
-    if constexpr (is_over_aligned) {
-      ::operator delete(memory, std::align_val_t{alignof(T)});
-    } else {
-      ::operator delete(memory);
-    }
-  }
-
-  /// For a value whose move throws.
-  static void operator delete(void* memory, std::string_view) noexcept { operator delete(memory); }
-
-  const T value;
-
- private:
-  static constexpr bool is_over_aligned = alignof(T) > __STDCPP_DEFAULT_NEW_ALIGNMENT__;
-
-  memory_entry_of(std::string_view key, T&& held)
-      : memory_entry(key, reinterpret_cast<char*>(this + 1)), value(std::move(held)) {}
-};
 
 /// Keeps removed entries alive, and allocates nothing. Declare it before the locks, so that their
 /// values die after those are released.

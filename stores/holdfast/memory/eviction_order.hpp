@@ -19,6 +19,9 @@ class eviction_order : pinned {
  public:
   virtual ~eviction_order() = default;
 
+  /// Records a hit. Only the shard's lock is held for this.
+  virtual void touch(memory_shard& shard, memory_entry& entry) noexcept = 0;
+
   /// Comes before room is made for `newcomer`. `replaced` has its key, or is null.
   virtual void expect(memory_entry& newcomer, std::size_t hash,
                       memory_entry* replaced) noexcept = 0;
@@ -31,12 +34,5 @@ class eviction_order : pinned {
   virtual void remove(memory_shard& shard, memory_entry& entry, std::size_t hash,
                       removal why) noexcept = 0;
 };
-
-/// `touch` records a hit, with only the shard's lock held. It is not virtual, for a hit's sake.
-template <class Order>
-concept order_of_use = std::derived_from<Order, eviction_order> &&
-                       requires(Order& order, memory_shard& shard, memory_entry& entry) {
-                         { order.touch(shard, entry) } noexcept;
-                       };
 
 }  // namespace holdfast::detail

@@ -15,7 +15,7 @@ class lru_order final : public eviction_order {
   explicit lru_order(std::size_t shards) : oldest_use_(shards) {}
 
   /// Reads seldom write the shared counter, so the order between shards is exact only to a tick.
-  void touch(memory_shard& shard, memory_entry& entry) noexcept {
+  void touch(memory_shard& shard, memory_entry& entry) noexcept override {
     if (shard.hits.value() % reads_per_tick == 0) tick_.fetch_add(1, std::memory_order_relaxed);
     entry.last_use.store(tick_.load(std::memory_order_relaxed), std::memory_order_relaxed);
     shard.uses.touch(entry);

@@ -4,18 +4,11 @@
 // while they change it. No weigher, and no copy or destructor of a value, runs under a lock.
 #pragma once
 
-#include <holdfast/base/tagged_value.hpp>
+#include <holdfast/core/boxed_value.hpp>
 #include <holdfast/gauge.hpp>
-#include <holdfast/memory/eviction_order.hpp>
 #include <holdfast/memory/value_weigher.hpp>
 #include <holdfast/repeating_chore.hpp>
-#include <holdfast/store.hpp>
-
-#include <limits>
-#include <memory>
-#include <optional>
-#include <typeinfo>
-#include <vector>
+#include <holdfast/shared_store.hpp>
 
 namespace holdfast {
 
@@ -30,8 +23,31 @@ struct store_statistics {
 
 namespace detail {
 
+class eviction_order;
+class memory_entry;
+class memory_shard;
+class removed_entries;
+struct hashed_key;
+enum class removal : unsigned char;
+
+template <class T>
+inline constexpr bool is_entry = false;
+template <class T>
+inline constexpr bool is_entry<stored_entry<T>> = true;
+
+/// A value on its way into the store, which `construct` moves there.
+struct new_value {
+  const value_kind& kind;
+  void (*construct)(void* to, const void* from);
+  const void* value;
+  const entry_terms* terms;  ///< May be null.
+  any_value payload;
+  bool needs_weigher;
+};
+
 class memory_store : pinned {
  public:
+  static constexpr bool holds_entries = true;
   static constexpr bool in_memory = true;
   static constexpr std::size_t unbounded = holdfast::unbounded;
 
@@ -40,15 +56,25 @@ class memory_store : pinned {
   /// as does a bad key or TTL. If the weigher throws, nothing has changed.
   template <std::copy_constructible T>
   void set(std::string_view key, T value, time_span ttl = forever) {
-    require_key(key);
-    require_positive("the TTL", ttl);
-    using payload = std::remove_cvref_t<decltype(payload_of(value))>;
-    // What a cache keeps for an operation with no value, or for a tag, is not the user's to weigh.
-    constexpr bool needs_weigher = !std::is_empty_v<payload> && !std::same_as<payload, tag_token>;
-    const std::optional<std::size_t> heaviness = settings_.weigher(value);
-    if (needs_weigher && !heaviness && settings_.max_weight != unbounded)
-      refuse_unweighed(key, typeid(payload));
-    insert(memory_entry_of<T>::make(key, std::move(value)), heaviness.value_or(1), ttl);
+    if constexpr (is_entry<T>) {
+      insert(key, to_store(value.value, &value.terms), ttl);
+    } else {
+      insert(key, to_store(value, nullptr), ttl);
+    }
+  }
+
+  /// A copy of the value, if it is a `T` and has not expired. One that has terms is found only as a
+  /// `stored_entry`.
+  template <std::copy_constructible T>
+  std::optional<T> get(std::string_view key, store_lookup how = store_lookup::counted) {
+    std::optional<T> found;
+    if constexpr (is_entry<T>) {
+      read(key, kind_of<typename T::payload_type, false>, true, how,
+           &copy_entry<typename T::payload_type>, &found);
+    } else {
+      read(key, kind_of<T, false>, false, how, &copy_value<T>, &found);
+    }
+    return found;
   }
 
   /// Whether there was a value that had not expired.
@@ -81,51 +107,41 @@ class memory_store : pinned {
                const environment& env);
   ~memory_store();
 
-  /// `Order` is the type of the order that it was made with.
-  template <std::copy_constructible T, order_of_use Order>
-  std::optional<T> get_in_order(std::string_view key, store_lookup how) {
-    const hashed_key hashed(key);
-    memory_shard& shard = shard_of(hashed);
-    memory_entry_ptr held;  // Declared before the lock, so released after it.
-    bool has_expired = false;
-    {
-      const std::lock_guard lock(shard.mutex);
-      memory_entry* const entry = shard.find(hashed);
-      has_expired = entry != nullptr && env_.passed(entry->expires);
-      if (entry != nullptr && !has_expired && typeid(*entry) == typeid(memory_entry_of<T>))
-          [[likely]] {
-        if (how != store_lookup::uncounted) [[likely]] {
-          shard.hits.add_one();
-          static_cast<Order&>(*order_).touch(shard, *entry);
-        }
-        if constexpr (std::is_trivially_copy_constructible_v<T> && sizeof(T) <= 64) {
-          return value_in<T>(*entry);
-        }
-        held = entry;
-      } else if (how == store_lookup::counted) {
-        shard.misses.add_one();
-      }
-    }
-    if (held) return value_in<T>(*held);
-    if (has_expired) remove_if_expired(hashed);
-    return std::nullopt;
-  }
-
  private:
+  using copier = void (*)(void* to, const void* value, const entry_terms* terms);
+
   static constexpr std::size_t searched_per_write = 4;
   static constexpr std::size_t searched_per_lock = 256;
 
-  template <std::copy_constructible T>
-  static std::optional<T> value_in(const memory_entry& entry) {
-    return std::optional<T>(std::in_place, static_cast<const memory_entry_of<T>&>(entry).value);
+  template <class T>
+  static void copy_value(void* to, const void* value, const entry_terms*) {
+    static_cast<std::optional<T>*>(to)->emplace(*static_cast<const T*>(value));
   }
 
-  memory_shard& shard_of(const hashed_key& key) const noexcept {
-    return shards_[(key.hash >> 24U) & last_shard_];
+  template <class T>
+  static void copy_entry(void* to, const void* value, const entry_terms* terms) {
+    auto& found = *static_cast<std::optional<stored_entry<T>>*>(to);
+    found.emplace(stored_entry<T>{*static_cast<const T*>(value)});
+    if (terms != nullptr) found->terms = *terms;
   }
 
-  void insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl);
-  [[noreturn]] void refuse_unweighed(std::string_view key, const std::type_info& type);
+  template <class T>
+  static new_value to_store(T& value, const entry_terms* terms) noexcept {
+    using payload = std::remove_cvref_t<decltype(payload_of(value))>;
+    // What a cache keeps for an operation with no value, or for a tag, is not the user's to weigh.
+    constexpr bool needs_weigher = !std::is_empty_v<payload> && !std::same_as<payload, tag_token>;
+    return {kind_of<T, false>,
+            &construct_from<T, T>,
+            static_cast<const void*>(std::addressof(value)),
+            terms,
+            any_value::of(payload_of(value)),
+            needs_weigher};
+  }
+
+  void read(std::string_view key, const value_kind& wanted, bool takes_terms, store_lookup how,
+            copier copy, void* to);
+  void insert(std::string_view key, const new_value& given, time_span ttl);
+  memory_shard& shard_of(const hashed_key& key) const noexcept;
   void remove_if_expired(const hashed_key& key);
   void sweep_everything();
   void start_sweeping();
@@ -142,11 +158,11 @@ class memory_store : pinned {
   environment env_;
   std::unique_ptr<eviction_order> order_;
   mutable std::vector<memory_shard> shards_;
-  std::size_t last_shard_ = shards_.size() - 1;
+  std::size_t last_shard_;
   alignas(64) std::mutex writer_mutex_;  // Taken before a shard's.
   std::atomic<std::size_t> size_{0};
   std::atomic<std::size_t> weight_{0};
-  locked_count evictions_;
+  std::atomic<std::uint64_t> evictions_{0};
   std::size_t writes_since_sweep_ = 0;
   std::size_t shard_to_sweep_ = 0;
   std::optional<repeating_chore> sweeper_;  // Last, so that it stops first.

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <holdfast/memory/memory_store.hpp>
-
-#include <boost/core/demangle.hpp>
+#include <holdfast/adaptive_store.hpp>
+#include <holdfast/lru_store.hpp>
+#include <holdfast/memory/adaptive_order.hpp>
+#include <holdfast/memory/lru_order.hpp>
 
 namespace holdfast::detail {
 
@@ -11,7 +12,8 @@ memory_store::memory_store(const store_settings& given, std::unique_ptr<eviction
     : settings_(given),
       env_(env),
       order_(std::move(order)),
-      shards_(memory_shard::count_for(given.max_size)) {
+      shards_(memory_shard::count_for(given.max_size)),
+      last_shard_(shards_.size() - 1) {
   const std::string options = std::string(given.name) + "::options.";
   require_positive(options + "max_size", given.max_size);
   require_positive(options + "cleanup_interval", given.cleanup_interval.value_or(forever));
@@ -57,7 +59,7 @@ void memory_store::clear() {
 }
 
 store_statistics memory_store::statistics() const noexcept {
-  store_statistics total{.evictions = evictions_.value()};
+  store_statistics total{.evictions = evictions_};
   for (const memory_shard& shard : shards_) {
     total.hits += shard.hits.value();
     total.misses += shard.misses.value();
@@ -89,11 +91,52 @@ void memory_store::use_environment(const environment& env) {
   start_sweeping();
 }
 
-void memory_store::insert(const memory_entry_ptr& entry, std::size_t heaviness, time_span ttl) {
-  if (heaviness > settings_.max_weight) {
-    erase(entry->key());
-    return;
+memory_shard& memory_store::shard_of(const hashed_key& key) const noexcept {
+  return shards_[(key.hash >> 24U) & last_shard_];
+}
+
+void memory_store::read(std::string_view key, const value_kind& wanted, bool takes_terms,
+                        store_lookup how, copier copy, void* to) {
+  const hashed_key hashed(key);
+  memory_shard& shard = shard_of(hashed);
+  memory_entry_ptr held;  // Declared before the lock, so released after it.
+  bool has_expired = false;
+  {
+    const std::lock_guard lock(shard.mutex);
+    memory_entry* const entry = shard.find(hashed);
+    has_expired = entry != nullptr && env_.passed(entry->expires);
+    const void* const value = entry != nullptr && !has_expired ? entry->value(wanted) : nullptr;
+    if (value != nullptr && (takes_terms || entry->terms() == nullptr)) [[likely]] {
+      if (how != store_lookup::uncounted) [[likely]] {
+        shard.hits.add_one();
+        order_->touch(shard, *entry);
+      }
+      if (wanted.is_small) return copy(to, value, entry->terms());
+      held = entry;
+    } else if (how == store_lookup::counted) {
+      shard.misses.add_one();
+    }
   }
+  if (held) copy(to, held->value(wanted), held->terms());
+  if (has_expired) remove_if_expired(hashed);
+}
+
+void memory_store::insert(std::string_view key, const new_value& given, time_span ttl) {
+  require_key(key);
+  require_positive("the TTL", ttl);
+  const std::optional<std::size_t> weighed = settings_.weigher(given.payload);
+  if (given.needs_weigher && !weighed && settings_.max_weight != unbounded) {
+    erase(key);
+    throw std::invalid_argument(
+        "holdfast: a value of type " + given.payload.type_name() +
+        " is not stored, as the store has a max_weight and no weigher takes "
+        "it. Add a function for that type to " +
+        std::string(settings_.name) + "::options.weigher.");
+  }
+  const std::size_t heaviness = weighed.value_or(1);
+  if (heaviness > settings_.max_weight) return void(erase(key));
+
+  const memory_entry_ptr entry = memory_entry::make(key, given);
   const time_point now = env_.now();
   entry->weight = heaviness;
   entry->expires = later(now, ttl);
@@ -121,14 +164,6 @@ void memory_store::insert(const memory_entry_ptr& entry, std::size_t heaviness, 
   order_->add(shard, *entry);
 }
 
-void memory_store::refuse_unweighed(std::string_view key, const std::type_info& type) {
-  erase(key);
-  throw std::invalid_argument("holdfast: a value of type " + boost::core::demangle(type.name()) +
-                              " is not stored, as the store has a max_weight and no weigher takes "
-                              "it. Add a function for that type to " +
-                              std::string(settings_.name) + "::options.weigher.");
-}
-
 void memory_store::make_room(const memory_entry& entry, const memory_entry* replaced,
                              removed_entries& removed) noexcept {
   const std::size_t freed = replaced != nullptr ? replaced->weight : 0;
@@ -137,7 +172,7 @@ void memory_store::make_room(const memory_entry& entry, const memory_entry* repl
     const hashed_key victim(order_->victim(shards_, entry, replaced).key());
     const std::lock_guard lock(shard_of(victim).mutex);
     take_out(victim, removal::evicted, removed);
-    evictions_.add_one();
+    ++evictions_;
   }
 }
 
@@ -151,3 +186,33 @@ void memory_store::take_out(const hashed_key& key, removal why, removed_entries&
 }
 
 }  // namespace holdfast::detail
+
+namespace holdfast {
+
+LruStore::LruStore(const options& given, const environment& env)
+    : memory_store(
+          {.name = "LruStore",
+           .max_size = given.max_size,
+           .cleanup_interval = given.cleanup_interval,
+           .max_weight = given.max_weight,
+           .weigher = given.weigher,
+           .writes_per_sweep = 64},
+          std::make_unique<detail::lru_order>(detail::memory_shard::count_for(given.max_size)),
+          env) {
+  const detail::single_owner<options> owner(given);
+}
+
+AdaptiveStore::AdaptiveStore(const options& given, const environment& env)
+    : memory_store({.name = "AdaptiveStore",
+                    .max_size = given.max_size,
+                    .cleanup_interval = given.cleanup_interval,
+                    .max_weight = given.max_weight,
+                    .weigher = given.weigher,
+                    // New keys do not push out the main queue, so only a sweep empties it.
+                    .writes_per_sweep = 1},
+                   std::make_unique<detail::adaptive_order>(given.max_size, given.max_weight),
+                   env) {
+  const detail::single_owner<options> owner(given);
+}
+
+}  // namespace holdfast

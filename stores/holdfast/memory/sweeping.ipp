@@ -1,7 +1,7 @@
 // The three ways in which a memory store removes expired entries: a read, writes, and a timer.
 #pragma once
 
-#include <holdfast/memory/memory_store.hpp>
+#include <holdfast/memory/eviction_order.hpp>
 
 namespace holdfast::detail {
 

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <holdfast/any_value.hpp>
-#include <holdfast/base/dated.hpp>
-#include <holdfast/base/option_function.hpp>
 #include <holdfast/base/require.hpp>
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,7 +33,7 @@ concept weighs_one_type = std::invocable<const Function&, const weighed_type<Fun
 /// a `std::string`, and an `any_value` takes anything.
 class value_weigher {
  public:
-  constexpr value_weigher() noexcept = default;
+  value_weigher() noexcept = default;
 
   template <class... Functions>
     requires(sizeof...(Functions) > 0 && !(std::derived_from<Functions, value_weigher> || ...))
@@ -54,13 +53,16 @@ class value_weigher {
     }
   }
 
-  constexpr explicit operator bool() const noexcept { return static_cast<bool>(weigh_); }
+  explicit operator bool() const noexcept { return static_cast<bool>(weigh_); }
 
-  /// Weighs the user's own value, whatever a cache has wrapped it in. Nothing if no function
-  /// takes it.
-  template <std::copy_constructible Stored>
-  std::optional<std::size_t> operator()(const Stored& stored) const {
-    return weigh_ ? weigh_(any_value::of(payload_of(stored))) : std::nullopt;
+  /// Nothing if no function takes it.
+  template <std::copy_constructible Value>
+  std::optional<std::size_t> operator()(const Value& value) const {
+    return (*this)(any_value::of(value));
+  }
+
+  std::optional<std::size_t> operator()(any_value value) const {
+    return weigh_ ? weigh_(value) : std::nullopt;
   }
 
  private:
@@ -80,7 +82,7 @@ class value_weigher {
     }
   }
 
-  option_function<std::optional<std::size_t>(any_value)> weigh_;
+  std::function<std::optional<std::size_t>(any_value)> weigh_;
 };
 
 }  // namespace holdfast

@@ -102,7 +102,7 @@ BOOST_AUTO_TEST_CASE(each_type_has_its_own_weigher_and_the_rest_are_not_stored) 
   });
 
   store.set("text", std::string(100, 'x'));
-  store.set("wrapped", dated<std::string>{std::string(1000, 'x')});
+  store.set("wrapped", stored_entry<std::string>{std::string(1000, 'x')});
   store.set("numbers", std::vector<int>(5));
   store.set("other", std::string("outdated"));
   BOOST_TEST(refuses([&] { store.set("other", 0.5); }, "type double is not stored"));
@@ -128,9 +128,7 @@ BOOST_AUTO_TEST_CASE(a_cache_reports_a_value_that_no_weigher_takes_and_still_ret
   BOOST_TEST(store->weight() == 1U);
 }
 
-BOOST_AUTO_TEST_CASE_TEMPLATE(options_are_constants_and_are_checked, Store, both_stores) {
-  static constexpr typename Store::options hundred{100};
-  static_assert(hundred.max_size == 100 && !hundred.weigher);
+BOOST_AUTO_TEST_CASE_TEMPLATE(options_are_checked, Store, both_stores) {
   BOOST_TEST(refuses([] { Store({.max_weight = 5}); }, "Store::options.weigher must be set"));
   BOOST_TEST(refuses([] { Store({.max_weight = 0, .weigher = own_weight}); }, "max_weight"));
   BOOST_TEST(refuses([] { Store({.max_size = 0}); }, "max_size"));

@@ -111,8 +111,9 @@ BOOST_AUTO_TEST_CASE(only_a_tagged_value_is_of_format_2) {
   BOOST_TEST(api.put("tagged", "v", {.tags = {"t"}}).ok());
   BOOST_TEST(server({"GET", "app:tagged"}) == stored);
   BOOST_TEST(*api.run("tagged", giving("a miss")) == "v");
-  BOOST_TEST(
-      (!from_stored_bytes<std::string>(stored) && !from_stored_bytes<dated<std::string>>(stored)));
+  BOOST_TEST(!from_stored_bytes<std::string>(stored));
+  BOOST_TEST(!to_stored_bytes(stored_entry<std::string>{"v", {.expires = time_point()}})
+                  .starts_with("hf2:"));
 }
 
 BOOST_AUTO_TEST_CASE(crossing_bulk_loads_in_two_processes_load_each_key_once) {

@@ -1,0 +1,104 @@
+// One call's way in and out of a policy that is a pair of plain functions.
+#pragma once
+
+#include <holdfast/base/require.hpp>
+#include <holdfast/core/any_task.hpp>
+#include <holdfast/core/next.hpp>
+
+namespace holdfast {
+
+namespace detail {
+
+struct stage;
+class walk;
+
+/// What all the passages of one walk share.
+struct walk_state {
+  result_slot slot;
+  any_task work{};                     ///< What must end before the walk goes outward.
+  time_point now = time_point::min();  ///< The latest reading of the clock, while that is good.
+  bool is_refused = false;
+};
+
+}  // namespace detail
+
+/// What `enter` and `leave` are given. It lives until the call has left the policy.
+class passage : public detail::recycled, detail::pinned {
+ public:
+  /// The context that the policy was called in.
+  context& outer() const noexcept { return outer_; }
+
+  /// The one that the policies inside it run in: the child, if there is one.
+  context& inside() noexcept { return child_ ? *child_ : outer_; }
+
+  /// Makes that child, once.
+  HOLDFAST_HOT context& make_child() { return child_with({}); }
+
+  /// The same with a limit. What ends after that, or after a stop, is discarded as by `within`.
+  HOLDFAST_HOT context& make_child(const time_limit& limit) {
+    if (limit.after != forever && walk_.now == time_point::min()) walk_.now = outer_.now();
+    context& child = child_with(limit);
+    has_limit_ = true;
+    return child;
+  }
+
+  /// Keeps a `State`, which need not be movable, for `leave` to find with `kept`.
+  template <class State, class... Args>
+  State& keep(Args&&... args) {
+    const auto make = [&] { return State{std::forward<Args>(args)...}; };
+    const auto construct = [](void* to, const void* from) {
+      ::new (to) State((*static_cast<decltype(make)*>(from))());
+    };
+    kept_ = boxed_value(detail::kind_of<State, false>, construct, &make);
+    return *static_cast<State*>(kept_.address());
+  }
+
+  template <class State>
+  State& kept() {
+    return kept_.get<State>();
+  }
+
+  /// For `enter`: the call goes no further in, and fails with `error`. `leave` is not called.
+  void refuse(const failure& error) noexcept {
+    walk_.slot.set_error(error);
+    walk_.is_refused = true;
+  }
+
+  /// For a call that has to wait after all: its result is that of `rest`, an `any_step` which may
+  /// use `next()`. After `enter` has called this, nothing else goes on, and `leave` is not called.
+  void finish_with(detail::any_task rest) noexcept { walk_.work = std::move(rest); }
+
+  any_next next() const noexcept { return next_; }
+
+ private:
+  friend detail::walk;
+
+  struct in_place_deleter {
+    void operator()(context* child) const noexcept { child->~context(); }
+  };
+
+  passage(detail::walk_state& walk, const detail::stage& stage, void* policy, any_next next,
+          context& outer, passage* around) noexcept
+      : walk_(walk), stage_(stage), policy_(policy), next_(next), outer_(outer), around_(around) {}
+
+  HOLDFAST_HOT context& child_with(const time_limit& limit) {
+    if (child_) detail::refuse("the number of a passage's children", "one", "more");
+    child_.reset(::new (child_room_.data())
+                     context(detail::inner::child_at(outer_, limit, walk_.now)));
+    return *child_;
+  }
+
+  detail::walk_state& walk_;
+  const detail::stage& stage_;
+  void* const policy_;
+  const any_next next_;
+  context& outer_;
+  passage* const around_;
+  bool is_to_leave_ = false;
+  bool has_limit_ = false;
+  alignas(context) std::array<std::byte, sizeof(context)> child_room_;
+  std::unique_ptr<context, in_place_deleter> child_;
+  boxed_value kept_;  // Last, as it may point to the child.
+};
+
+}  // namespace holdfast

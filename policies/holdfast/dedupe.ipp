@@ -1,0 +1,22 @@
+#pragma once
+
+#include <holdfast/dedupe.hpp>
+
+namespace holdfast {
+
+any_step dedupe::operator()(context& ctx, any_next next) const {
+  const auto limited = [this, next](context& inside) {
+    const time_span age = options_.of(inside).inflight_ttl.value_or(forever);
+    if (age != forever) limit_shared_run(inside, age);
+    return next(inside);
+  };
+  if (ctx.get_own<unshared>() != nullptr) co_return co_await next(ctx);
+  if (leads_shared_run(ctx)) co_return co_await limited(ctx);  // The cache's run serves both.
+
+  shared_run<boxed_value, roles::dedupe> run(ctx);
+  auto joined = co_await run.join();
+  if (joined) co_return std::move(*joined);
+  co_return run.finish(co_await run.lead(limited));
+}
+
+}  // namespace holdfast
