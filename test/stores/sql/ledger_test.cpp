@@ -34,7 +34,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(no_acknowledged_deposit_is_lost_or_doubled_by_k
   std::mt19937 random(1);
   int balance = 0;
   for (int round = 0; round < 40; ++round) {
-    child_process writer = ledger(this->place, std::string("deposit ") + endless);
+    child_process writer = ledger(this->place, std::string("deposit ").append(endless));
     int acknowledged = balance;
     if (round % 4 != 0) BOOST_TEST(writer.hear() == std::to_string(++acknowledged));
     std::this_thread::sleep_for(std::chrono::microseconds(random() % 30'000));
@@ -49,8 +49,8 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(no_acknowledged_deposit_is_lost_or_doubled_by_k
 BOOST_FIXTURE_TEST_CASE_TEMPLATE(of_two_processes_on_one_key_one_is_refused, Place, every_database,
                                  Place) {
   std::array<std::pair<std::vector<int>, std::string>, 2> said;
-  std::array both{ledger(this->place, std::string("deposit ") + endless),
-                  ledger(this->place, std::string("deposit ") + endless)};
+  std::array both{ledger(this->place, std::string("deposit ").append(endless)),
+                  ledger(this->place, std::string("deposit ").append(endless))};
   std::atomic<int> refused{-1};
   on_threads(2, [&](int who) {
     said.at(who) = rest_of(both.at(who));
@@ -68,7 +68,7 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(of_two_processes_on_one_key_one_is_refused, Pla
 }
 
 BOOST_FIXTURE_TEST_CASE(a_full_disk_is_a_refusal_and_loses_nothing, in_sqlite) {
-  child_process writer = ledger(place, std::string("deposit ") + endless, "prlimit --fsize=200000");
+  child_process writer = ledger(place, std::string("deposit ").append(endless), "prlimit --fsize=200000");
   const auto [balances, refusal] = rest_of(writer);
   BOOST_TEST(writer.wait() == 1);
   BOOST_TEST(refusal.find("disk") != std::string::npos);
