@@ -52,7 +52,10 @@ task<result<response>> client_base::start(request asked, call_options options,
   if (policies_->shares_answers)
     return detail::send_shared(policies_, std::move(call), std::move(options));
   const auto attempt = [call](const call_info& info) { return detail::attempt(call, 0, info); };
-  return policies_->calls.as_task(call->key, attempt, options);
+  const bool has_options =
+      options.within != forever || options.stop.stop_possible() || !options.values.empty();
+  return has_options ? policies_->calls.as_task(call->key, attempt, options)
+                     : policies_->calls.as_task(call->key, attempt);
 }
 
 result<response> client_base::wait(request asked, const call_options& options) const {

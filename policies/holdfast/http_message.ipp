@@ -65,9 +65,17 @@ bool operator==(const response& one, const response& other) {
          one.redirected_to() == other.redirected_to() && one.variant() == other.variant();
 }
 
+namespace detail {
+
 /// The code of a status is its number.
 class status_category final : public std::error_category {
  public:
+  /// Never destroyed, since a request may fail while the process exits.
+  static const status_category& get() {
+    static const status_category* const only = new status_category;
+    return *only;
+  }
+
   const char* name() const noexcept override { return "holdfast.http"; }
 
   std::string message(int code) const override {
@@ -98,12 +106,11 @@ class status_category final : public std::error_category {
   }
 };
 
-std::error_code status_code(int status) noexcept {
-  // Never destroyed, since a request may fail while the process exits.
-  static const status_category* const category = new status_category;
-  return {status, *category};
-}
+}  // namespace detail
 
+std::error_code status_code(int status) noexcept {
+  return {status, detail::status_category::get()};
+}
 std::error_code make_error_code(errc code) noexcept { return status_code(static_cast<int>(code)); }
 
 std::string origin_of(std::string_view key) {
