@@ -12,14 +12,15 @@ boost_headers = dependency('boost', version: '>=1.81')
 threads = dependency('threads')
 
 add_project_arguments('-DBOOST_ASIO_NO_DEPRECATED', language: 'cpp')
-if meson.get_compiler('cpp').get_id() == 'gcc'
+quick_compile = meson.get_compiler('cpp').get_id() != 'gcc' ? [] : [
   # By default GCC collects its garbage from 128 MB on, which one file of templates passes at once.
-  add_project_arguments('--param=ggc-min-heapsize=1000000', '--param=ggc-min-expand=30', language: 'cpp')
+  '--param=ggc-min-heapsize=1000000', '--param=ggc-min-expand=30',
   # A precompiled header loses the pragma in base/config.hpp.
-  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+  '-Wno-subobject-linkage',
   # Without optimisation, std::move and its kin would be one function in twenty.
-  add_project_arguments('-ffold-simple-inlines', language: 'cpp')
-endif
+  '-ffold-simple-inlines',
+]
+add_project_arguments(quick_compile, language: 'cpp')
 
 # The optional parts that can be built here, each a dependency named holdfast-PART.
 parts = {}

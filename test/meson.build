@@ -299,7 +299,8 @@ if not core_only
   )
   foreach name, group : {'consumers': 'Meson', 'cmake_consumers': 'CMake'}
     test(name, python,
-      args: [files('scripts/consumers.py'), meson.project_build_root(), compiler, sanitizers, '--', group],
+      args: [files('scripts/consumers.py'), meson.project_build_root(), compiler, quick_compile,
+        sanitizers, '--', group],
       depends: installed,
       env: script_env, suite: 'build', timeout: 900, priority: 1,
     )
