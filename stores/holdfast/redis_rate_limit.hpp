@@ -1,6 +1,7 @@
 // One rate limit for a fleet, on a RedisStore's connection and the server's clock.
 #pragma once
 
+#include <holdfast/policy.hpp>
 #include <holdfast/redis_store.hpp>
 #include <holdfast/shared_bucket.hpp>
 
