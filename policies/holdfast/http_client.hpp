@@ -67,12 +67,12 @@ class client_base {
   /// Blocks until the call has ended. Never call it on a thread that runs an event loop.
   template <detail::options_or_stop Extra = call_options>
   result<response> send(request asked, const Extra& extra = {}) const {
-    return wait(std::move(asked), options_of(extra));
+    return wait(std::move(asked), extra);
   }
 
   template <detail::options_or_stop Extra = call_options>
   result<response> get(std::string_view url, const Extra& extra = {}) const {
-    return wait({.url = std::string(url)}, options_of(extra));
+    return wait({.url = std::string(url)}, extra);
   }
 
   /// An Asio operation with the signature `void(result<response>)`, as a pipeline's `async_run`.
@@ -124,6 +124,7 @@ class client_base {
   /// The one entry of a call. With `may_block` the task will have its thread to itself.
   task<result<response>> start(request asked, call_options options, bool may_block) const;
   result<response> wait(request asked, const call_options& options) const;
+  result<response> wait(request asked, const std::stop_token& stop) const;
 
   std::shared_ptr<detail::client_state> state_;
 };

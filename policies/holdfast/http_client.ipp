@@ -62,6 +62,10 @@ result<response> client_base::wait(request asked, const call_options& options) c
   return sync_wait(start(std::move(asked), options, true), options.stop);
 }
 
+result<response> client_base::wait(request asked, const std::stop_token& stop) const {
+  return wait(std::move(asked), options_of(stop));
+}
+
 result<void> client_base::invalidate_url(std::string_view url) const {
   const result<detail::url> where = state_->locate(url);
   if (!where) return where.error();

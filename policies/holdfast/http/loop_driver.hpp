@@ -95,8 +95,7 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
   void tick() {
     next_tick_ = time_point::max();
     transfers_.check_connecting();
-    // What is watched then is being closed. Newer libcurls wait for the peer to close too, for
-    // ever.
+    // What is watched then is being closed, and newer libcurls would wait for the peer for ever.
     if (transfers_.empty()) sockets_.stop_reading();
     for (const curl_socket_t each : sockets_.revise()) transfers_.act(each, 0, false);
   }

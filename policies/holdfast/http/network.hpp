@@ -54,8 +54,7 @@ class network {
     driver_list on_loops;
   };
 
-  /// A transfer on a loop. However the task leaves, libcurl lets go of what it has borrowed from
-  /// it.
+  /// A transfer on a loop. However the task leaves, libcurl stops using the task's data.
   struct running_transfer : boost::noncopyable {
     // libcurl cannot be told to pass over one connection, so an origin whose connection is silent
     // uses the loop's next driver for the time being.
