@@ -172,7 +172,7 @@ class delivery {
     const bool was_idle = found && found->users.empty() && found->last_used != time_point();
     // One that can simply be sent again is spared the look at a connection that was just in use.
     const bool needs_look =
-        was_idle && (!is_cheap_to_lose_ || now - found->last_used > std::chrono::milliseconds(1));
+        was_idle && (!is_cheap_to_lose_ || now - found->last_used > std::chrono::milliseconds(10));
     if ((was_idle && found->is_silent(now)) ||
         (needs_look && sockets::is_readable(found->socket))) {
       easy.set(CURLOPT_FORBID_REUSE, 1L);  // So that libcurl closes it.
