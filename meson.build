@@ -90,7 +90,8 @@ foreach name, part : {'holdfast': {'needs': [boost_headers, threads], 'flags': [
       implicit_include_directories: false,
       cpp_args: part['flags'] + inlining,
       dependencies: uses,
-      override_options: standard,
+      # Otherwise Abseil's headers call functions that a release build of it does not have.
+      override_options: standard + (name == 'grpc' ? ['b_ndebug=true'] : []),
       gnu_symbol_visibility: 'default',
       version: meson.project_version(),
       soversion: meson.project_version(),
