@@ -7,10 +7,6 @@
 namespace holdfast::http {
 namespace detail {
 
-template erased_policies_ptr
-erased<observe, total_timeout, retry<>, circuit_breaker, bulkhead, timeout>(
-    const pipeline<observe, total_timeout, retry<>, circuit_breaker, bulkhead, timeout>&);
-
 std::string replica_or_origin(const call_info& call) {
   const replica* const chosen = call.get<replica>();
   return chosen != nullptr ? chosen->address : origin_of(call.key());

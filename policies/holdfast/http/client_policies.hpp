@@ -155,8 +155,4 @@ erased_policies_ptr erased(const std::type_identity_t<pipeline<Policies...>>& ap
   return std::make_shared<const erased_policies>(std::move(made));
 }
 
-extern template erased_policies_ptr
-erased<observe, total_timeout, retry<>, circuit_breaker, bulkhead, timeout>(
-    const pipeline<observe, total_timeout, retry<>, circuit_breaker, bulkhead, timeout>&);
-
 }  // namespace holdfast::http::detail
