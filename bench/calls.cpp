@@ -4,6 +4,8 @@
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 
 #include "by_hand.hpp"
 #include "heap.hpp"
@@ -44,6 +46,32 @@ void call_by_hand(benchmark::State& state) {
 void call_as_task(benchmark::State& state) {
   run_on_loop(async_wait([](benchmark::State& loop) -> task<void> {
     const auto api = three_policies();
+    const allocation_counter counted(loop);
+    while (loop.KeepRunning()) {
+      auto got = co_await api.as_task([]() -> task<int> { co_return 1; });
+      benchmark::DoNotOptimize(got.value());
+    }
+  }(state)));
+}
+
+struct own_coroutine {
+  template <class Next>
+  step<Next> operator()(context& ctx, Next next) const {
+    auto outcome = co_await next(ctx);
+    benchmark::DoNotOptimize(outcome.ok());
+    co_return outcome;
+  }
+};
+
+struct own_functions {
+  static void leave(passage&, any_result& outcome) { benchmark::DoNotOptimize(outcome.ok()); }
+};
+
+template <policy Own>
+void call_through(benchmark::State& state) {
+  run_on_loop(async_wait([](benchmark::State& loop) -> task<void> {
+    const pipeline<total_timeout, Own, retry<>, timeout> api{total_timeout_options{.after = 12s},
+                                                             timeout_options{.after = 5s}};
     const allocation_counter counted(loop);
     while (loop.KeepRunning()) {
       auto got = co_await api.as_task([]() -> task<int> { co_return 1; });
@@ -140,6 +168,8 @@ void call_hit_async(benchmark::State& state) {
 
 BENCHMARK(call_by_hand);
 BENCHMARK(call_as_task);
+BENCHMARK(call_through<own_coroutine>)->Name("call_own_coroutine");
+BENCHMARK(call_through<own_functions>)->Name("call_own_functions");
 BENCHMARK(call_blocking);
 BENCHMARK(call_with_values);
 BENCHMARK_CAPTURE(call_async_run, ready, ready, place::any_thread);

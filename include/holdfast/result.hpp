@@ -100,7 +100,12 @@ class [[nodiscard]] result {
 
   void set_attempts(int attempts) noexcept { history_.attempts = attempts; }
   void set_source(holdfast::source origin) noexcept { history_.origin = origin; }
-  void set_value(stored_t<T>&& value) { value_.emplace(std::move(value)); }
+  /// Makes it a success, whose value is made from `args`.
+  template <class... Args>
+    requires std::constructible_from<stored_t<T>, Args...>
+  void set_value(Args&&... args) {
+    value_.emplace(std::forward<Args>(args)...);
+  }
 
   void set_error(failure error) noexcept {
     value_.reset();

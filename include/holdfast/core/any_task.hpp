@@ -7,52 +7,47 @@
 namespace holdfast::detail {
 
 struct result_slot {
+  explicit result_slot(const value_kind* of_value) noexcept : kind(of_value) {}
+
   /// Takes whatever an operation or a policy may return.
   template <class Returned>
   void take(Returned& returned) {
     if constexpr (std::same_as<Returned, any_result>) {
       outcome = std::move(returned);
     } else if constexpr (is_result<Returned>) {
-      returned ? set_value({*kind, std::move(*returned)}) : set_error(returned.error());
+      returned ? outcome.set_value(*kind, std::move(*returned)) : set_error(returned.error());
       history_of(outcome) = history_of(returned);
     } else if constexpr (std::same_as<typename unwrapped<Returned>::type, Returned>) {
-      set_value({*kind, std::move(returned)});
+      outcome.set_value(*kind, std::move(returned));
     } else {
       auto converted = to_result(std::move(returned));
       take(converted);
     }
   }
 
-  void take_nothing() { set_value({*kind, std::monostate()}); }
+  void take_nothing() { outcome.set_value(*kind, std::monostate()); }
 
-  void set_value(boxed_value&& value) noexcept;
   void set_error(const failure& error) noexcept;
   /// Call it while handling an exception.
   void set_thrown() noexcept;
 
   const value_kind* kind;  ///< That of the call's value.
-  any_result outcome{};
+  any_result outcome;
 };
 
-class any_task {
+class any_task : pinned {
  public:
   any_task() = default;
+  ~any_task() { reset(); }
 
   template <class T>
-  any_task(task<T> work) noexcept : any_task(driver::release(work)) {}
-
-  any_task(any_task&& other) noexcept
-      : frame_(std::exchange(other.frame_, {})), promise_(other.promise_), take_(other.take_) {}
-
-  any_task& operator=(any_task&& other) noexcept {
+  HOLDFAST_HOT void hold(task<T> work) noexcept {
     reset();
-    frame_ = std::exchange(other.frame_, {});
-    promise_ = other.promise_;
-    take_ = other.take_;
-    return *this;
+    const auto frame = driver::release(work);
+    frame_ = frame;
+    promise_ = &frame.promise();
+    take_ = &take<T>;
   }
-
-  ~any_task() { reset(); }
 
   explicit operator bool() const noexcept { return static_cast<bool>(frame_); }
 
@@ -86,10 +81,6 @@ class any_task {
   }
 
  private:
-  template <class T>
-  explicit any_task(std::coroutine_handle<promise<T>> frame) noexcept
-      : frame_(frame), promise_(&frame.promise()), take_(&take<T>) {}
-
   template <class T>
   static void take([[maybe_unused]] promise_base& ended, result_slot& slot) {
     if constexpr (std::is_void_v<T>) {

@@ -141,21 +141,32 @@ using any_result = result<boxed_value>;
 
 namespace detail {
 
-/// Moves the value out. A box of another type, and a move that throws, give a failure.
-template <class T>
-result<T> unbox(any_result& boxed) noexcept {
-  if constexpr (std::same_as<T, boxed_value>) {
-    return std::move(boxed);
-  } else {
+/// Moves a value out of its box. One of another type, and a move that throws, give a failure.
+struct unboxing {
+  template <class T>
+  HOLDFAST_HOT void fill(result<T>& typed) const noexcept {
     try {
-      result<T> typed =
-          boxed ? result<T>(std::move(boxed->get<stored_t<T>>())) : result<T>(boxed.error());
+      if (!boxed) {
+        typed.set_error(boxed.error());
+      } else if constexpr (std::same_as<T, boxed_value>) {
+        typed.set_value(std::move(*boxed));
+      } else {
+        typed.set_value(std::move(boxed->get<stored_t<T>>()));
+      }
       history_of(typed) = history_of(boxed);
-      return typed;
     } catch (...) {
-      return fail(std::current_exception());
+      typed.set_error(fail(std::current_exception()));
     }
   }
+
+  any_result& boxed;
+};
+
+template <class T>
+result<T> unbox(any_result& boxed) noexcept {
+  result<T> typed;
+  unboxing{boxed}.fill(typed);
+  return typed;
 }
 
 }  // namespace detail

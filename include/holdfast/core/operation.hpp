@@ -22,6 +22,11 @@ concept operation = takes_nothing<Op> || takes_token<Op> || takes_info<Op>;
 
 /// What an operation may be given. A coroutine may refer to it, so it lives until that has ended.
 struct operation_argument {
+  operation_argument(context& ctx, int attempt, bool takes_token)
+      : info(ctx, attempt), token(takes_token ? ctx.stop_token() : std::stop_token()) {}
+  operation_argument(call_info elsewhere, std::stop_token its) noexcept
+      : info(std::move(elsewhere)), token(std::move(its)) {}
+
   call_info info;
   std::stop_token token;  ///< Made only for an operation that takes one.
 };

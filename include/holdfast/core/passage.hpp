@@ -14,8 +14,10 @@ class walk;
 
 /// What all the passages of one walk share.
 struct walk_state {
+  explicit walk_state(const value_kind* kind) noexcept : slot(kind) {}
+
   result_slot slot;
-  any_task work{};                     ///< What must end before the walk goes outward.
+  any_task work;                       ///< What must end before the walk goes outward.
   time_point now = time_point::min();  ///< The latest reading of the clock, while that is good.
   bool is_refused = false;
 };
@@ -64,9 +66,12 @@ class passage : public detail::recycled, detail::pinned {
     walk_.is_refused = true;
   }
 
-  /// For a call that has to wait after all: its result is that of `rest`, an `any_step` which may
-  /// use `next()`. After `enter` has called this, nothing else goes on, and `leave` is not called.
-  void finish_with(detail::any_task rest) noexcept { walk_.work = std::move(rest); }
+  /// For a call that has to wait after all: its result is that of `rest`, which may use `next()`.
+  /// After `enter` has called this, nothing else goes on, and `leave` is not called.
+  template <class T>
+  void finish_with(task<result<T>> rest) noexcept {
+    walk_.work.hold(std::move(rest));
+  }
 
   any_next next() const noexcept { return next_; }
 

@@ -92,11 +92,11 @@ class stop_scope : pinned {
   /// For a call that is nested in this scope.
   outer_deadline tightest_deadline() const;
 
-  HOLDFAST_HOT bool stop_requested() const noexcept {
+  HOLDFAST_HOT bool stop_requested(time_point now = time_point::min()) const noexcept {
     for (const stop_scope* scope = this; scope != nullptr; scope = scope->asked_) {
       if (scope->requests_.load(std::memory_order_acquire) != 0) return true;
     }
-    return env_.passed(deadline_);
+    return now != time_point::min() ? now >= deadline_ : env_.passed(deadline_);
   }
 
   /// Why this scope is stopped. The outermost reason wins, as it ends the most. A late value is

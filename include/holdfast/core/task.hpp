@@ -39,6 +39,7 @@ template <class T>
 inline constexpr bool is_awaitable = false;
 
 struct driver;
+struct unboxing;
 
 inline callback resumer_of(std::coroutine_handle<> waiting) noexcept {
   return {[](void* frame) noexcept { std::coroutine_handle<>::from_address(frame).resume(); },
@@ -109,9 +110,15 @@ struct promise : promise_base {
   task<T> get_return_object() noexcept { return task<T>(*this); }
 
   template <class U = T>
-    requires std::is_convertible_v<U, T>
+    requires(std::is_convertible_v<U, T> && !std::same_as<U, unboxing>)
   HOLDFAST_HOT void return_value(U&& returned) {
     value.emplace(std::forward<U>(returned));
+  }
+
+  /// Spares a result one move.
+  template <std::same_as<unboxing> Boxed>
+  HOLDFAST_HOT void return_value(Boxed returned) noexcept {
+    returned.fill(value.emplace());
   }
 
   std::optional<T> value;

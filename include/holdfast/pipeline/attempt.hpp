@@ -14,9 +14,10 @@ HOLDFAST_HOT inline int count_attempt(context& ctx) noexcept {
   return number;
 }
 
-HOLDFAST_HOT inline bool may_attempt(const context& ctx) noexcept {
+/// `now` is a reading of the clock, if there is one.
+HOLDFAST_HOT inline bool may_attempt(context& ctx, time_point now) noexcept {
   const auto* const once = ctx.get_own<at_most_once>();
-  return !ctx.stop_requested() && (once == nullptr || once->try_spend());
+  return !inner::scope(ctx).stop_requested(now) && (once == nullptr || once->try_spend());
 }
 
 inline failure why_no_attempt(const context& ctx) {
@@ -66,20 +67,19 @@ class remote_attempt : public Work {
   remote_attempt(context& ctx, const route& way, int attempt)
       : Work(ctx, {way.op.kind->owned != nullptr,
                    way.op.kind->takes_token || way.op.kind->takes_info, true}),
+        slot{way.value},
         op_kind_(*way.op.kind),
         copy_(way.op.copy()),
         key_(is_owned() && op_kind_.takes_info ? ctx.key() : std::string_view()),
         terms_(op_kind_.takes_info && inner::terms(ctx) != nullptr ? *inner::around(ctx).terms
                                                                    : nullptr),
-        argument_{{this->stop_.get_token(), this->env_, inner::scope(ctx).deadline(), attempt,
-                   &this->passed_on_.deadline, is_owned() ? key_ : ctx.key(),
-                   this->passed_on_.values.get(), terms_.get()},
-                  this->stop_.get_token()},
-        slot_{way.value},
-        site_{is_owned() ? copy_.address() : way.op.op, argument_, slot_} {}
+        argument_{call_info{this->stop_.get_token(), this->env_, inner::scope(ctx).deadline(),
+                            attempt, &this->passed_on_.deadline, is_owned() ? key_ : ctx.key(),
+                            this->passed_on_.values.get(), terms_.get()},
+                  op_kind_.takes_token ? this->stop_.get_token() : std::stop_token()},
+        site_{is_owned() ? copy_.address() : way.op.op, argument_, slot} {}
 
-  /// Leaves nothing of the user's for another thread to destroy later.
-  any_result take_outcome() noexcept { return std::exchange(slot_.outcome, {}); }
+  result_slot slot;
 
  protected:
   bool is_owned() const noexcept { return op_kind_.owned != nullptr; }
@@ -89,7 +89,6 @@ class remote_attempt : public Work {
   const std::string key_;
   const std::shared_ptr<terms_recorder> terms_;
   const operation_argument argument_;
-  result_slot slot_;
   const attempt_site site_;
 };
 
@@ -101,7 +100,7 @@ class function_attempt final : public remote_attempt<worker_work> {
     try {
       op_kind_.call(site_);
     } catch (...) {
-      slot_.set_thrown();
+      slot.set_thrown();
     }
     copy_ = {};
   }
@@ -112,11 +111,12 @@ class task_attempt final : public remote_attempt<hosted_work> {
 
   task<void> perform() override {
     try {
-      any_task work = op_kind_.start(site_);
+      any_task work;
+      op_kind_.start(site_, work);
       co_await started<any_task>{&work};
-      work.finish(slot_);
+      work.finish(slot);
     } catch (...) {
-      slot_.set_thrown();
+      slot.set_thrown();
     }
     copy_ = {};
   }
@@ -128,32 +128,59 @@ class awaitable_attempt final : public remote_attempt<watched_awaitable> {
   asio::awaitable<void> perform() override { return op_kind_.await(*this, site_); }
 
   void conclude(const std::exception_ptr& thrown) noexcept override {
-    if (thrown) slot_.set_error(fail(thrown));
+    if (thrown) slot.set_error(fail(thrown));
     copy_ = {};
   }
 };
 
-template <class Attempt>
-any_step attempt_as(context& ctx, const route& way) {
-  const int number = count_attempt(ctx);
-  const auto work = make_recycled<Attempt>(ctx, way, number);
-  remote_work::visit running(*work, ctx);
-  co_await running.wait();
-  const remote_work::ending ending = running.leave();
-  if (ending == remote_work::ending::ended) {
-    any_result outcome = work->take_outcome();
-    conclude(ctx, number, outcome);
+/// The side of a remote attempt that stays with its call.
+class remote_visit : public recycled, pinned {
+ public:
+  remote_visit(context& ctx, const route& way)
+      : ctx_(ctx), number_(count_attempt(ctx)), work_(make(way)), visit_(*work_, ctx) {}
+
+  bool has_ended() const noexcept { return visit_.has_ended(); }
+
+  static any_step wait_for(std::unique_ptr<remote_visit> self) {
+    co_await self->visit_.wait();
+    any_result outcome;
+    self->finish(outcome);
     co_return outcome;
   }
-  if (ending != remote_work::ending::left_behind) --inner::call(ctx).attempts;
-  co_return ending == remote_work::ending::refused ? reject(ctx, failure(errc::overloaded))
-                                                   : ctx.stop_failure();
-}
 
-inline any_step attempt_remotely(context& ctx, const route& way) {
-  if (way.op.kind->call != nullptr) return attempt_as<function_attempt>(ctx, way);
-  if (way.op.kind->start != nullptr) return attempt_as<task_attempt>(ctx, way);
-  return attempt_as<awaitable_attempt>(ctx, way);
-}
+  /// As `conclude`. It leaves nothing of the user's for another thread to destroy later.
+  bool finish(any_result& outcome) {
+    using ending = remote_work::ending;
+    const ending how = visit_.leave();
+    if (how == ending::ended) {
+      outcome = std::exchange(slot_->outcome, {});
+      return conclude(ctx_, number_, outcome);
+    }
+    if (how != ending::left_behind) --inner::call(ctx_).attempts;
+    outcome =
+        how == ending::refused ? reject(ctx_, failure(errc::overloaded)) : ctx_.stop_failure();
+    return false;
+  }
+
+ private:
+  template <class Attempt>
+  std::shared_ptr<remote_work> make_as(const route& way) {
+    auto made = make_recycled<Attempt>(ctx_, way, number_);
+    slot_ = &made->slot;
+    return made;
+  }
+
+  std::shared_ptr<remote_work> make(const route& way) {
+    if (way.op.kind->call != nullptr) return make_as<function_attempt>(way);
+    return way.op.kind->start != nullptr ? make_as<task_attempt>(way)
+                                         : make_as<awaitable_attempt>(way);
+  }
+
+  context& ctx_;
+  const int number_;
+  result_slot* slot_ = nullptr;
+  const std::shared_ptr<remote_work> work_;
+  remote_work::visit visit_;
+};
 
 }  // namespace holdfast::detail

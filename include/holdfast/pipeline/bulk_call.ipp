@@ -42,8 +42,8 @@ struct bulk_call : pinned {
 };
 
 template <class Step>
-any_task go_on_with(void* step, context& ctx) {
-  return (*static_cast<Step*>(step))(ctx);
+void go_on_with(void* step, context& ctx, any_task& started) {
+  started.hold((*static_cast<Step*>(step))(ctx));
 }
 
 /// The operation of one key: to be loaded in a round. A copy is its refresh in the background.

@@ -4,10 +4,13 @@
 #include <holdfast/call_options.hpp>
 #include <holdfast/core/in_place_budget.hpp>
 #include <holdfast/pipeline/chain.hpp>
+#include <holdfast/runtime/hosted_task.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
 
 namespace holdfast::detail {
+
+class async_host;
 
 struct call_request {
   template <class T>
@@ -22,9 +25,8 @@ struct call_request {
   const call_options* options;  ///< May be null.
 };
 
-/// Whether a call under these options may be answered with no policy running. One that comes with
-/// no time left goes to the policies, so that observers see it fail.
-bool allows_shortcut(const call_options& given) noexcept;
+/// Whether a call with these values of its own may take a stored one.
+bool allows_hit(const call_values& own) noexcept;
 
 /// A call's result, if that is known before it has a context.
 template <class T>
@@ -34,7 +36,9 @@ HOLDFAST_HOT inline std::optional<result<T>> known_at_once(const chain& of,
                                                            const std::stop_token& stop,
                                                            const call_options* options) {
   if (stop.stop_requested()) return result<T>(failure(errc::cancelled));
-  if (options != nullptr && !allows_shortcut(*options)) return std::nullopt;
+  // A call that comes with no time left goes to the policies, so that observers see it fail.
+  if (options != nullptr && (options->within.count() <= 0 || !allows_hit(options->values)))
+    return std::nullopt;
   return plan.shortcut(of, key, of.keys.env());
 }
 
@@ -44,7 +48,10 @@ class call : pinned {
   call(const call_request& request, context& outer) noexcept;
   ~call();
 
-  bool may_take_shortcut() const noexcept;
+  bool may_take_shortcut() const noexcept {
+    return !is_stopped_ &&
+           (!scope_ || (!inside_.stop_requested() && allows_hit(*state_.own_values)));
+  }
   const environment& env() const noexcept { return whole_.env(); }
 
   /// For a call that could end at once, but has done so too often in a row. Neither a blocked
@@ -54,7 +61,13 @@ class call : pinned {
 
   /// As `driver::start`, in the call's own context.
   bool start(context&, callback on_end) noexcept;
-  any_result& finish() noexcept;
+
+  HOLDFAST_HOT any_result& finish() noexcept {
+    any_result& outcome = walk_.outcome();
+    if (scope_ && outcome) inside_.discard_if_late(outcome);
+    outcome.set_attempts(inside_.attempt() - 1);
+    return outcome;
+  }
 
  private:
   const generation::member counted_;
@@ -79,32 +92,76 @@ template <class T>
 /// A request that owns all that it refers to.
 class kept_request : public call_request, public recycled, pinned {
  public:
-  kept_request(chain_ptr of, const call_request& request, boxed_value op);
-  ~kept_request();
-
-  template <class Options>
-  void keep_options(Options&& given) {
-    options = &options_.emplace(std::forward<Options>(given));
+  template <class T, class Op, class... Options>
+  HOLDFAST_HOT kept_request(chain_ptr of, const call_plan<T>& plan, std::string_view for_key,
+                            std::type_identity<Op>, auto&& op, Options&&... given)
+      : call_request(*of, plan, {}, {nullptr, &operation_kind_of<Op>}, nullptr),
+        owner_(std::move(of)),
+        op_(kind_of<Op, false>, Op(std::forward<decltype(op)>(op))) {
+    way.op.op = op_.address();
+    if (!for_key.empty()) key = key_.assign(for_key);
+    ((options = &options_.emplace(std::forward<Options>(given))), ...);
   }
 
-  /// For an Asio coroutine: starts the call on `executor`. Unless that gives true, since the call
-  /// has ended here, await `until_ended`. With `is_answered` the call is only a trip through the
-  /// loop.
-  bool start(asio::any_io_executor&& executor, const std::stop_token& stop,
-             asio::cancellation_slot slot, bool is_answered);
-  asio::awaitable<void> until_ended();
-
-  any_result outcome;
+  ~kept_request();
 
  private:
-  task<void> run(bool is_answered);
-
   const chain_ptr owner_;
-  const std::string key_;
   boxed_value op_;
+  std::string key_;
   std::optional<call_options> options_;
-  std::shared_ptr<class async_host> host_;
-  std::optional<task<void>> work_;
+};
+
+/// A call for an Asio coroutine, which is an Asio operation once it has to wait.
+class hosted_call : public recycled, pinned {
+ public:
+  /// With `is_answered` the call is only a trip through the loop.
+  hosted_call(const call_request& request, bool is_answered, asio::any_io_executor&& executor,
+              const std::stop_token& stop, asio::cancellation_slot slot);
+  ~hosted_call();
+
+  /// Starts it if this thread may. Unless that gives true, since it has ended here, await `rest()`.
+  bool run_here() noexcept;
+
+  auto rest() noexcept {
+    return [this]<asio::completion_token_for<void()> Token>(Token&& token) {
+      const auto hand_over = [this]<class Handler>(Handler handler) {
+        using hosted = hosted_task_of<lent_call, lent_call, Handler, frame_allocator<char>>;
+        go_on_as(hosted::make(lent_call(*this), std::move(handler), {}));
+      };
+      return asio::async_initiate<Token, void()>(hand_over, token);
+    };
+  }
+
+  any_result& outcome() noexcept { return call_ ? call_->finish() : outcome_; }
+
+ private:
+  /// What the host has of it. The call's contexts go with this, and so before that host.
+  struct lent_call {
+    struct ender {
+      void operator()(hosted_call* of) const noexcept { of->end(); }
+    };
+
+    explicit lent_call(hosted_call& of) noexcept : self(&of) {}
+    bool start(context& root, callback on_end) const noexcept { return self->start(root, on_end); }
+    static std::tuple<> arguments(lent_call ended) noexcept {
+      ended.self->outcome_ = std::move(ended.self->outcome());
+      return {};
+    }
+
+    std::unique_ptr<hosted_call, ender> self;
+  };
+
+  friend async_host;
+
+  bool start(context& root, callback on_end) noexcept;
+  void go_on_as(hosted_ptr work);
+  void end() noexcept;
+
+  const call_request* const request_;
+  std::shared_ptr<async_host> host_;
+  std::optional<call> call_;
+  any_result outcome_;
   bool has_begun_ = false;
   bool has_ended_ = false;
 };
@@ -120,7 +177,7 @@ task<result<T>> lazy_call(Request request, const call_plan<T>& plan) {
     if (known) co_return std::move(*known);
   }
   co_await started<call>{&running};
-  co_return unbox<T>(running.finish());
+  co_return unboxing{running.finish()};
 }
 
 /// Unless it has to wait, it mostly makes no trip through the loop, and a hit needs no host either.
@@ -132,15 +189,17 @@ asio::awaitable<result<T>> awaited_call(std::unique_ptr<kept_request> request,
   if (known && in_place_budget::spend()) co_return std::move(*known);
   const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
   asio::any_io_executor executor = co_await asio::this_coro::executor;
-  if (!request->start(std::move(executor), stop, state.slot(), known.has_value())) {
+  const std::unique_ptr<hosted_call> running(  // NOLINT(modernize-make-unique)
+      new hosted_call(*request, known.has_value(), std::move(executor), stop, state.slot()));
+  if (!running->run_here()) {
     // The call is under way, so it must be awaited even if it has just cancelled its own caller.
     const bool throws = co_await asio::this_coro::throw_if_cancelled();
     co_await asio::this_coro::throw_if_cancelled(false);
-    co_await request->until_ended();
+    co_await running->rest();
     co_await asio::this_coro::throw_if_cancelled(throws);
   }
   if (known) co_return std::move(*known);
-  co_return unbox<T>(request->outcome);
+  co_return unbox<T>(running->outcome());
 }
 
 }  // namespace holdfast::detail

@@ -189,12 +189,9 @@ class calls {
     using kept = std::decay_t<Op>;
     target_.template check<kept>(key);
     (require_stoppable<kept>(options.within != forever), ...);
-    const call_request lent(*target_.policies, target_.template plan<value_of_t<kept>>(), key,
-                            {nullptr, &operation_kind_of<kept>}, nullptr);
-    std::unique_ptr<kept_request> request(new kept_request(  // NOLINT(modernize-make-unique)
-        target_.policies, lent, {kind_of<kept, false>, kept(std::forward<Op>(op))}));
-    (request->keep_options(std::forward<Options>(options)), ...);
-    return request;
+    return std::unique_ptr<kept_request>(new kept_request(  // NOLINT(modernize-make-unique)
+        target_.policies, target_.template plan<value_of_t<kept>>(), key,
+        std::type_identity<kept>(), std::forward<Op>(op), std::forward<Options>(options)...));
   }
 
   template <bool is_keyed, bool is_awaited, class Op, class... Options>

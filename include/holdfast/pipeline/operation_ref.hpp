@@ -18,10 +18,10 @@ struct attempt_site {
 /// Exactly one of the functions is set.
 struct operation_kind {
   void (*call)(const attempt_site&) = nullptr;
-  any_task (*start)(const attempt_site&) = nullptr;
+  void (*start)(const attempt_site&, any_task& started) = nullptr;
   asio::awaitable<void> (*await)(awaitable_watcher&, const attempt_site&) = nullptr;
   /// For what stands where an operation would, and goes on in a way of its own.
-  any_task (*go_on)(void* step, context&) = nullptr;
+  void (*go_on)(void* step, context&, any_task& started) = nullptr;
 
   const value_kind* owned = nullptr;  ///< Copies it. Null if it is borrowed.
   bool takes_token = false;
@@ -56,7 +56,7 @@ struct operation_adapter {
     }
   }
 
-  static any_task start(const attempt_site& site) { return invoke(site); }
+  static void start(const attempt_site& site, any_task& started) { started.hold(invoke(site)); }
 
   static asio::awaitable<void> await(awaitable_watcher& watcher, const attempt_site& site) {
     return await_at(watcher, awaitable_site<awaited_t<returned>>{&invoke, &site});

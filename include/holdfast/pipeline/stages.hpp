@@ -56,8 +56,8 @@ step<Next> run_policy(Policy& inner, context& ctx, Next next) {
   using T = value_t<Next>;
 
   static constexpr detail::operation_kind as_step{
-      .go_on = [](void* rest, context& inside) -> detail::any_task {
-        return (*static_cast<Next*>(rest))(inside);
+      .go_on = [](void* rest, context& inside, detail::any_task& started) {
+        started.hold((*static_cast<Next*>(rest))(inside));
       }};
   const detail::stage* const its = detail::stage_of<Policy, T, true>();
   const detail::held_policy held{const_cast<std::remove_const_t<Policy>*>(std::addressof(inner))};

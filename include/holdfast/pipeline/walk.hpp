@@ -36,7 +36,7 @@ struct route {
 
 class walk : pinned {
  public:
-  explicit walk(any_next from) noexcept : from_(from), state_{{from.way->value}} {}
+  explicit walk(any_next from) noexcept : from_(from), state_(from.way->value) {}
   ~walk();
 
   /// As `driver::start`.
@@ -67,7 +67,7 @@ template <class T>
 task<result<T>> walk_on(any_next from) {
   walk rest(from);
   co_await started<walk>{&rest};
-  co_return unbox<T>(rest.outcome());
+  co_return unboxing{rest.outcome()};
 }
 
 /// The `next` of a policy that is compiled for each type of value.

@@ -11,8 +11,6 @@ any_step any_next::operator()(context& ctx) const {
 
 namespace detail {
 
-void result_slot::set_value(boxed_value&& value) noexcept { outcome.set_value(std::move(value)); }
-
 void result_slot::set_error(const failure& error) noexcept { outcome.set_error(error); }
 
 void result_slot::set_thrown() noexcept { outcome.set_error(fail(std::current_exception())); }
@@ -42,18 +40,6 @@ walk::~walk() {
   while (innermost_ != nullptr) delete std::exchange(innermost_, innermost_->around_);
 }
 
-bool walk::start(context& ctx, callback on_end) noexcept {
-  on_end_ = on_end;
-  try {
-    go_in(ctx);
-  } catch (...) {
-    state_.work.reset();
-    state_.slot.set_thrown();
-  }
-  if (attempting_ != nullptr && !state_.work) collect();
-  return go_out();
-}
-
 HOLDFAST_HOT inline bool walk::enter(const stage& into, void* policy, any_next next,
                                      context*& ctx) {
   passage& call = *(innermost_ = new passage(state_, into, policy, next, *ctx, innermost_));
@@ -65,7 +51,7 @@ HOLDFAST_HOT inline bool walk::enter(const stage& into, void* policy, any_next n
   return true;
 }
 
-void walk::go_in(context& first) {
+HOLDFAST_HOT inline void walk::go_in(context& first) {
   const route& way = *from_.way;
   context* ctx = &first;
   for (std::size_t at = from_.place; at < way.end; ++at) {
@@ -73,7 +59,7 @@ void walk::go_in(context& first) {
     if (policy != nullptr && !enter(*way.stages[at], policy, {&way, at + 1}, ctx)) return;
   }
   if (way.op.kind->go_on != nullptr) {
-    state_.work = way.op.kind->go_on(way.op.op, *ctx);
+    way.op.kind->go_on(way.op.op, *ctx, state_.work);
     return state_.work.run_in(*ctx);
   }
   for (const observer_link* each = inner::around(*ctx).observers; each != nullptr;
@@ -85,20 +71,19 @@ void walk::go_in(context& first) {
   attempt(*ctx);
 }
 
-void walk::attempt(context& ctx) {
+HOLDFAST_HOT inline void walk::attempt(context& ctx) {
   const operation_ref op = from_.way->op;
-  if (!may_attempt(ctx)) return state_.slot.set_error(why_no_attempt(ctx));
+  if (!may_attempt(ctx, state_.now)) return state_.slot.set_error(why_no_attempt(ctx));
   if (!runs_in_place(ctx, *op.kind)) {
-    state_.work = run_in(ctx, attempt_remotely(ctx, *from_.way));
-    return;
+    auto remote = std::make_unique<remote_visit>(ctx, *from_.way);
+    if (remote->has_ended()) return void(is_in_time_ = remote->finish(outcome()));
+    return state_.work.hold(run_in(ctx, remote_visit::wait_for(std::move(remote))));
   }
-  const call_info info(ctx, count_attempt(ctx));
-  argument_.emplace(
-      operation_argument{info, op.kind->takes_token ? ctx.stop_token() : std::stop_token()});
+  argument_.emplace(ctx, count_attempt(ctx), op.kind->takes_token);
   attempting_ = &ctx;
   ctx.reach_upstream();
   if (op.kind->start != nullptr) {
-    state_.work = op.kind->start({op.op, *argument_, state_.slot});
+    op.kind->start({op.op, *argument_, state_.slot}, state_.work);
     return state_.work.run_in(ctx);
   }
   const function_mark mark(argument_->info);
@@ -107,7 +92,7 @@ void walk::attempt(context& ctx) {
 }
 
 // Once the work has suspended, another thread may end it, and go on with this walk.
-bool walk::go_out() noexcept {
+HOLDFAST_HOT inline bool walk::go_out() noexcept {
   for (;;) {
     if (state_.work) {
       if (innermost_ != nullptr) state_.work.run_in(innermost_->outer_);
@@ -120,12 +105,7 @@ bool walk::go_out() noexcept {
   }
 }
 
-void walk::resume() noexcept {
-  collect();
-  if (go_out()) on_end_();
-}
-
-void walk::collect() noexcept {
+HOLDFAST_HOT inline void walk::collect() noexcept {
   if (state_.work) state_.work.finish(state_.slot);
   is_in_time_ = false;
   if (attempting_ == nullptr) return;
@@ -146,6 +126,23 @@ HOLDFAST_HOT inline void walk::leave(passage& left) noexcept {
     state_.work.reset();
     state_.slot.set_thrown();
   }
+}
+
+bool walk::start(context& ctx, callback on_end) noexcept {
+  on_end_ = on_end;
+  try {
+    go_in(ctx);
+  } catch (...) {
+    state_.work.reset();
+    state_.slot.set_thrown();
+  }
+  if (attempting_ != nullptr && !state_.work) collect();
+  return go_out();
+}
+
+void walk::resume() noexcept {
+  collect();
+  if (go_out()) on_end_();
 }
 
 }  // namespace detail

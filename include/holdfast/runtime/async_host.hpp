@@ -21,8 +21,8 @@ struct as_nothing {
 /// Calls `done()` once the frames of `work` are gone, whatever its outcome.
 template <std::invocable Done>
 hosted_ptr hosted(task<void> work, Done done) {
-  return hosted_task_of<as_nothing, void, Done, frame_allocator<char>>::make(std::move(work),
-                                                                             std::move(done), {});
+  return hosted_task_of<as_nothing, task<void>, Done, frame_allocator<char>>::make(
+      std::move(work), std::move(done), {});
 }
 
 class async_host final : public asio_host,
@@ -47,10 +47,10 @@ class async_host final : public asio_host,
   bool is_here() const noexcept { return facts_.is_here(); }
 
   /// True if it has ended.
-  template <class T>
-  bool start(task<T>& work) noexcept {
+  template <class Work>
+  bool start(Work& work) noexcept {
     const starting mark(*this);
-    return driver::start(work, root(), callback::to<&async_host::finish>(*this));
+    return work.start(root(), callback::to<&async_host::finish>(*this));
   }
 
   /// Takes over a task that `start` has begun.

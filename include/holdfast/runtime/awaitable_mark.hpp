@@ -22,23 +22,22 @@ class awaitable_mark : public boost::intrusive::set_base_hook<>, pinned {
   static inheritance inherited_by(asio::cancellation_slot slot, const std::stop_token& stop);
 
  private:
-  struct by_id {
-    using type = std::uintptr_t;
-    type operator()(const awaitable_mark& mark) const noexcept { return mark.id_; }
+  struct by_hash {
+    using type = std::size_t;
+    type operator()(const awaitable_mark& mark) const noexcept { return mark.hash_; }
   };
 
-  struct shard;
-
-  static std::uintptr_t id_of(asio::cancellation_slot slot) noexcept;
+  static std::size_t hash_of(asio::cancellation_slot slot) noexcept;
 
   struct alignas(64) shard {
     std::mutex mutex;
-    boost::intrusive::multiset<awaitable_mark, boost::intrusive::key_of_value<by_id>> marks;
+    boost::intrusive::multiset<awaitable_mark, boost::intrusive::key_of_value<by_hash>> marks;
   };
 
-  static shard& shard_of(std::uintptr_t id);
+  static shard& shard_of(std::size_t hash);
 
-  const std::uintptr_t id_;
+  const asio::cancellation_slot slot_;
+  const std::size_t hash_;
   const inheritance& passed_on_;
   shard* home_ = nullptr;
 };

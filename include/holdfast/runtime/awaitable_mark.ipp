@@ -5,9 +5,9 @@
 namespace holdfast::detail {
 
 awaitable_mark::awaitable_mark(asio::cancellation_slot slot, const inheritance& passed_on)
-    : id_(id_of(slot)), passed_on_(passed_on) {
+    : slot_(slot), hash_(hash_of(slot)), passed_on_(passed_on) {
   if (!passed_on.inside && !passed_on.values && passed_on.deadline.at == time_point::max()) return;
-  home_ = &shard_of(id_);
+  home_ = &shard_of(hash_);
   const std::lock_guard lock(home_->mutex);
   home_->marks.insert(*this);
 }
@@ -21,10 +21,12 @@ awaitable_mark::~awaitable_mark() {
 inheritance awaitable_mark::inherited_by(asio::cancellation_slot slot,
                                          const std::stop_token& stop) {
   if (slot.is_connected()) {
-    shard& home = shard_of(id_of(slot));
+    const std::size_t hash = hash_of(slot);
+    shard& home = shard_of(hash);
     const std::lock_guard lock(home.mutex);
-    const auto mark = home.marks.find(id_of(slot));
-    if (mark != home.marks.end()) {
+    for (auto mark = home.marks.lower_bound(hash); mark != home.marks.end() && mark->hash_ == hash;
+         ++mark) {
+      if (mark->slot_ != slot) continue;
       const inheritance& found = mark->passed_on_;
       return {found.inside, found.deadline, kept_values(found.values)};
     }
@@ -32,15 +34,16 @@ inheritance awaitable_mark::inherited_by(asio::cancellation_slot slot,
   return {nullptr, function_mark::deadline_for(stop), kept_values(function_mark::values())};
 }
 
-// Slots can be compared but not ordered, so their bytes are.
-std::uintptr_t awaitable_mark::id_of(asio::cancellation_slot slot) noexcept {
+// Asio's `==` decides. It has no hash, so this is the one that the language allows for any type
+// whose equal objects have equal bytes.
+std::size_t awaitable_mark::hash_of(asio::cancellation_slot slot) noexcept {
   static_assert(std::has_unique_object_representations_v<asio::cancellation_slot>);
-  return std::bit_cast<std::uintptr_t>(slot);
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(&slot), sizeof(slot)});
 }
 
-awaitable_mark::shard& awaitable_mark::shard_of(std::uintptr_t id) {
-  constexpr std::size_t count = 61;
-  return process_wide<std::array<shard, count>>::get()[id % count];
+awaitable_mark::shard& awaitable_mark::shard_of(std::size_t hash) {
+  constexpr std::size_t count = 64;
+  return process_wide<std::array<shard, count>>::get()[hash % count];
 }
 
 }  // namespace holdfast::detail

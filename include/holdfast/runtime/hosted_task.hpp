@@ -29,14 +29,15 @@ class hosted_task : pinned {
 
 using hosted_ptr = std::unique_ptr<hosted_task, hosted_task::discarder>;
 
-/// Its handler is given what `Completion::arguments` makes of the task.
-template <class Completion, class T, class Handler, class Allocator>
+/// Its handler is given what `Completion::arguments` makes of `Work`: a task, or what starts as one
+/// does.
+template <class Completion, class Work, class Handler, class Allocator>
 class hosted_task_of final : public hosted_task {
   using traits = typename std::allocator_traits<Allocator>::template rebind_traits<hosted_task_of>;
   using allocator_type = typename traits::allocator_type;
 
  public:
-  static hosted_ptr make(task<T> work, Handler handler, const Allocator& given) {
+  static hosted_ptr make(Work work, Handler handler, const Allocator& given) {
     allocator_type allocator(given);
     hosted_task_of* const block = traits::allocate(allocator, 1);
     try {
@@ -48,11 +49,15 @@ class hosted_task_of final : public hosted_task {
   }
 
  private:
-  hosted_task_of(task<T>&& work, Handler&& handler, const allocator_type& allocator)
+  hosted_task_of(Work&& work, Handler&& handler, const allocator_type& allocator)
       : allocator_(allocator), handler_(std::move(handler)), work_(std::move(work)) {}
 
   bool start(context& root, callback continuation) noexcept override {
-    return driver::start(work_, root, continuation);
+    if constexpr (is_task<Work>) {
+      return driver::start(work_, root, continuation);
+    } else {
+      return work_.start(root, continuation);
+    }
   }
 
   void complete(std::shared_ptr<void> host) override {
@@ -72,7 +77,7 @@ class hosted_task_of final : public hosted_task {
 
   [[no_unique_address]] allocator_type allocator_;
   Handler handler_;
-  task<T> work_;  // Last, so destroyed first: it may borrow from what the handler owns.
+  Work work_;  // Last, so destroyed first: it may borrow from what the handler owns.
 };
 
 }  // namespace holdfast::detail

@@ -86,7 +86,7 @@ struct initiate_task {
 
     const auto launch = [&]<class Deliver>(asio::any_io_executor home, Deliver deliver) {
       launch_for_caller(std::move(home), stop, slot,
-                        hosted_task_of<Completion, T, Deliver, decltype(allocator)>::make(
+                        hosted_task_of<Completion, task<T>, Deliver, decltype(allocator)>::make(
                             std::move(work), std::move(deliver), allocator));
     };
 

@@ -82,6 +82,8 @@ class remote_work::visit : pinned {
   visit(remote_work& work, context& ctx);
   ~visit() { leave(); }
 
+  bool has_ended() const noexcept { return work_.has_ended(); }
+
   /// Until the work has ended, or the task need not wait for that.
   event::awaiter wait() noexcept { return woken_.wait(); }
 

@@ -83,7 +83,7 @@ class alignas(64) memory_shard : pinned {
 
   struct same_key {
     using is_transparent = void;
-    bool operator()(const hashed_key& key, const slot& held) const noexcept {
+    HOLDFAST_HOT bool operator()(const hashed_key& key, const slot& held) const noexcept {
       return key.is(held.entry->key());
     }
     bool operator()(const slot& a, const slot& b) const noexcept {
