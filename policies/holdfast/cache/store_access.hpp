@@ -180,8 +180,10 @@ class value_adapter {
                           const boxed_value& value, const entry_terms& terms, time_span ttl) {
     const entry whole{value.get<T>(), terms};
     if constexpr (leasing_store<Store>) {
-      if (held != nullptr)
-        co_return co_await static_cast<lease_adapter<Store>*>(held)->held.commit(whole, ttl);
+      if (held != nullptr) {
+        co_await static_cast<lease_adapter<Store>*>(held)->held.commit(whole, ttl);
+        co_return;
+      }
     }
     co_await write_value(store_at<Store>(store), key, whole, ttl);
   }
