@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <random>
 
 namespace holdfast {
 
@@ -25,12 +24,14 @@ class delay_schedule {
     require_not_negative("max_delay", max_delay);
   }
 
-  /// The delay after the next failure.
-  template <class Generator>
-    requires std::uniform_random_bit_generator<std::remove_reference_t<Generator>>
+  /// The delay after the next failure. `random` is a uniform random bit generator.
+  template <class Generator, class Engine = std::remove_reference_t<Generator>>
+    requires std::unsigned_integral<std::invoke_result_t<Engine&>>
   std::chrono::nanoseconds next(Generator&& random) {
     if (failures_ < std::numeric_limits<int>::max()) ++failures_;
-    const double fraction = std::uniform_real_distribution<double>()(random);
+    const double range = static_cast<double>(Engine::max() - Engine::min()) + 1;
+    const double fraction =
+        std::min(static_cast<double>(random() - Engine::min()) / range, 1 - 0x1p-53);
     const jitter_input input{capped(grow_(base_, failures_)), base_, previous_, fraction};
     previous_ = capped(spread_(input));
     return previous_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <holdfast/any_value.hpp>
-#include <holdfast/base/call_values.hpp>
+#include <holdfast/core/call_values.hpp>
 #include <holdfast/result.hpp>
 
 #include <functional>
@@ -90,15 +90,7 @@ struct timeout_event {
 };
 
 /// The name of the refusal that `error` is, or nothing. A refusal says nothing about the upstream.
-inline std::string_view rejection_in(const failure& error) noexcept {
-  const std::error_code code = error.code();
-  if (code == errc::circuit_open) return "circuit_open";
-  if (code == errc::rate_limited) return "rate_limited";
-  if (code == errc::bulkhead_full) return "bulkhead_full";
-  if (code == errc::overloaded) return "overloaded";
-  if (code == errc::too_many_partitions) return "too_many_partitions";
-  return error.was_rejected_ ? "custom" : "";
-}
+std::string_view rejection_in(const failure& error) noexcept;
 
 inline bool is_rejection(const failure& error) noexcept { return !rejection_in(error).empty(); }
 

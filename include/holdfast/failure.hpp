@@ -5,7 +5,6 @@
 #include <holdfast/errc.hpp>
 #include <holdfast/time_span.hpp>
 
-#include <algorithm>
 #include <exception>
 #include <memory>
 #include <ostream>
@@ -26,8 +25,7 @@ class failure {
   failure(errc code, time_span retry_after) noexcept : code_(code), retry_after_(retry_after) {}
 
   /// A timeout or a cancellation. `cause` may be null, and is copied.
-  failure(errc code, time_span limit, const failure* cause)
-      : code_(code), details_(std::make_shared<details>(limit, cause)) {}
+  failure(errc code, time_span limit, const failure* cause);
 
   std::error_code code() const noexcept;
 
@@ -83,16 +81,12 @@ class failure {
 
  private:
   struct details {
-    details() = default;
-    details(time_span ran_out, const failure* behind)
-        : limit(ran_out), cause(behind != nullptr ? std::make_shared<failure>(*behind) : nullptr) {}
-
-    std::error_code code;  // The operation's own, if it has one.
-    time_span limit;
-    std::shared_ptr<const failure> cause;
-    std::string text;
-    std::exception_ptr thrown;
-    std::shared_ptr<const detail::error_object> object;
+    std::error_code code{};  // The operation's own, if it has one.
+    time_span limit{};
+    std::shared_ptr<const failure> cause{};
+    std::string text{};
+    std::exception_ptr thrown{};
+    std::shared_ptr<const detail::error_object> object{};
   };
 
   template <class E>
@@ -102,15 +96,8 @@ class failure {
   friend failure reject(const context& ctx, failure error) noexcept;
   friend std::string_view rejection_in(const failure& error) noexcept;
 
-  explicit failure(std::shared_ptr<details> described) noexcept : details_(std::move(described)) {}
-
-  template <class E>
-  static std::shared_ptr<details> describe(const E& error) {
-    auto described = std::make_shared<details>();
-    described->code = detail::code_of(error);
-    described->text = detail::text_of(error);
-    return described;
-  }
+  /// It takes `object` over.
+  failure(errc fallback, std::error_code own, std::string text, const detail::error_object* object);
 
   static failure from_exception(const std::exception_ptr& thrown);
 
@@ -125,8 +112,7 @@ class failure {
 /// A failure in flight as an exception. A pipeline that catches one unwraps it.
 class failure_error : public std::system_error, public failure {
  public:
-  explicit failure_error(const failure& error)
-      : std::system_error(error.code()), failure(error), line_(error.message()) {}
+  explicit failure_error(const failure& error);
 
   using failure::code;
   const char* what() const noexcept override { return line_.what(); }
@@ -143,50 +129,17 @@ failure fail(E error) {
   } else if constexpr (std::same_as<E, std::exception_ptr>) {
     return failure::from_exception(error);
   } else {
-    auto described = failure::describe(error);
-    described->object = std::make_shared<detail::error_object_of<E>>(std::move(error));
-    return failure(std::move(described));
+    const std::error_code own = detail::code_of(error);
+    std::string text = detail::text_of(error);
+    return {errc::operation_failed, own, std::move(text),
+            new detail::error_object_of<E>(std::move(error))};
   }
 }
 
 /// A failure with one of the library's codes, whose `as<E>()` gives `object`.
 template <class E>
 failure fail(errc code, E object) {
-  auto described = std::make_shared<failure::details>();
-  described->object = std::make_shared<detail::error_object_of<E>>(std::move(object));
-  failure made(std::move(described));
-  made.code_ = code;
-  return made;
-}
-
-inline void failure::raise() const {
-  if (details_ && details_->thrown) std::rethrow_exception(details_->thrown);
-  throw failure_error(*this);
-}
-
-inline failure failure::from_exception(const std::exception_ptr& thrown) {
-  if (!thrown) return {};
-  std::shared_ptr<details> described;
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const failure& error) {
-    return error;
-  } catch (const std::system_error& error) {
-    described = describe(error);
-  } catch (const boost::system::system_error& error) {
-    described = describe(error);
-  } catch (const std::exception& error) {
-    described = describe(error);
-  } catch (const std::string& error) {
-    described = describe(error);
-  } catch (const char* error) {
-    described = describe(error);
-    described->object = std::make_shared<detail::error_object_of<const char*>>(error);
-  } catch (...) {
-    described = std::make_shared<details>();
-  }
-  described->thrown = thrown;
-  return failure(std::move(described));
+  return {code, {}, {}, new detail::error_object_of<E>(std::move(object))};
 }
 
 }  // namespace holdfast

@@ -2,6 +2,8 @@
 
 #include <holdfast/failure.hpp>
 
+#include <algorithm>
+
 namespace holdfast {
 
 std::error_code failure::code() const noexcept {
@@ -31,6 +33,57 @@ std::string failure::message() const {
   if (cause() != nullptr) line.append("; last failure: ").append(cause()->message());
   std::replace_if(line.begin(), line.end(), [](unsigned char c) { return c < ' '; }, ' ');
   return line;
+}
+
+void failure::raise() const {
+  if (details_ && details_->thrown) std::rethrow_exception(details_->thrown);
+  throw failure_error(*this);
+}
+
+failure_error::failure_error(const failure& error)
+    : std::system_error(error.code()), failure(error), line_(error.message()) {}
+
+failure::failure(errc code, time_span limit, const failure* cause) : code_(code) {
+  details_ = std::make_shared<const details>(details{
+      .limit = limit, .cause = cause != nullptr ? std::make_shared<failure>(*cause) : nullptr});
+}
+
+failure::failure(errc fallback, std::error_code own, std::string text,
+                 const detail::error_object* object)
+    : code_(fallback) {
+  details described{.code = own,
+                    .text = std::move(text),
+                    .object = std::shared_ptr<const detail::error_object>(object)};
+  details_ = std::make_shared<const details>(std::move(described));
+}
+
+failure failure::from_exception(const std::exception_ptr& thrown) {
+  if (!thrown) return {};
+  const auto described = std::make_shared<details>(details{.thrown = thrown});
+  const auto describe = [&](const auto& error) {
+    described->code = detail::code_of(error);
+    described->text = detail::text_of(error);
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const failure& error) {
+    return error;
+  } catch (const std::system_error& error) {
+    describe(error);
+  } catch (const boost::system::system_error& error) {
+    describe(error);
+  } catch (const std::exception& error) {
+    describe(error);
+  } catch (const std::string& error) {
+    describe(error);
+  } catch (const char* error) {
+    describe(error);
+    described->object = std::make_shared<detail::error_object_of<const char*>>(error);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): it has no words of its own.
+  }
+  failure made;
+  made.details_ = described;
+  return made;
 }
 
 }  // namespace holdfast

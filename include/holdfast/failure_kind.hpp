@@ -16,29 +16,15 @@ struct server_delay {
 };
 
 /// Nothing if its code has no kind.
-inline std::optional<failure_kind> failure_kind_of(const failure& error) noexcept {
-  const std::error_condition condition = error.code().default_error_condition();
-  if (condition.category() != detail::lasting_category<detail::failure_kind_category>()) return {};
-  return static_cast<failure_kind>(condition.value());
-}
+std::optional<failure_kind> failure_kind_of(const failure& error) noexcept;
 
 /// What `retry` does by default: all but a cancellation, an open breaker, and a kind that says
 /// that another attempt would end the same way.
-inline bool is_worth_retrying(const failure& error) noexcept {
-  if (error.code() == errc::circuit_open) return error.has_alternative();
-  return error.code() != errc::cancelled &&
-         failure_kind_of(error).value_or(failure_kind::transient) == failure_kind::transient;
-}
+bool is_worth_retrying(const failure& error) noexcept;
 
 /// What a breaker counts by default. With `not_ready` and `journal_conflict` the upstream works,
 /// though another attempt may do better.
-inline bool blames_upstream(const failure& error) noexcept {
-  const std::optional<failure_kind> kind = failure_kind_of(error);
-  const std::error_code code = error.code();
-  return kind != failure_kind::answer && kind != failure_kind::callers_fault &&
-         !is_rejection(error) && !error.is_indirect() && code != errc::cancelled &&
-         code != errc::not_ready && code != errc::journal_conflict;
-}
+bool blames_upstream(const failure& error) noexcept;
 
 namespace detail {
 
@@ -50,9 +36,6 @@ inline const server_delay* delay_asked_in(const failure& error) noexcept {
 }  // namespace detail
 
 /// Nothing if the next attempt can go to another replica than the one that the delay is for.
-inline std::optional<time_span> server_delay_of(const failure& error) noexcept {
-  const server_delay* const asked = detail::delay_asked_in(error);
-  return asked != nullptr && !error.has_alternative() ? asked->retry_after : std::nullopt;
-}
+std::optional<time_span> server_delay_of(const failure& error) noexcept;
 
 }  // namespace holdfast

@@ -105,7 +105,7 @@ class pipeline : public detail::keyed_calls<detail::chain_for<Policies...>> {
   const detail::chain& policies() const noexcept { return *this->target_.policies; }
 
   template <class... Args>
-  static detail::chain_ptr build(const Args&... args) {
+  HOLDFAST_COLD static detail::chain_ptr build(const Args&... args) {
     using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
     [[maybe_unused]] const std::tuple<detail::single_owner<Args>...> owners(args...);
     if constexpr (is_valid && mistake::report<mistake::when<is_valid, typename found::type>>) {

@@ -1,13 +1,12 @@
 // Random numbers for jitter: from the system's entropy, or from a seed.
 #pragma once
 
-#include <holdfast/base/process_wide.hpp>
+#include <holdfast/base/config.hpp>
 
 #include <atomic>
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <random>
 
 namespace holdfast {
 
@@ -31,10 +30,7 @@ class shared_generator {
   }
 
  private:
-  static std::uint64_t entropy() {
-    std::random_device device;
-    return (std::uint64_t{device()} << 32U) | device();
-  }
+  static std::uint64_t entropy();
 
   std::atomic<std::uint64_t> state_;
 };
@@ -51,16 +47,12 @@ class random_source {
   random_source() = default;
 
   /// Its copies draw from one sequence.
-  explicit random_source(std::uint64_t seed)
-      : seeded_(std::make_shared<detail::shared_generator>(seed)) {}
+  explicit random_source(std::uint64_t seed);
 
   /// Uniform in [0, 1).
   double fraction() const { return static_cast<double>((*this)() >> 11U) * 0x1p-53; }
 
-  result_type operator()() const {
-    return seeded_ != nullptr ? (*seeded_)()
-                              : detail::process_wide<detail::shared_generator>::get()();
-  }
+  result_type operator()() const;
 
  private:
   friend class environment;

@@ -46,15 +46,7 @@ constexpr time_point later(time_point start, time_span span) noexcept {
 namespace detail {
 
 /// A duration for a message, in the largest unit that holds it exactly: "50ms", "2s".
-inline std::string to_text(std::chrono::nanoseconds span) {
-  if (span == forever) return "forever";
-  auto count = span.count();
-  for (const char* unit : {"ns", "us", "ms"}) {
-    if (count % 1000 != 0) return std::to_string(count) + unit;
-    count /= 1000;
-  }
-  return std::to_string(count) + "s";
-}
+std::string to_text(std::chrono::nanoseconds span);
 
 }  // namespace detail
 

@@ -4,8 +4,6 @@
 #include <holdfast/gauge.hpp>
 #include <holdfast/time_span.hpp>
 
-#include <condition_variable>
-
 namespace holdfast {
 
 /// How many plain functions may run on workers at once: 1,024 unless set.

@@ -58,7 +58,8 @@ struct act_target {
   template <class T>
   static const call_plan<T>& plan() noexcept {
     using keeper = std::conditional_t<is_storable<T>, cache<Store>, dedupe>;
-    using all = typed_chain<Store, total_timeout, keeper, dedupe, any_retry, timeout>;
+    using all =
+        typed_chain<Store, total_timeout, keeper, dedupe, retry<any_backoff, any_jitter>, timeout>;
     static constexpr call_plan<T> made{all::template stages<T>.data(),
                                        &kind_of<stored_t<T>, std::copy_constructible<stored_t<T>>>,
                                        &typed_chain<no_store>::shortcut<T>};

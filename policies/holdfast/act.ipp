@@ -35,7 +35,8 @@ std::shared_ptr<chain> chain_to_act(const keyspace& keys, const act_options& opt
   };
   choose.operator()<total_timeout>(0, options.total_timeout);
   choose.operator()<dedupe>(2, options.dedupe);
-  choose.operator()<any_retry>(3, options.retry, options.backoff, options.jitter);
+  choose.operator()<retry<any_backoff, any_jitter>>(3, options.retry, options.backoff,
+                                                    options.jitter);
   choose.operator()<timeout>(4, options.timeout);
   return made;
 }

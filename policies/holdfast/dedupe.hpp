@@ -20,18 +20,15 @@ class dedupe {
   static constexpr bool requires_sync_store = true;
 
   dedupe() : dedupe(options{}) {}
-  explicit dedupe(const options& given) : options_(checked(given)) {}
+  explicit dedupe(const options& given);
 
-  void update(const options& given) { options_.set(checked(given)); }
-  options current_options() const { return options_.latest(); }
+  void update(const options& given);
+  options current_options() const;
 
   any_step operator()(context& ctx, any_next next) const;
 
  private:
-  static options checked(const options& given) {
-    require_positive("dedupe_options.inflight_ttl", given.inflight_ttl.value_or(forever));
-    return given;
-  }
+  static options checked(const options& given);
 
   live<options> options_;
 };

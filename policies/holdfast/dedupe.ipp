@@ -19,4 +19,15 @@ any_step dedupe::operator()(context& ctx, any_next next) const {
   co_return run.finish(co_await run.lead(limited));
 }
 
+dedupe::dedupe(const options& given) : options_(checked(given)) {}
+
+void dedupe::update(const options& given) { options_.set(checked(given)); }
+
+dedupe_options dedupe::current_options() const { return options_.latest(); }
+
+dedupe_options dedupe::checked(const options& given) {
+  require_positive("dedupe_options.inflight_ttl", given.inflight_ttl.value_or(forever));
+  return given;
+}
+
 }  // namespace holdfast

@@ -16,7 +16,11 @@ class any_retry {
   using role = roles::retry;
   static constexpr bool takes_no_time = true;
 
-  any_retry(const options& given, any_backoff grow, any_jitter spread);
+  /// With no `options` it has the default ones.
+  any_retry(const options* given, any_backoff&& grow, any_jitter&& spread);
+  any_retry(const any_retry& other);
+  any_retry& operator=(const any_retry& other);
+  ~any_retry();
 
   static void check_options(const options& given);
   void update(const options& given);
@@ -38,9 +42,9 @@ class any_retry {
 template <backoff Backoff = exp_backoff, jitter Jitter = full_jitter>
 class retry : public detail::any_retry {
  public:
-  retry() : retry(options{}) {}
+  retry() : any_retry(nullptr, Backoff(), Jitter()) {}
   explicit retry(const options& given, Backoff grow = {}, Jitter spread = {})
-      : any_retry(given, std::move(grow), std::move(spread)) {}
+      : any_retry(&given, std::move(grow), std::move(spread)) {}
 };
 
 }  // namespace holdfast

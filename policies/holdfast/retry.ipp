@@ -4,8 +4,14 @@
 
 namespace holdfast::detail {
 
-any_retry::any_retry(const options& given, any_backoff grow, any_jitter spread)
-    : options_(checked(given)), grow_(std::move(grow)), spread_(std::move(spread)) {}
+any_retry::any_retry(const any_retry& other) = default;
+any_retry& any_retry::operator=(const any_retry& other) = default;
+any_retry::~any_retry() = default;
+
+any_retry::any_retry(const options* given, any_backoff&& grow, any_jitter&& spread)
+    : options_(given != nullptr ? checked(*given) : options()),
+      grow_(std::move(grow)),
+      spread_(std::move(spread)) {}
 
 void any_retry::check_options(const options& given) { checked(given); }
 

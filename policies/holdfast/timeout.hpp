@@ -19,21 +19,15 @@ class timeout {
   static constexpr bool sets_deadline = true;
   static constexpr bool takes_no_time = true;
 
-  explicit timeout(const options& given) : options_(checked(given)) {}
+  explicit timeout(const options& given);
 
-  void update(const options& given) { options_.set(checked(given)); }
-  options current_options() const { return options_.latest(); }
+  void update(const options& given);
+  options current_options() const;
 
-  void enter(passage& call) const {
-    const options& given = options_.of(call.outer());
-    call.make_child({given.after, errc::timeout, given.keep_late_value});
-  }
+  void enter(passage& call) const;
 
  private:
-  static options checked(const options& given) {
-    require_positive("timeout_options.after", given.after);
-    return given;
-  }
+  static options checked(const options& given);
 
   live<options> options_;
 };

@@ -19,15 +19,12 @@ class total_timeout {
   static constexpr bool sets_deadline = true;
   static constexpr bool takes_no_time = true;
 
-  explicit total_timeout(const options& given) : options_(checked(given)) {}
+  explicit total_timeout(const options& given);
 
-  void update(const options& given) { options_.set(checked(given)); }
-  options current_options() const { return options_.latest(); }
+  void update(const options& given);
+  options current_options() const;
 
-  void enter(passage& call) const {
-    const options& given = options_.of(call.outer());
-    call.make_child({given.after, errc::total_timeout, given.keep_late_value});
-  }
+  void enter(passage& call) const;
 
   /// What is known at once needs no deadline.
   template <class Next>
@@ -36,10 +33,7 @@ class total_timeout {
   }
 
  private:
-  static options checked(const options& given) {
-    require_positive("total_timeout_options.after", given.after);
-    return given;
-  }
+  static options checked(const options& given);
 
   live<options> options_;
 };

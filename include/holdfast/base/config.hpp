@@ -39,6 +39,9 @@ namespace boost::asio {}
 #define HOLDFAST_HOT
 #endif
 
+// For what runs once, such as building a pipeline: it is then quicker to compile.
+#define HOLDFAST_COLD [[gnu::cold, gnu::noinline]]
+
 // Marks what holds state that a program and its shared libraries must have one copy of, even if
 // they are built with hidden visibility. On a template it counts only if its arguments have it too.
 #define HOLDFAST_ONE_COPY [[gnu::visibility("default")]]

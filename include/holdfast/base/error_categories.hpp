@@ -38,25 +38,8 @@ HOLDFAST_ONE_COPY const std::error_category& lasting_category() noexcept {
   return instance.category;
 }
 
-class HOLDFAST_ONE_COPY failure_kind_category final : public std::error_category {
- public:
-  const char* name() const noexcept override { return "holdfast.failure_kind"; }
-
-  std::string message(int kind) const override {
-    switch (static_cast<failure_kind>(kind)) {
-      case failure_kind::transient: return "a transient failure";
-      case failure_kind::permanent: return "a permanent failure";
-      case failure_kind::answer: return "an answer of a working upstream";
-      case failure_kind::callers_fault: return "a fault of the caller's";
-    }
-    return "an unknown kind of failure";
-  }
-};
-
 }  // namespace detail
 
-inline std::error_condition make_error_condition(failure_kind kind) noexcept {
-  return {static_cast<int>(kind), detail::lasting_category<detail::failure_kind_category>()};
-}
+std::error_condition make_error_condition(failure_kind kind) noexcept;
 
 }  // namespace holdfast

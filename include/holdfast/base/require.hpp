@@ -17,17 +17,7 @@ inline constexpr std::size_t max_tags = 1024;  ///< Of one value.
 
 namespace detail {
 
-[[noreturn]] inline void refuse(std::string_view name, std::string_view rule,
-                                std::string_view value) {
-  std::string message = "holdfast: ";
-  message.append(name).append(" must be ").append(rule).append(", but is ").append(value);
-  throw std::invalid_argument(message);
-}
-
-[[noreturn]] inline void refuse_key(std::size_t size) {
-  refuse("the key", "1 to " + std::to_string(max_key_size) + " bytes",
-         size == 0 ? "empty" : std::to_string(size) + " bytes");
-}
+[[noreturn]] void refuse(std::string_view name, std::string_view rule, std::string_view value);
 
 }  // namespace detail
 

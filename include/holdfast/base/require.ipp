@@ -25,13 +25,31 @@ void require_between(std::string_view name, time_span value, time_span least, ti
 }
 
 void require_key(std::string_view key) {
-  if (key.empty() || key.size() > max_key_size) detail::refuse_key(key.size());
+  if (!key.empty() && key.size() <= max_key_size) return;
+  detail::refuse("the key", "1 to " + std::to_string(max_key_size) + " bytes",
+                 key.empty() ? "empty" : std::to_string(key.size()) + " bytes");
 }
 
 void require_tag(std::string_view name) {
   if (!name.empty() && name.size() <= max_tag_size) return;
   detail::refuse("a tag", "1 to " + std::to_string(max_tag_size) + " bytes",
                  name.empty() ? "empty" : std::to_string(name.size()) + " bytes");
+}
+
+std::string detail::to_text(std::chrono::nanoseconds span) {
+  if (span == forever) return "forever";
+  auto count = span.count();
+  for (const char* unit : {"ns", "us", "ms"}) {
+    if (count % 1000 != 0) return std::to_string(count) + unit;
+    count /= 1000;
+  }
+  return std::to_string(count) + "s";
+}
+
+void detail::refuse(std::string_view name, std::string_view rule, std::string_view value) {
+  std::string message = "holdfast: ";
+  message.append(name).append(" must be ").append(rule).append(", but is ").append(value);
+  throw std::invalid_argument(message);
 }
 
 }  // namespace holdfast

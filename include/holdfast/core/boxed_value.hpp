@@ -121,6 +121,14 @@ class boxed_value {
     return const_cast<boxed_value*>(this)->get<T>();
   }
 
+  explicit operator bool() const noexcept { return kind_ != nullptr; }
+
+  /// `void` if it is empty.
+  const std::type_info& type() const noexcept {
+    return kind_ != nullptr ? kind_->type : typeid(void);
+  }
+
+  const void* address() const noexcept { return outside_ != nullptr ? outside_ : room_.data(); }
   void* address() noexcept { return outside_ != nullptr ? outside_ : room_.data(); }
 
   /// Valid until the box is moved or destroyed.

@@ -24,8 +24,7 @@ boxed_value::boxed_value(const boxed_value& other) : kind_(other.kind_), room_(o
 }
 
 any_value boxed_value::view() const noexcept {
-  if (kind_ == nullptr) return {};
-  return {const_cast<boxed_value*>(this)->address(), kind_->type};
+  return {kind_ != nullptr ? address() : nullptr, type()};
 }
 
 void boxed_value::fill(void (*construct)(void*, const void*), const void* from) {

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
+#include <holdfast/core/surroundings.hpp>
+
+#include <algorithm>
 
 namespace holdfast {
 
@@ -67,5 +70,36 @@ failure reject(const context& ctx, failure error) noexcept {
 void report_store_failure(const context& ctx) {
   if (!ctx.stop_requested()) ctx.emit(store_failure_event{fail(std::current_exception())});
 }
+
+void call_values::complete_with(const call_values& others) {
+  const auto complete = [this](const boxed_value& each) {
+    if (each && box_of(each.type()) == nullptr) put(each);
+  };
+  std::ranges::for_each(others.first_, complete);
+  std::ranges::for_each(others.rest_, complete);
+}
+
+const boxed_value* call_values::box_of(const std::type_info& type) const noexcept {
+  for (const boxed_value& each : first_) {
+    if (each && each.type() == type) return &each;
+  }
+  const auto found = std::ranges::find(rest_, type, &boxed_value::type);
+  return found != rest_.end() ? &*found : nullptr;
+}
+
+const void* call_values::find(const std::type_info& type) const noexcept {
+  const boxed_value* const found = box_of(type);
+  return found != nullptr ? found->address() : nullptr;
+}
+
+void call_values::put(boxed_value value) {
+  const boxed_value* const same = box_of(value.type());
+  if (same == nullptr && first_[1]) return rest_.push_back(std::move(value));
+  const_cast<boxed_value&>(same != nullptr ? *same : first_[empty() ? 0 : 1]) = std::move(value);
+}
+
+attempt_terms::attempt_terms(std::shared_ptr<const void> kept, any_value previous, std::size_t keys)
+    : recorder_(detail::make_recycled<detail::terms_recorder>(std::move(kept), previous,
+                                                              std::max<std::size_t>(keys, 1))) {}
 
 }  // namespace holdfast

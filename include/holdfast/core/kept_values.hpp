@@ -1,7 +1,7 @@
 // A call's values, for what runs on another host or thread.
 #pragma once
 
-#include <holdfast/base/call_values.hpp>
+#include <holdfast/core/call_values.hpp>
 #include <holdfast/core/frame_pool.hpp>
 
 namespace holdfast::detail {

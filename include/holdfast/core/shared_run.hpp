@@ -3,57 +3,72 @@
 
 #include <holdfast/base/mistakes.hpp>
 #include <holdfast/core/next.hpp>
-#include <holdfast/core/run_table.hpp>
 #include <holdfast/sync/inside_hold.hpp>
-
-#include <limits>
 
 namespace holdfast {
 
 namespace detail {
 
-/// All of a shared_run but its purpose, so that it is compiled once for each `T`.
-template <class T>
-class run_of : pinned {
+/// All of a `shared_run` that does not depend on the type of its value.
+class any_shared_run : pinned {
  public:
-  run_of(context& ctx, const std::type_info& purpose)
-      : ctx_(ctx),
-        table_(table_of(ctx)),
-        member_(ctx, {purpose,
-                      std::same_as<T, boxed_value> ? *inner::call(ctx).value_type : typeid(T)}) {}
+  /// In place of `join`, for a call that need not wait: false if a run is in flight.
+  bool try_lead();
 
-  ~run_of() {
-    leader_watch_.reset();
-    table_.leave(member_);
-  }
+  /// Whether the run has been invalidated or overtaken, so that it will store nothing.
+  bool is_detached() const noexcept;
+
+  /// Whether the leader may store its value: not if the run was invalidated, overtaken by a newer
+  /// one, or stopped. If so, `invalidate` and `clear` wait for `finish`. `holds_thread` says that
+  /// the write will not suspend.
+  bool begin_write(bool holds_thread) noexcept;
+
+ protected:
+  any_shared_run(context& ctx, const std::type_info& purpose, const std::type_info& value);
+  ~any_shared_run();
+
+  /// The leader's outcome, or null for a call that must lead.
+  task<result<const void*>> wait_for_leader(std::uint64_t mark);
+  resource_hold& hold() const noexcept;
+  run_member* member() const noexcept;
+  /// Ends the run for newcomers, and says whether any joiner awaits its outcome.
+  bool close() noexcept;
+  int attempts_as_leader() const noexcept;
+  void deliver(const std::shared_ptr<const void>& outcome, std::uint64_t latest_mark) noexcept;
+  void leave() noexcept;
+
+  context& ctx_;
+
+ private:
+  struct state;
+
+  state* const state_;
+};
+
+}  // namespace detail
+
+/// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
+/// `join`, and if that makes this call the leader, `lead` and then `finish`.
+/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`; for a `boxed_value`,
+/// `T` is the type in the box. A leader that is stopped or destroyed hands over to the joiner with
+/// the most time left, which runs its own operation.
+template <class T, class Purpose>
+class shared_run : public detail::any_shared_run {
+ public:
+  explicit shared_run(context& ctx)
+      : any_shared_run(
+            ctx, typeid(shared_run),
+            std::same_as<T, boxed_value> ? *detail::inner::call(ctx).value_type : typeid(T)) {}
 
   /// The call's result if it joined a run, was stopped, or is reentrant. Nothing if it must lead.
   /// A call with `force_refresh` always leads. `mark` is for the leader's `finish`.
   task<std::optional<result<T>>> join(std::uint64_t mark = 0) {
-    using entry = run_table::entry;
-    member_.mark = mark;
-    if (ctx_.stop_requested()) co_return ctx_.stop_failure();
-    const entry place = table_.enter(member_, ctx_.get_own<force_refresh>() == nullptr);
-    if (place == entry::reentrant) co_return failure(errc::reentrant);
-    if (place == entry::joins) {
-      ctx_.emit(join_event{});
-      const stop_watch watch(inner::scope(ctx_), member_.woken.setter());
-      co_await member_.woken.wait();
-      const bool is_stopped = ctx_.stop_requested();
-      if (is_stopped) table_.leave(member_);
-      if (member_.outcome) co_return take_outcome();
-      if (is_stopped) co_return ctx_.stop_failure();
-      if (table_.is_refused(member_)) co_return failure(errc::reentrant);
-    }
-    start_leading();
-    co_return std::nullopt;
-  }
-
-  /// In place of `join`, for a call that need not wait: false if a run is in flight.
-  bool try_lead() {
-    if (!table_.try_lead(member_)) return false;
-    start_leading();
-    return true;
+    const result<const void*> given = co_await wait_for_leader(mark);
+    if (!given) co_return given.error();
+    if (*given == nullptr) co_return std::nullopt;
+    const auto& shared = *static_cast<const result<T>*>(*given);
+    detail::inner::call(ctx_).attempts += shared.attempts();
+    co_return shared;
   }
 
   /// Awaits `next` as this run.
@@ -62,18 +77,7 @@ class run_of : pinned {
     constexpr bool is_undeclared = requires { requires !Next::has_run_table; };
     static_cast<void>(
         mistake::report<mistake::when<is_undeclared, mistake::undeclared_shared_run<Next>>>);
-    return inside_hold<result<T>>(ctx_, *member_.identity, &member_, std::move(next));
-  }
-
-  /// Whether the run has been invalidated or overtaken, so that it will store nothing.
-  bool is_detached() const noexcept { return table_.is_detached(member_); }
-
-  /// Whether the leader may store its value: not if the run was invalidated, overtaken by a newer
-  /// one, or stopped. If so, `invalidate` and `clear` wait for `finish`. `holds_thread` says that
-  /// the write will not suspend.
-  bool begin_write(bool holds_thread) noexcept {
-    const std::thread::id writer = holds_thread ? std::this_thread::get_id() : std::thread::id();
-    return !ctx_.stop_requested() && table_.begin_write(member_, writer);
+    return detail::inside_hold<result<T>>(ctx_, hold(), member(), std::move(next));
   }
 
   /// Gives each joiner a copy of `outcome`, unless this call was stopped, and returns it.
@@ -85,58 +89,16 @@ class run_of : pinned {
   /// else can join, and the joiners with a higher mark share a new run.
   template <std::invocable LatestMark>
   result<T> finish(result<T> outcome, LatestMark latest_mark) {
-    leader_watch_.reset();
-    if (!table_.close(member_)) return outcome;
+    if (!close()) return outcome;
     try {
       const auto shared = std::make_shared<result<T>>(outcome);
-      shared->set_attempts(ctx_.attempt() - 1 - attempts_before_);
-      table_.deliver(member_, shared, latest_mark());
+      shared->set_attempts(attempts_as_leader());
+      deliver(shared, latest_mark());
     } catch (...) {
-      table_.leave(member_);  // The value could not be copied: a joiner loads its own.
+      leave();  // The value could not be copied: a joiner loads its own.
     }
     return outcome;
   }
-
- private:
-  // The compiler cannot tell if `lead` is given something that wraps the policy's `next`.
-  static run_table& table_of(const context& ctx) {
-    if (inner::call(ctx).runs.table == nullptr) {
-      refuse("shares_runs", "true in a policy that uses shared_run", "not");
-    }
-    return *inner::call(ctx).runs.table;
-  }
-
-  void start_leading() {
-    attempts_before_ = ctx_.attempt() - 1;
-    leader_watch_.emplace(inner::scope(ctx_), callback::to<&run_of::stop_leading>(*this));
-  }
-
-  void stop_leading() noexcept { table_.stop_leading(member_); }
-
-  result<T> take_outcome() {
-    const auto& shared = *static_cast<const result<T>*>(member_.outcome.get());
-    inner::call(ctx_).attempts += shared.attempts();
-    return shared;
-  }
-
-  context& ctx_;
-  run_table& table_;
-  run_member member_;
-  std::optional<stop_watch> leader_watch_;
-  int attempts_before_ = 0;
-};
-
-}  // namespace detail
-
-/// A local variable of a policy that declares `static constexpr bool shares_runs = true`:
-/// `join`, and if that makes this call the leader, `lead` and then `finish`.
-/// Calls share a run if they have the same pipeline, key, `T` and `Purpose`; for a `boxed_value`,
-/// `T` is the type in the box. A leader that is stopped or destroyed hands over to the joiner with
-/// the most time left, which runs its own operation.
-template <class T, class Purpose>
-class shared_run : public detail::run_of<T> {
- public:
-  explicit shared_run(context& ctx) : detail::run_of<T>(ctx, typeid(shared_run)) {}
 };
 
 /// Whether a policy further out in this call leads a shared run that `ctx` is inside.
@@ -145,9 +107,6 @@ inline bool leads_shared_run(const context& ctx) noexcept {
 }
 
 /// Makes newcomers start a new run once the one that `ctx` is inside is `age` old.
-inline void limit_shared_run(const context& ctx, time_span age) noexcept {
-  if (detail::inner::member(ctx) != nullptr)
-    detail::inner::call(ctx).runs.table->limit_joining(*detail::inner::member(ctx), age);
-}
+void limit_shared_run(const context& ctx, time_span age) noexcept;
 
 }  // namespace holdfast

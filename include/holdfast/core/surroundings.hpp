@@ -84,15 +84,12 @@ class kept_for_work final : detail::work_keeper {
 class attempt_terms : detail::pinned {
  public:
   /// For an operation that loads so many keys.
-  explicit attempt_terms(std::size_t keys = 1)
-      : recorder_(detail::make_recycled<detail::terms_recorder>(nullptr, any_value(),
-                                                                std::max<std::size_t>(keys, 1))) {}
+  explicit attempt_terms(std::size_t keys = 1) : attempt_terms(nullptr, any_value(), keys) {}
 
   /// `previous` may be null.
   template <class T>
   explicit attempt_terms(const std::shared_ptr<const T>& previous)
-      : recorder_(detail::make_recycled<detail::terms_recorder>(
-            previous, previous ? view_of(*previous) : any_value(), 1U)) {}
+      : attempt_terms(previous, previous ? view_of(*previous) : any_value(), 1) {}
 
   /// For a new child context, which must not outlive this.
   void listen_in(context& child) const noexcept { detail::inner::around(child).terms = &recorder_; }
@@ -104,6 +101,8 @@ class attempt_terms : detail::pinned {
   }
 
  private:
+  attempt_terms(std::shared_ptr<const void> kept, any_value previous, std::size_t keys);
+
   static any_value view_of(const boxed_value& value) noexcept { return value.view(); }
   static any_value view_of(const auto& value) noexcept { return any_value::of(value); }
 

@@ -8,7 +8,7 @@
 #include <holdfast/result.hpp>
 
 #include <atomic>
-#include <map>
+#include <unordered_map>
 #include <vector>
 
 namespace holdfast {
@@ -27,7 +27,7 @@ struct stated_terms {
   value_terms of(std::string_view key) const;
 
   value_terms for_all{};
-  std::map<std::string, value_terms, std::less<>> by_key{};
+  std::unordered_map<std::string, value_terms> by_key{};
 };
 
 namespace detail {
@@ -38,8 +38,8 @@ value_terms checked_terms(const value_terms& given);
 /// Any thread may use it. An attempt that is left behind shares it.
 class terms_recorder : pinned {
  public:
-  terms_recorder(std::shared_ptr<const void> kept, any_value value, std::size_t keys) noexcept
-      : previous(value), kept_(std::move(kept)), keys_(keys) {}
+  terms_recorder(std::shared_ptr<const void> kept, any_value value, std::size_t keys) noexcept;
+  ~terms_recorder();
 
   // With an empty key these are for all of them.
   void keep_for(int attempt, std::string_view key, time_span ttl);

@@ -5,7 +5,7 @@
 namespace holdfast {
 
 value_terms stated_terms::of(std::string_view key) const {
-  const auto own = by_key.find(key);
+  const auto own = by_key.empty() ? by_key.end() : by_key.find(std::string(key));
   if (own == by_key.end()) return for_all;
   value_terms both{own->second.ttl ? own->second.ttl : for_all.ttl,
                    {},
@@ -85,5 +85,11 @@ stated_terms terms_recorder::take_those_of(int attempt) {
   const std::lock_guard lock(mutex_);
   return std::exchange(those_of(attempt), {});
 }
+
+terms_recorder::~terms_recorder() = default;
+
+terms_recorder::terms_recorder(std::shared_ptr<const void> kept, any_value value,
+                               std::size_t keys) noexcept
+    : previous(value), kept_(std::move(kept)), keys_(keys) {}
 
 }  // namespace holdfast::detail

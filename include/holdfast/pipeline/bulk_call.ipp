@@ -159,3 +159,11 @@ task<std::vector<any_result>> call_many(chain_ptr policies, const bulk_plan& pla
 }
 
 }  // namespace holdfast::detail
+
+namespace holdfast {
+
+key_list::key_list(std::initializer_list<std::string_view> keys) { add(keys); }
+
+detail::key_span key_list::all() const noexcept { return keys_; }
+
+}  // namespace holdfast

@@ -15,7 +15,7 @@ using key_span = std::span<const std::string>;
 /// one.
 class key_list {
  public:
-  key_list(std::initializer_list<std::string_view> keys) { add(keys); }
+  key_list(std::initializer_list<std::string_view> keys);
 
   template <std::ranges::input_range Range>
     requires std::convertible_to<std::ranges::range_reference_t<Range>, std::string_view>
@@ -23,7 +23,7 @@ class key_list {
     add(keys);
   }
 
-  detail::key_span all() const noexcept { return keys_; }
+  detail::key_span all() const noexcept;
 
  private:
   template <std::ranges::input_range Range>

@@ -13,6 +13,14 @@ std::shared_ptr<chain> chain::make(const keyspace& keys, std::size_t size,
 
 std::shared_ptr<chain> chain::copy() const { return std::make_shared<chain>(*this); }
 
+void chain::set(std::size_t place, held_policy&& policy) noexcept {
+  policies[place] = std::move(policy);
+}
+
+held_policy hold_policy(void* policy, void* holder, void (*destroy)(void*)) {
+  return {policy, {holder, destroy}};
+}
+
 bool allows_hit(const call_values& own) noexcept {
   return own.get<unshared>() == nullptr && own.get<force_refresh>() == nullptr;
 }

@@ -22,10 +22,7 @@ class chain : public std::enable_shared_from_this<chain> {
                                      std::string_view section = {});
   std::shared_ptr<chain> copy() const;
 
-  template <class Policy>
-  void set(std::size_t place, const policy_ptr<Policy>& holder) {
-    policies[place] = {static_cast<void*>(std::addressof(holder->policy)), holder};
-  }
+  void set(std::size_t place, held_policy&& policy) noexcept;
 
   /// Chains share runs only within one group.
   run_group group() const noexcept { return {keys.runs(), group_id.get()}; }

@@ -1,6 +1,7 @@
 // One policy of a pipeline: built from the constructor's arguments, and updated later.
 #pragma once
 
+#include <holdfast/pipeline/walk.hpp>
 #include <holdfast/policy.hpp>
 
 #include <boost/describe/members.hpp>
@@ -129,15 +130,24 @@ struct policy_holder : options_record<Policy> {
 template <class Policy>
 using policy_ptr = std::shared_ptr<policy_holder<Policy>>;
 
+template <class Policy>
+policy_ptr<Policy> holder_of(const held_policy& held) noexcept {
+  return std::static_pointer_cast<policy_holder<Policy>>(held.holder);
+}
+
+held_policy hold_policy(void* policy, void* holder, void (*destroy)(void*));
+
 template <class Policy, class Store, class... Args>
-policy_ptr<Policy> make_policy(const std::shared_ptr<Store>& store, const environment& env,
-                               const Args&... args) {
-  policy_ptr<Policy> made(
-      new policy_holder<Policy>(policy_arguments<Store, Args...>{store, {args...}}));
+HOLDFAST_COLD held_policy make_policy(const std::shared_ptr<Store>& store, const environment& env,
+                                      const Args&... args) {
+  auto* const made = new policy_holder<Policy>(policy_arguments<Store, Args...>{store, {args...}});
+  held_policy held =
+      hold_policy(static_cast<void*>(std::addressof(made->policy)), made,
+                  [](void* holder) { delete static_cast<policy_holder<Policy>*>(holder); });
   if constexpr (requires { made->policy.use_environment(env); }) {
     if (env.simulation() != nullptr) made->policy.use_environment(env);
   }
-  return made;
+  return held;
 }
 
 }  // namespace holdfast::detail

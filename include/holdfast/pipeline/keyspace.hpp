@@ -27,6 +27,10 @@ class keyspace {
     return {std::move(store), env, has_runs};
   }
 
+  keyspace(const keyspace& other) noexcept;
+  keyspace& operator=(const keyspace& other) noexcept;
+  ~keyspace();
+
   const environment& env() const noexcept { return env_; }
   run_table* runs() const noexcept { return runs_; }
 

@@ -13,6 +13,10 @@ keyspace::keyspace(std::shared_ptr<void> store, environment env, bool has_runs)
       state_(has_runs ? store_state::of(store_.get()) : nullptr),
       runs_(state_ ? &state_->runs : nullptr) {}
 
+keyspace::keyspace(const keyspace& other) noexcept = default;
+keyspace& keyspace::operator=(const keyspace& other) noexcept = default;
+keyspace::~keyspace() = default;
+
 // It detaches before, so that no run stores an old value after the change; and again after, so that
 // nobody joins a leader that found the old value in between.
 task<result<bool>> keyspace::fenced(std::string_view key, change work) const {

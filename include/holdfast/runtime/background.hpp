@@ -5,6 +5,8 @@
 #include <holdfast/environment.hpp>
 #include <holdfast/runtime/elastic_pool.hpp>
 
+#include <condition_variable>
+
 namespace holdfast::detail {
 
 /// Runs plain functions away from their caller.

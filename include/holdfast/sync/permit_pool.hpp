@@ -2,7 +2,6 @@
 #pragma once
 
 #include <holdfast/sync/inside_hold.hpp>
-#include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/triage_line.hpp>
 
 #include <array>
@@ -28,7 +27,8 @@ class permit_pool : detail::pinned {
   using permit = std::unique_ptr<permit_pool, giver_back>;
 
   explicit permit_pool(std::size_t permits,
-                       std::size_t max_waiting = std::numeric_limits<std::size_t>::max()) noexcept;
+                       std::size_t max_waiting = std::numeric_limits<std::size_t>::max());
+  ~permit_pool();
 
   /// Null if none is free.
   permit try_acquire() noexcept;
@@ -99,7 +99,7 @@ class permit_pool : detail::pinned {
   std::size_t max_waiting_;
   std::ptrdiff_t excess_ =
       0;  // The permits that are out beyond the limit. If any, it is contended.
-  triage_line<permit> line_;
+  const std::unique_ptr<triage_line<permit>> line_;
   detail::resource permits_;
   std::atomic<bool> has_priorities_{false};
   std::array<std::atomic<int>, 16> holders_{};

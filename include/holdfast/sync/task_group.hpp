@@ -7,16 +7,14 @@ namespace holdfast {
 
 class task_group : public task_scope<void> {
  public:
-  explicit task_group(context& ctx) noexcept : task_scope(ctx) {}
+  explicit task_group(context& ctx) noexcept;
+  ~task_group();
 
   /// Runs `work` until it first waits.
-  void start(task<void> work) { launch(std::move(work)); }
+  void start(task<void> work);
 
   /// Waits for all of them, stopped or not, and then rethrows the first one's exception.
-  task<void> join() {
-    if (!have_all_ended()) co_await all_ended();
-    take_all();
-  }
+  task<void> join();
 };
 
 namespace detail {

@@ -115,17 +115,17 @@ class pipeline_binding {
   /// `args` are those of the pipeline's constructor. A policy that is given whole gets its entry
   /// from the first `apply`.
   template <class Policy, class Store, class... Args>
-  policy_ptr<Policy> make(const setting& document, const std::shared_ptr<Store>& store,
-                          const environment& env, const Args&... args) {
+  held_policy make(const setting& document, const std::shared_ptr<Store>& store,
+                   const environment& env, const Args&... args) {
     if constexpr (is_described<Policy>) {
       using options = typename Policy::options;
       const setting entry = document.section(section_)[name_of_policy<Policy>()];
-      policy_ptr<Policy> made;
+      held_policy made;
       options in_code{};
       setting applied;
       if constexpr (is_given_whole<Policy, Args...>) {
         made = make_policy<Policy>(store, env, args...);
-        in_code = made->current_options().value_or(in_code);
+        in_code = holder_of<Policy>(made)->current_options().value_or(in_code);
       } else {
         if constexpr (among<options, Args...>)
           in_code = std::get<const options&>(std::tie(args...));
@@ -133,8 +133,8 @@ class pipeline_binding {
         made = locating<options>(entry, [&] { return make_policy<Policy>(store, env, chosen); });
         applied = entry;
       }
-      policies_.push_back(std::make_unique<binding_of<Policy, Store>>(made, store, section_,
-                                                                      in_code, std::move(applied)));
+      policies_.push_back(std::make_unique<binding_of<Policy, Store>>(
+          holder_of<Policy>(made), store, section_, in_code, std::move(applied)));
       return made;
     } else {
       return make_policy<Policy>(store, env, args...);

@@ -7,10 +7,16 @@
 #include <holdfast/core/live.ipp>
 #include <holdfast/core/retry_options.ipp>
 #include <holdfast/core/run_table.ipp>
+#include <holdfast/core/shared_run.ipp>
 #include <holdfast/core/sleep.ipp>
 #include <holdfast/core/stop_scope.ipp>
 #include <holdfast/core/terms_recorder.ipp>
+#include <holdfast/core/timer_queue.ipp>
+#include <holdfast/errc.ipp>
 #include <holdfast/failure.ipp>
+#include <holdfast/random_source.ipp>
+#include <holdfast/retry_budget.ipp>
 #include <holdfast/store.ipp>
 #include <holdfast/sync/nested_wait.ipp>
 #include <holdfast/sync/permit_pool.ipp>
+#include <holdfast/sync/task_group.ipp>

@@ -19,3 +19,4 @@
 #include <holdfast/rate_limit/token_line.ipp>
 #include <holdfast/rate_limit/token_source.ipp>
 #include <holdfast/retry.ipp>
+#include <holdfast/timeout.ipp>

@@ -1,17 +1,15 @@
 // What a call carries for its policies, observers and operation: values that are found by type.
 #pragma once
 
-#include <holdfast/base/config.hpp>
-
-#include <boost/any/basic_any.hpp>
+#include <holdfast/core/boxed_value.hpp>
 
 #include <array>
 #include <vector>
 
 namespace holdfast {
 
-/// Copies of any copyable values. Two of up to 48 bytes that move without throwing take no
-/// allocation. Of two with one type, the later counts.
+/// Copies of any copyable values. Two take only recycled memory. Of two with one type, the later
+/// counts.
 class call_values {
  public:
   call_values() = default;
@@ -26,51 +24,27 @@ class call_values {
   template <class Value>
     requires std::copy_constructible<std::decay_t<Value>>
   void add(Value&& value) {
-    put(held(std::forward<Value>(value)));
+    put(boxed_value::of<std::decay_t<Value>>(std::forward<Value>(value)));
   }
 
   /// Adds those of `others` whose types it lacks.
-  void complete_with(const call_values& others) {
-    for (std::size_t at = 0; at < others.size(); ++at) {
-      if (find(others[at].type()) == nullptr) put(others[at]);
-    }
-  }
+  void complete_with(const call_values& others);
 
   /// Null unless it holds exactly a `T`.
   template <class T>
   const T* get() const noexcept {
-    const held* const found = find(typeid(T));
-    return found != nullptr ? boost::anys::any_cast<T>(found) : nullptr;
+    return empty() ? nullptr : static_cast<const T*>(find(typeid(T)));
   }
 
-  bool empty() const noexcept { return first_[0].empty(); }
+  bool empty() const noexcept { return !first_[0]; }
 
  private:
-  using held = boost::anys::basic_any<48, alignof(void*)>;
+  const boxed_value* box_of(const std::type_info& type) const noexcept;
+  const void* find(const std::type_info& type) const noexcept;
+  void put(boxed_value value);
 
-  std::size_t size() const noexcept {
-    return std::size_t{!first_[0].empty()} + std::size_t{!first_[1].empty()} + rest_.size();
-  }
-
-  const held& operator[](std::size_t at) const noexcept {
-    return at < first_.size() ? first_[at] : rest_[at - first_.size()];
-  }
-
-  const held* find(const std::type_info& type) const noexcept {
-    for (std::size_t at = 0; at < size(); ++at) {
-      if ((*this)[at].type() == type) return &(*this)[at];
-    }
-    return nullptr;
-  }
-
-  void put(held value) {
-    const held* place = find(value.type());
-    if (place == nullptr && size() >= first_.size()) return rest_.push_back(std::move(value));
-    const_cast<held&>(place != nullptr ? *place : first_[size()]) = std::move(value);
-  }
-
-  std::array<held, 2> first_;
-  std::vector<held> rest_;
+  std::array<boxed_value, 2> first_;
+  std::vector<boxed_value> rest_;
 };
 
 /// A value that the calls which an operation makes do not inherit, such as a credential. Its type

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <holdfast/failure_kind.hpp>
+
+namespace holdfast {
+
+namespace detail {
+
+class HOLDFAST_ONE_COPY failure_kind_category final : public std::error_category {
+ public:
+  const char* name() const noexcept override { return "holdfast.failure_kind"; }
+
+  std::string message(int kind) const override {
+    switch (static_cast<failure_kind>(kind)) {
+      case failure_kind::transient: return "a transient failure";
+      case failure_kind::permanent: return "a permanent failure";
+      case failure_kind::answer: return "an answer of a working upstream";
+      case failure_kind::callers_fault: return "a fault of the caller's";
+    }
+    return "an unknown kind of failure";
+  }
+};
+
+class HOLDFAST_ONE_COPY error_category final : public std::error_category {
+ public:
+  const char* name() const noexcept override { return "holdfast"; }
+
+  std::string message(int code) const override {
+    switch (static_cast<errc>(code)) {
+      case errc::timeout: return "attempt timed out";
+      case errc::total_timeout: return "call timed out";
+      case errc::cancelled: return "cancelled";
+      case errc::operation_failed: return "operation failed";
+      case errc::reentrant:
+        return "reentrant call: the operation asked for its own key, or for one that needs it";
+      case errc::overloaded: return "overloaded: every worker is busy (see set_max_workers)";
+      case errc::mailbox_full: return "the actor's mailbox is full";
+      case errc::actor_stopped: return "the actor has stopped";
+      case errc::no_reply: return "dropped without a reply";
+      case errc::too_many_restarts: return "too many restarts";
+      case errc::journal_failed: return "the journal failed";
+      case errc::journal_conflict: return "another writer has appended to the journal";
+      case errc::journal_corrupt: return "the journal is corrupt";
+      case errc::journal_incompatible: return "the database cannot be used as a journal";
+      case errc::bulkhead_full: return "the bulkhead is full";
+      case errc::circuit_open: return "the circuit is open";
+      case errc::rate_limited: return "rate limited";
+      case errc::injected: return "injected failure";
+      case errc::not_found: return "not found";
+      case errc::not_ready: return "not ready";
+      case errc::too_many_partitions: return "too many partitions are in use (see max_partitions)";
+    }
+    return "unknown error";
+  }
+
+  std::error_condition default_error_condition(int code) const noexcept override {
+    switch (static_cast<errc>(code)) {
+      case errc::timeout:
+      case errc::total_timeout: return std::errc::timed_out;
+      case errc::cancelled: return std::errc::operation_canceled;
+      case errc::not_found: return failure_kind::answer;
+      case errc::reentrant: return failure_kind::callers_fault;
+      case errc::journal_corrupt:
+      case errc::journal_incompatible: return failure_kind::permanent;
+      default: return {code, *this};
+    }
+  }
+};
+
+}  // namespace detail
+
+std::error_code make_error_code(errc code) noexcept {
+  return {static_cast<int>(code), detail::lasting_category<detail::error_category>()};
+}
+
+std::error_condition make_error_condition(failure_kind kind) noexcept {
+  return {static_cast<int>(kind), detail::lasting_category<detail::failure_kind_category>()};
+}
+
+std::optional<failure_kind> failure_kind_of(const failure& error) noexcept {
+  const std::error_condition condition = error.code().default_error_condition();
+  if (condition.category() != detail::lasting_category<detail::failure_kind_category>()) return {};
+  return static_cast<failure_kind>(condition.value());
+}
+
+bool is_worth_retrying(const failure& error) noexcept {
+  if (error.code() == errc::circuit_open) return error.has_alternative();
+  return error.code() != errc::cancelled &&
+         failure_kind_of(error).value_or(failure_kind::transient) == failure_kind::transient;
+}
+
+bool blames_upstream(const failure& error) noexcept {
+  const std::optional<failure_kind> kind = failure_kind_of(error);
+  const std::error_code code = error.code();
+  return kind != failure_kind::answer && kind != failure_kind::callers_fault &&
+         !is_rejection(error) && !error.is_indirect() && code != errc::cancelled &&
+         code != errc::not_ready && code != errc::journal_conflict;
+}
+
+std::optional<time_span> server_delay_of(const failure& error) noexcept {
+  const server_delay* const asked = detail::delay_asked_in(error);
+  return asked != nullptr && !error.has_alternative() ? asked->retry_after : std::nullopt;
+}
+
+std::string_view rejection_in(const failure& error) noexcept {
+  const std::error_code code = error.code();
+  if (code == errc::circuit_open) return "circuit_open";
+  if (code == errc::rate_limited) return "rate_limited";
+  if (code == errc::bulkhead_full) return "bulkhead_full";
+  if (code == errc::overloaded) return "overloaded";
+  if (code == errc::too_many_partitions) return "too_many_partitions";
+  return error.was_rejected_ ? "custom" : "";
+}
+
+}  // namespace holdfast
