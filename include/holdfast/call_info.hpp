@@ -1,14 +1,27 @@
 // What an operation may know about the attempt that it is.
 #pragma once
 
+#include <holdfast/base/require.hpp>
 #include <holdfast/core/context.hpp>
-#include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 
+/// What one value deserves of a cache.
+struct value_terms {
+  std::optional<time_span> ttl{};  ///< In place of the cache's. With zero nothing is kept.
+  std::vector<std::string> tags{};
+  time_span max_ttl = forever;     ///< Cuts the TTL short, and that of a kept failure too.
+  bool stays_as_previous = false;  ///< Once it has expired, for one more of the cache's TTLs.
+};
+
 namespace detail {
+
 class function_mark;
-}
+
+/// With its tags sorted and distinct. Throws `std::invalid_argument` for a bad one, or too many.
+value_terms checked_terms(const value_terms& given);
+
+}  // namespace detail
 
 /// Valid until the operation ends. Any thread may use it.
 class call_info {
@@ -66,47 +79,35 @@ class call_info {
   // that attempt gives the value.
 
   /// The value's TTL. With zero or less nothing is stored, and the old value is dropped.
-  void keep_for(time_span ttl) const {
-    if (terms_ != nullptr) terms_->keep_for(attempt_, {}, ttl);
-  }
+  void keep_for(time_span ttl) const;
 
   /// The same, but never for longer than the cache would keep it. It holds for a kept failure too.
-  void keep_at_most(time_span ttl) const {
-    if (terms_ != nullptr) terms_->keep_at_most(attempt_, ttl);
-  }
+  void keep_at_most(time_span ttl) const;
 
   /// Once the value has expired, even at once, it stays for another of the cache's `ttl`: not to be
   /// served, but to be the `previous` of the next load.
-  void keep_as_previous() const {
-    if (terms_ != nullptr) terms_->keep_as_previous(attempt_);
-  }
+  void keep_as_previous() const;
 
   /// Makes `invalidate_tag(name)` remove the value. Throws `std::invalid_argument` for a name that
   /// is empty or beyond `max_tag_size`, and past `max_tags`.
-  void tag(std::string_view name) const {
-    terms_ != nullptr ? terms_->tag(attempt_, {}, name) : require_tag(name);
-  }
+  void tag(std::string_view name) const;
 
   // The same for one key of a bulk load.
 
-  void keep_for(std::string_view key, time_span ttl) const {
-    require_key(key);
-    if (terms_ != nullptr) terms_->keep_for(attempt_, key, ttl);
-  }
+  void keep_for(std::string_view key, time_span ttl) const;
 
-  void tag(std::string_view key, std::string_view name) const {
-    require_key(key);
-    terms_ != nullptr ? terms_->tag(attempt_, key, name) : require_tag(name);
-  }
+  void tag(std::string_view key, std::string_view name) const;
 
   /// The stale or refreshing value that this load would replace, or null.
   template <class T>
   const T* previous() const noexcept {
-    return terms_ != nullptr ? terms_->previous.as<T>() : nullptr;
+    return previous_value().as<T>();
   }
 
  private:
   friend detail::function_mark;
+
+  any_value previous_value() const noexcept;
 
   detail::outer_deadline tightest_deadline() const {
     return ctx_ != nullptr ? detail::inner::scope(*ctx_).tightest_deadline() : *tightest_;

@@ -51,8 +51,7 @@ class pipeline : public detail::keyed_calls<detail::chain_for<Policies...>> {
     using found =
         typename detail::constructor_of<store_type,
                                         Policies...>::template given<std::remove_cvref_t<Args>...>;
-    [[maybe_unused]] const std::tuple<detail::single_owner<std::remove_cvref_t<Args>>...> owners(
-        args...);
+    [[maybe_unused]] const detail::single_owners<std::remove_cvref_t<Args>...> owners(args...);
     pipeline changed = *this;
     if constexpr (is_valid && mistake::report<typename found::as_changes>) {
       auto made = policies().copy();
@@ -107,7 +106,7 @@ class pipeline : public detail::keyed_calls<detail::chain_for<Policies...>> {
   template <class... Args>
   HOLDFAST_COLD static detail::chain_ptr build(const Args&... args) {
     using found = typename detail::constructor_of<store_type, Policies...>::template given<Args...>;
-    [[maybe_unused]] const std::tuple<detail::single_owner<Args>...> owners(args...);
+    [[maybe_unused]] const detail::single_owners<Args...> owners(args...);
     if constexpr (is_valid && mistake::report<mistake::when<is_valid, typename found::type>>) {
       environment env;
       std::shared_ptr<store_type> store;

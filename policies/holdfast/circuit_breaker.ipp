@@ -89,4 +89,9 @@ void circuit_breaker::reset(std::optional<std::string_view> partition) const {
   board_->reset(partition);
 }
 
+std::string_view to_string(circuit_state state) noexcept {
+  if (state == circuit_state::closed) return "closed";
+  return state == circuit_state::open ? "open" : "half_open";
+}
+
 }  // namespace holdfast

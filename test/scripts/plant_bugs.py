@@ -19,19 +19,19 @@ SEEDS = 5000  # As many as the tests run.
 # Each bug's header, the code that is there, and what replaces it.
 BUGS = {
     "invalidation_spares_runs": (
-        "include/holdfast/kit/run_table.ipp",
+        "include/holdfast/core/run_table.hpp",
         "if (run->state == status::leading) detach(*run);", ""),
     "invalidation_overtakes_a_write": (
-        "include/holdfast/kit/run_table.ipp",
+        "include/holdfast/core/run_table.hpp",
         "run->is_invalidated = true;", "{}"),
     "a_tag_spares_the_load_that_names_it_late": (
-        "include/holdfast/kit/tag_book.ipp", "if (book->has_changed(seal.name, since)) return false;", ""),
+        "policies/holdfast/cache/tag_index.hpp", "if (index->has_changed(seal.name, since)) return false;", ""),
     "a_late_joiner_gets_an_invalidated_tag": (
-        "include/holdfast/kit/run_table.ipp", "if (joiner.mark > latest_mark) continue;", ""),
+        "include/holdfast/core/run_table.hpp", "if (joiner.mark > latest_mark) continue;", ""),
     "a_kept_failure_outlasts_an_invalidation": (
-        "include/holdfast/pipeline/keyspace.hpp", "if (self.state_) self.state_->setbacks.forget(key);", ""),
+        "include/holdfast/pipeline/keyspace.ipp", "if (self.state_) self.state_->forget(changed);", ""),
     "joiners_are_orphaned": (
-        "include/holdfast/kit/run_table.ipp", "find_heir(member);", "member.joiners.clear();"),
+        "include/holdfast/core/run_table.hpp", "find_heir(member);", "member.joiners.clear();"),
     "a_late_dummy_counts": (
         "include/holdfast/core/context.hpp",
         "if (!scope_.reason().keep_late_value) outcome.set_error(stop_failure());", ""),
@@ -65,7 +65,7 @@ BUGS = {
     "an_actor_serves_its_backlog_too_late": (
         "include/holdfast/actor/backlog.hpp", "has_learnt_ = true;", ""),
     "the_oldest_joiner_takes_over": (
-        "include/holdfast/kit/run_table.ipp",
+        "include/holdfast/core/run_table.hpp",
         "*orphans.lower_bound(*orphans.rbegin())", "*orphans.begin()"),
     "a_breaker_blames_the_upstream_for_a_hurry": (
         "policies/holdfast/circuit_breaker/timeout_judge.hpp",

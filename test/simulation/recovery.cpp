@@ -258,7 +258,8 @@ class shared_upstream {
 
   static policy_stack::options limited_by(time_span patience) {
     const auto layer_of = [](const auto& policy) -> policy_stack::layer {
-      return [policy](context& ctx, policy_stack::rest next) { return policy(ctx, next); };
+      return
+          [policy](context& ctx, policy_stack::rest next) { return run_policy(policy, ctx, next); };
     };
     return {layer_of(adaptive_limit()), layer_of(timeout({patience}))};
   }

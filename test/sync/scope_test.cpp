@@ -4,7 +4,7 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/use_future.hpp>
 
-#include "kit/kit_rig.hpp"
+#include "core/scripted_rig.hpp"
 #include "support/real.hpp"
 
 namespace {
@@ -56,7 +56,7 @@ task<int> leaves_early(std::atomic<int>& ended) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(task_scopes, kit_rig)
+BOOST_FIXTURE_TEST_SUITE(task_scopes, scripted_rig)
 
 BOOST_AUTO_TEST_CASE(a_race_gives_each_as_it_ends_and_nothing_at_its_limit) {
   std::string seen;

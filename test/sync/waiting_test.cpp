@@ -1,9 +1,9 @@
 // task_condition, task_line, triage_line and permit_pool.
-#include "kit/kit_rig.hpp"
+#include "core/scripted_rig.hpp"
 
 namespace {
 
-struct waiting_rig : kit_rig {
+struct waiting_rig : scripted_rig {
   /// Waits in `line`, and gives what it is served, or 0.
   template <class Line>
   caller& line_up(Line& line, time_span total = forever, time_point until = time_point::max()) {

@@ -21,6 +21,10 @@ struct inner;
 /// Any thread may use a context. It must outlive its children, and the tasks that run in it.
 class context : detail::pinned {
  public:
+  HOLDFAST_HOT ~context() {
+    if (token_ != nullptr) drop_token();
+  }
+
   /// Empty if the call has none.
   std::string_view key() const noexcept { return call_.key; }
   const environment& env() const noexcept { return scope_.env(); }
@@ -118,11 +122,7 @@ class context : detail::pinned {
  private:
   friend detail::inner;
 
-  struct token_link : detail::recycled {
-    explicit token_link(detail::stop_scope& scope) : watch(scope, source) {}
-    std::stop_source source;
-    detail::stop_watch watch;
-  };
+  struct token_link;
 
   context(detail::host& where, const environment& env, detail::call_state& call,
           detail::resource_hold* inside, const detail::outer_deadline* outer) noexcept
@@ -158,6 +158,7 @@ class context : detail::pinned {
         around_(parent.around_),
         member_(parent.member_) {}
 
+  void drop_token() noexcept;
   void tell_all(const any_event& event) const noexcept;
   const failure* choose_cause(const failure* latest, errc reason) const;
 
@@ -167,7 +168,7 @@ class context : detail::pinned {
   detail::resource_hold* hold_;
   detail::surroundings around_;
   detail::run_member* member_ = nullptr;
-  std::unique_ptr<token_link> token_;
+  token_link* token_ = nullptr;
 };
 
 namespace detail {

@@ -1,15 +1,22 @@
 #pragma once
 
 #include <holdfast/core/context.hpp>
-#include <holdfast/core/surroundings.hpp>
 
 #include <algorithm>
 
 namespace holdfast {
 
+struct context::token_link : detail::recycled {
+  explicit token_link(detail::stop_scope& scope) : watch(scope, source) {}
+  std::stop_source source;
+  detail::stop_watch watch;
+};
+
+void context::drop_token() noexcept { delete token_; }
+
 std::stop_token context::stop_token() {
   const std::lock_guard lock(scope_.where().lazy_mutex);
-  if (!token_) token_ = std::make_unique<token_link>(scope_);
+  if (token_ == nullptr) token_ = new token_link(scope_);
   return token_->source.get_token();
 }
 
@@ -97,9 +104,5 @@ void call_values::put(boxed_value value) {
   if (same == nullptr && first_[1]) return rest_.push_back(std::move(value));
   const_cast<boxed_value&>(same != nullptr ? *same : first_[empty() ? 0 : 1]) = std::move(value);
 }
-
-attempt_terms::attempt_terms(std::shared_ptr<const void> kept, any_value previous, std::size_t keys)
-    : recorder_(detail::make_recycled<detail::terms_recorder>(std::move(kept), previous,
-                                                              std::max<std::size_t>(keys, 1))) {}
 
 }  // namespace holdfast

@@ -31,7 +31,7 @@ class passage : public detail::recycled, detail::pinned {
   context& outer() const noexcept { return outer_; }
 
   /// The one that the policies inside it run in: the child, if there is one.
-  context& inside() noexcept { return child_ ? *child_ : outer_; }
+  context& inside() noexcept { return child_ != nullptr ? *child_ : outer_; }
 
   /// Makes that child, once.
   HOLDFAST_HOT context& make_child() { return child_with({}); }
@@ -68,28 +68,29 @@ class passage : public detail::recycled, detail::pinned {
 
   /// For a call that has to wait after all: its result is that of `rest`, which may use `next()`.
   /// After `enter` has called this, nothing else goes on, and `leave` is not called.
+  void finish_with(any_step rest) noexcept;
   template <class T>
   void finish_with(task<result<T>> rest) noexcept {
     walk_.work.hold(std::move(rest));
   }
 
-  any_next next() const noexcept { return next_; }
+  const any_next& next() const noexcept { return next_; }
 
  private:
   friend detail::walk;
-
-  struct in_place_deleter {
-    void operator()(context* child) const noexcept { child->~context(); }
-  };
 
   passage(detail::walk_state& walk, const detail::stage& stage, void* policy, any_next next,
           context& outer, passage* around) noexcept
       : walk_(walk), stage_(stage), policy_(policy), next_(next), outer_(outer), around_(around) {}
 
+  HOLDFAST_HOT ~passage() {
+    if (kept_) kept_ = {};  // First, as it may point to the child.
+    if (child_ != nullptr) child_->~context();
+  }
+
   HOLDFAST_HOT context& child_with(const time_limit& limit) {
-    if (child_) detail::refuse("the number of a passage's children", "one", "more");
-    child_.reset(::new (child_room_.data())
-                     context(detail::inner::child_at(outer_, limit, walk_.now)));
+    if (child_ != nullptr) detail::refuse("the number of a passage's children", "one", "more");
+    child_ = ::new (child_room_.data()) context(detail::inner::child_at(outer_, limit, walk_.now));
     return *child_;
   }
 
@@ -102,8 +103,8 @@ class passage : public detail::recycled, detail::pinned {
   bool is_to_leave_ = false;
   bool has_limit_ = false;
   alignas(context) std::array<std::byte, sizeof(context)> child_room_;
-  std::unique_ptr<context, in_place_deleter> child_;
-  boxed_value kept_;  // Last, as it may point to the child.
+  context* child_ = nullptr;
+  boxed_value kept_;
 };
 
 }  // namespace holdfast

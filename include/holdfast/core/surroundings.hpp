@@ -1,9 +1,9 @@
 // What a policy can set up around all that runs in a child context.
 #pragma once
 
+#include <holdfast/call_info.hpp>
 #include <holdfast/core/boxed_value.hpp>
 #include <holdfast/core/context.hpp>
-#include <holdfast/core/terms_recorder.hpp>
 
 namespace holdfast {
 
@@ -79,6 +79,18 @@ class kept_for_work final : detail::work_keeper {
   mutable std::shared_ptr<void> made_;
 };
 
+namespace detail {
+struct terms_by_key;
+}
+
+/// What one attempt has said: for all the keys that it loads, and for single ones.
+struct stated_terms {
+  /// What it said of `key` alone comes first.
+  value_terms of(std::string_view key) const;
+
+  std::shared_ptr<const detail::terms_by_key> said{};
+};
+
 /// A local variable of a policy: it hears what attempts say through `call_info::keep_for` and
 /// `tag`, and answers `call_info::previous`.
 class attempt_terms : detail::pinned {
@@ -97,11 +109,13 @@ class attempt_terms : detail::pinned {
   /// Once: what the attempt said that gave `outcome`.
   template <class T>
   stated_terms take(const result<T>& outcome) const {
-    return recorder_->take(outcome);
+    return take_of(detail::history_of(outcome).giver);
   }
 
  private:
   attempt_terms(std::shared_ptr<const void> kept, any_value previous, std::size_t keys);
+
+  stated_terms take_of(std::uint16_t giver) const;
 
   static any_value view_of(const boxed_value& value) noexcept { return value.view(); }
   static any_value view_of(const auto& value) noexcept { return any_value::of(value); }

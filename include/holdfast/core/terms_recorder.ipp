@@ -4,8 +4,46 @@
 
 namespace holdfast {
 
+void call_info::keep_for(time_span ttl) const {
+  if (terms_ != nullptr) terms_->keep_for(attempt_, {}, ttl);
+}
+
+void call_info::keep_at_most(time_span ttl) const {
+  if (terms_ != nullptr) terms_->keep_at_most(attempt_, ttl);
+}
+
+void call_info::keep_as_previous() const {
+  if (terms_ != nullptr) terms_->keep_as_previous(attempt_);
+}
+
+void call_info::tag(std::string_view name) const {
+  terms_ != nullptr ? terms_->tag(attempt_, {}, name) : require_tag(name);
+}
+
+void call_info::keep_for(std::string_view key, time_span ttl) const {
+  require_key(key);
+  if (terms_ != nullptr) terms_->keep_for(attempt_, key, ttl);
+}
+
+void call_info::tag(std::string_view key, std::string_view name) const {
+  require_key(key);
+  terms_ != nullptr ? terms_->tag(attempt_, key, name) : require_tag(name);
+}
+
+any_value call_info::previous_value() const noexcept {
+  return terms_ != nullptr ? terms_->previous : any_value();
+}
+
+attempt_terms::attempt_terms(std::shared_ptr<const void> kept, any_value previous, std::size_t keys)
+    : recorder_(detail::make_recycled<detail::terms_recorder>(std::move(kept), previous,
+                                                              std::max<std::size_t>(keys, 1))) {}
+
+stated_terms attempt_terms::take_of(std::uint16_t giver) const { return recorder_->take(giver); }
+
 value_terms stated_terms::of(std::string_view key) const {
-  const auto own = by_key.empty() ? by_key.end() : by_key.find(std::string(key));
+  if (!said) return {};
+  const auto& [for_all, by_key] = *said;
+  const auto own = by_key.find(std::string(key));
   if (own == by_key.end()) return for_all;
   value_terms both{own->second.ttl ? own->second.ttl : for_all.ttl,
                    {},
@@ -68,25 +106,18 @@ void terms_recorder::adopt(value_terms terms) {
 }
 
 value_terms& terms_recorder::those_of(int attempt, std::string_view key) {
-  stated_terms& said = those_of(attempt);
+  terms_by_key& said = those_of(attempt);
   return key.empty() ? said.for_all : said.by_key[std::string(key)];
 }
 
-stated_terms& terms_recorder::those_of(int attempt) {
+terms_by_key& terms_recorder::those_of(int attempt) {
   const auto number = static_cast<std::uint16_t>(attempt);
   is_written_ = true;
   for (auto each = by_attempt_.rbegin(); each != by_attempt_.rend(); ++each) {
     if (each->first == number) return each->second;
   }
-  return by_attempt_.emplace_back(number, stated_terms()).second;
+  return by_attempt_.emplace_back(number, terms_by_key()).second;
 }
-
-stated_terms terms_recorder::take_those_of(int attempt) {
-  const std::lock_guard lock(mutex_);
-  return std::exchange(those_of(attempt), {});
-}
-
-terms_recorder::~terms_recorder() = default;
 
 terms_recorder::terms_recorder(std::shared_ptr<const void> kept, any_value value,
                                std::size_t keys) noexcept

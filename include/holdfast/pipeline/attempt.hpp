@@ -1,6 +1,7 @@
 // The innermost step: one call of the operation, where the lifetime rule says that it runs.
 #pragma once
 
+#include <holdfast/core/terms_recorder.hpp>
 #include <holdfast/pipeline/walk.hpp>
 #include <holdfast/runtime/awaitable_work.hpp>
 #include <holdfast/runtime/hosted_work.hpp>

@@ -133,23 +133,21 @@ class hosted_call : public recycled, pinned {
     };
   }
 
-  any_result& outcome() noexcept { return call_ ? call_->finish() : outcome_; }
+  any_result& outcome() noexcept;
 
  private:
   /// What the host has of it. The call's contexts go with this, and so before that host.
   struct lent_call {
-    struct ender {
-      void operator()(hosted_call* of) const noexcept { of->end(); }
-    };
-
     explicit lent_call(hosted_call& of) noexcept : self(&of) {}
-    bool start(context& root, callback on_end) const noexcept { return self->start(root, on_end); }
-    static std::tuple<> arguments(lent_call ended) noexcept {
-      ended.self->outcome_ = std::move(ended.self->outcome());
-      return {};
+    lent_call(lent_call&& other) noexcept : self(std::exchange(other.self, nullptr)) {}
+    ~lent_call() {
+      if (self != nullptr) self->end();
     }
 
-    std::unique_ptr<hosted_call, ender> self;
+    bool start(context& root, callback on_end) const noexcept { return self->start(root, on_end); }
+    static std::tuple<> arguments(lent_call ended) noexcept;
+
+    hosted_call* self;
   };
 
   friend async_host;
@@ -181,16 +179,16 @@ task<result<T>> lazy_call(Request request, const call_plan<T>& plan) {
 }
 
 /// Unless it has to wait, it mostly makes no trip through the loop, and a hit needs no host either.
-template <class T>
-asio::awaitable<result<T>> awaited_call(std::unique_ptr<kept_request> request,
-                                        const call_plan<T>& plan, std::stop_token stop) {
+template <class T, class Request, class Call = hosted_call>
+asio::awaitable<result<T>> awaited_call(Request request, const call_plan<T>& plan,
+                                        std::stop_token stop) {
   std::optional<result<T>> known =
       known_at_once(*request->way.owner, plan, request->key, stop, request->options);
   if (known && in_place_budget::spend()) co_return std::move(*known);
   const asio::cancellation_state state = co_await asio::this_coro::cancellation_state;
   asio::any_io_executor executor = co_await asio::this_coro::executor;
-  const std::unique_ptr<hosted_call> running(  // NOLINT(modernize-make-unique)
-      new hosted_call(*request, known.has_value(), std::move(executor), stop, state.slot()));
+  const auto running =
+      std::make_unique<Call>(*request, known.has_value(), std::move(executor), stop, state.slot());
   if (!running->run_here()) {
     // The call is under way, so it must be awaited even if it has just cancelled its own caller.
     const bool throws = co_await asio::this_coro::throw_if_cancelled();

@@ -89,6 +89,13 @@ void hosted_call::go_on_as(hosted_ptr work) {
   has_begun_ ? host->take_over(std::move(work), has_ended_) : host->launch(std::move(work));
 }
 
+any_result& hosted_call::outcome() noexcept { return call_ ? call_->finish() : outcome_; }
+
+std::tuple<> hosted_call::lent_call::arguments(lent_call ended) noexcept {
+  ended.self->outcome_ = std::move(ended.self->outcome());
+  return {};
+}
+
 void hosted_call::end() noexcept { call_.reset(); }
 
 }  // namespace holdfast::detail

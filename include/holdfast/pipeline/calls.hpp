@@ -185,13 +185,13 @@ class calls {
                     passing_mistake<Op, is_awaited>, temporary_mistake<Options, is_awaited>...>>;
 
   template <class Op, class... Options>
-  std::unique_ptr<kept_request> keep(std::string_view key, Op&& op, Options&&... options) const {
+  auto keep(std::string_view key, Op&& op, Options&&... options) const {
     using kept = std::decay_t<Op>;
     target_.template check<kept>(key);
     (require_stoppable<kept>(options.within != forever), ...);
-    return std::unique_ptr<kept_request>(new kept_request(  // NOLINT(modernize-make-unique)
+    return std::make_unique<kept_request>(
         target_.policies, target_.template plan<value_of_t<kept>>(), key,
-        std::type_identity<kept>(), std::forward<Op>(op), std::forward<Options>(options)...));
+        std::type_identity<kept>(), std::forward<Op>(op), std::forward<Options>(options)...);
   }
 
   template <bool is_keyed, bool is_awaited, class Op, class... Options>

@@ -5,14 +5,24 @@
 #include <holdfast/policy.hpp>
 
 #include <boost/describe/members.hpp>
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/mp11/algorithm.hpp>
 
 namespace holdfast::detail {
 
 template <class Store, class... Args>
 struct policy_arguments {
   const std::shared_ptr<Store>& store;
-  std::tuple<const Args&...> given;
+  hana::basic_tuple<const Args*...> given;
+
+  template <among<Args...> Wanted>
+  const Wanted& get() const noexcept {
+    return *hana::at_c<boost::mp11::mp_find<boost::mp11::mp_list<Args...>, Wanted>::value>(given);
+  }
 };
+
+template <class... Args>
+using single_owners = hana::basic_tuple<single_owner<Args>...>;
 
 /// A copy of a policy may be given in place of its options: that is how pipelines share one.
 template <class Policy, class... Args>
@@ -53,7 +63,7 @@ struct options_record<Policy> {
   template <class Store, class... Args>
   explicit options_record(const policy_arguments<Store, Args...>& from) {
     if constexpr (among<options, Args...>) {
-      recorded = std::get<const options&>(from.given);
+      recorded = from.template get<options>();
     } else if constexpr (!is_given_whole<Policy, Args...>) {
       recorded.emplace();
     }
@@ -73,11 +83,11 @@ struct policy_holder : options_record<Policy> {
   static Policy make(const policy_arguments<Store, Args...>& from) {
     constexpr bool is_given = (is_options_of<Args, Policy> || ...);
     if constexpr (is_given_whole<Policy, Args...>) {
-      return std::get<const Policy&>(from.given);
+      return from.template get<Policy>();
     } else if constexpr (is_given && has_store<Policy>) {
-      return Policy(std::get<const typename Policy::options&>(from.given), from.store);
+      return Policy(from.template get<typename Policy::options>(), from.store);
     } else if constexpr (is_given) {
-      return Policy(std::get<const typename Policy::options&>(from.given));
+      return Policy(from.template get<typename Policy::options>());
     } else if constexpr (has_store<Policy>) {
       return Policy(from.store);
     } else {
@@ -93,7 +103,8 @@ struct policy_holder : options_record<Policy> {
     if constexpr (requires { Policy::check_options(given); }) {
       Policy::check_options(given);
     } else {
-      [[maybe_unused]] const Policy trial = make(policy_arguments<Store, Options>{store, {given}});
+      [[maybe_unused]] const Policy trial =
+          make(policy_arguments<Store, Options>{store, hana::make_basic_tuple(&given)});
     }
   }
 
@@ -140,7 +151,8 @@ held_policy hold_policy(void* policy, void* holder, void (*destroy)(void*));
 template <class Policy, class Store, class... Args>
 HOLDFAST_COLD held_policy make_policy(const std::shared_ptr<Store>& store, const environment& env,
                                       const Args&... args) {
-  auto* const made = new policy_holder<Policy>(policy_arguments<Store, Args...>{store, {args...}});
+  auto* const made = new policy_holder<Policy>(
+      policy_arguments<Store, Args...>{store, hana::make_basic_tuple(std::addressof(args)...)});
   held_policy held =
       hold_policy(static_cast<void*>(std::addressof(made->policy)), made,
                   [](void* holder) { delete static_cast<policy_holder<Policy>*>(holder); });

@@ -11,7 +11,12 @@ namespace detail {
 /// The passage keeps `Next`, so that a coroutine may take it by reference as safely as by value.
 template <class Policy, class Next>
 void start_coroutine(void* policy, passage& call) {
-  call.finish_with((*static_cast<Policy*>(policy))(call.outer(), call.keep<Next>(call.next())));
+  auto& self = *static_cast<Policy*>(policy);
+  if constexpr (std::same_as<Next, any_next>) {
+    call.finish_with(self(call.outer(), call.next()));
+  } else {
+    call.finish_with(self(call.outer(), call.keep<Next>(call.next())));
+  }
 }
 
 template <class Policy, class Next>

@@ -9,6 +9,8 @@ any_step any_next::operator()(context& ctx) const {
   return detail::run_in(ctx, detail::walk_on<boxed_value>(*this));
 }
 
+void passage::finish_with(any_step rest) noexcept { walk_.work.hold(std::move(rest)); }
+
 namespace detail {
 
 void result_slot::set_error(const failure& error) noexcept { outcome.set_error(error); }

@@ -4,15 +4,6 @@
 
 namespace holdfast::detail {
 
-/// A token that comes at the deadline is of no use.
-inline time_span patience_of(const context& ctx, time_span max_wait,
-                             time_span margin = {}) noexcept {
-  const time_span left = ctx.remaining();
-  const time_span useful =
-      left - std::min<time_span>(margin, left / 2) - std::chrono::nanoseconds(1);
-  return std::clamp(useful, {}, max_wait);
-}
-
 /// Nothing if the fleet fails.
 inline task<std::optional<token_grant>> ask_fleet(context& ctx, const rate_limit_options& given,
                                                   std::string_view partition, time_span max_wait) {

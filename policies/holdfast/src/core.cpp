@@ -6,7 +6,6 @@
 #include <holdfast/core/generation.ipp>
 #include <holdfast/core/live.ipp>
 #include <holdfast/core/retry_options.ipp>
-#include <holdfast/core/run_table.ipp>
 #include <holdfast/core/shared_run.ipp>
 #include <holdfast/core/sleep.ipp>
 #include <holdfast/core/stop_scope.ipp>
@@ -14,6 +13,7 @@
 #include <holdfast/core/timer_queue.ipp>
 #include <holdfast/errc.ipp>
 #include <holdfast/failure.ipp>
+#include <holdfast/failure_kind.ipp>
 #include <holdfast/random_source.ipp>
 #include <holdfast/retry_budget.ipp>
 #include <holdfast/store.ipp>

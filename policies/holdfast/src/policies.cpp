@@ -1,22 +1,15 @@
 // The built-in policies.
 #include <holdfast/adaptive_limit.ipp>
-#include <holdfast/adaptive_limit/limit_gate.ipp>
-#include <holdfast/adaptive_limit/limit_search.ipp>
-#include <holdfast/adaptive_limit/limit_tuner.ipp>
 #include <holdfast/balance.ipp>
-#include <holdfast/balance/replica_set.ipp>
 #include <holdfast/bulkhead.ipp>
 #include <holdfast/cache.ipp>
 #include <holdfast/chaos.ipp>
 #include <holdfast/circuit_breaker.ipp>
-#include <holdfast/circuit_breaker/circuit.ipp>
-#include <holdfast/circuit_breaker/circuit_board.ipp>
 #include <holdfast/dedupe.ipp>
 #include <holdfast/hedge.ipp>
 #include <holdfast/observe.ipp>
 #include <holdfast/prometheus_metrics.ipp>
 #include <holdfast/rate_limit.ipp>
-#include <holdfast/rate_limit/token_line.ipp>
 #include <holdfast/rate_limit/token_source.ipp>
 #include <holdfast/retry.ipp>
 #include <holdfast/timeout.ipp>

@@ -8,13 +8,11 @@
 #include <holdfast/runtime/blocking_host.ipp>
 #include <holdfast/runtime/elastic_pool.ipp>
 #include <holdfast/runtime/executor_facts.ipp>
-#include <holdfast/runtime/hosted_work.ipp>
 #include <holdfast/runtime/joinable_loop.ipp>
 #include <holdfast/runtime/loop_state.ipp>
 #include <holdfast/runtime/loops.ipp>
 #include <holdfast/runtime/remote_work.ipp>
 #include <holdfast/runtime/side_loop.ipp>
-#include <holdfast/runtime/timer_service.ipp>
 #include <holdfast/runtime/worker_work.ipp>
 #include <holdfast/testing/virtual_time.ipp>
 #include <holdfast/workers.ipp>

@@ -6,6 +6,7 @@
 
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include <algorithm>
 #include <mutex>
 
 namespace holdfast::detail {
@@ -37,11 +38,33 @@ class alignas(64) memory_shard : pinned {
   std::size_t size() const noexcept { return table_.size(); }
 
   /// Its key must be absent.
-  void insert(const memory_entry_ptr& entry);
+  void insert(const memory_entry_ptr& entry) {
+    const bool rehashes = table_.size() >= table_.max_load();
+    const memory_entry* const next =
+        rehashes && !is_between_passes() ? cursor_->entry.get() : nullptr;
+    table_.insert(slot{entry});
+    note_expiry(entry->expires);
+    if (!rehashes) return;
+    // The pass goes on, since frequent rehashes would starve one that began again. It may now miss
+    // entries, so it cannot raise the bound.
+    cursor_ = next != nullptr ? table_.find(hashed_key(next->key())) : table_.end();
+    earliest_of_pass_ = earliest_;
+  }
 
   // These give the entry that had the key, which must be present.
-  memory_entry_ptr replace(const hashed_key& key, memory_entry_ptr entry) noexcept;
-  memory_entry_ptr remove(const hashed_key& key) noexcept;
+
+  memory_entry_ptr replace(const hashed_key& key, memory_entry_ptr entry) noexcept {
+    note_expiry(entry->expires);
+    return std::exchange(table_.find(key)->entry, std::move(entry));
+  }
+
+  memory_entry_ptr remove(const hashed_key& key) noexcept {
+    const table::const_iterator found = table_.find(key);
+    if (found == cursor_) advance();
+    memory_entry_ptr entry = std::move(found->entry);
+    table_.erase(found);
+    return entry;
+  }
 
   /// `visit` may remove the entry that it is given.
   template <std::invocable<memory_entry&> Visit>
@@ -49,18 +72,39 @@ class alignas(64) memory_shard : pinned {
     for (auto each = table_.begin(); each != table_.end();) visit(*(each++)->entry);
   }
 
-  void set_expiry(memory_entry& entry, time_point expires) noexcept;
+  void set_expiry(memory_entry& entry, time_point expires) noexcept {
+    entry.expires = expires;
+    note_expiry(expires);
+  }
 
   bool may_have_expired(time_point now) const noexcept { return earliest_ <= now; }
 
   /// One step of the search. Gives the entry there if it has expired, for the caller to remove.
-  memory_entry* search(time_point now) noexcept;
+  memory_entry* search(time_point now) noexcept {
+    if (is_between_passes()) {
+      cursor_ = table_.begin();
+      earliest_of_pass_ = time_point::max();
+    }
+    if (table_.empty()) {
+      earliest_ = time_point::max();
+      return nullptr;
+    }
+    memory_entry& entry = *cursor_->entry;
+    const bool has_expired = entry.expires <= now;
+    if (!has_expired) note_expiry(entry.expires);
+    advance();
+    return has_expired ? &entry : nullptr;
+  }
 
   /// The search has reached the end of the table, and its next step starts again.
   bool is_between_passes() const noexcept { return cursor_ == table_.end(); }
 
   /// Gives back the memory of a table that is nearly empty. Only between passes.
-  void shrink();
+  void shrink() {
+    if (table_.bucket_count() / 8 <= std::max<std::size_t>(table_.size(), 8)) return;
+    table_.rehash(0);
+    cursor_ = table_.end();
+  }
 
   std::mutex mutex;
   // What a hit writes begins on the mutex's cache line, which the reader has taken anyway.
@@ -94,8 +138,14 @@ class alignas(64) memory_shard : pinned {
   // Flat, so that a hit follows one pointer and not three.
   using table = boost::unordered_flat_set<slot, hash_of, same_key>;
 
-  void note_expiry(time_point expires) noexcept;
-  void advance() noexcept;
+  void note_expiry(time_point expires) noexcept {
+    earliest_ = std::min(earliest_, expires);
+    earliest_of_pass_ = std::min(earliest_of_pass_, expires);
+  }
+
+  void advance() noexcept {
+    if (++cursor_ == table_.end()) earliest_ = earliest_of_pass_;
+  }
 
   alignas(64) table table_;
   table::const_iterator cursor_ = table_.end();

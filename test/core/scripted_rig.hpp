@@ -22,7 +22,7 @@ struct scripted_policy {
   options body;
 };
 
-struct kit_rig : rig {
+struct scripted_rig : rig {
   using scripted = pipeline<total_timeout, scripted_policy, timeout>;
 
   scripted with_policy(const scripted_policy::options& body, time_span total = forever,

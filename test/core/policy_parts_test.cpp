@@ -1,5 +1,5 @@
 // What a policy of a user's is written with: shielded steps, shared_run, kept_for_work, partitions.
-#include "kit_rig.hpp"
+#include "scripted_rig.hpp"
 
 namespace {
 
@@ -28,7 +28,7 @@ struct tally {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(policy_parts, kit_rig)
+BOOST_FIXTURE_TEST_SUITE(policy_parts, scripted_rig)
 
 BOOST_AUTO_TEST_CASE(a_shielded_step_is_out_of_reach_of_stops_and_outer_deadlines) {
   std::vector<std::string> inside;
@@ -120,7 +120,7 @@ BOOST_AUTO_TEST_CASE(what_is_kept_for_work_is_made_once_and_lives_until_all_of_i
   BOOST_TEST((finish(start(api, "k", taking(1ms, 1))).value() == 1 && made == 0));
 
   caller& left = callers.emplace_back();
-  api.async_run("k", owned([](kit_rig* self) { return shielded(self->busy(100ms)); }, this),
+  api.async_run("k", owned([](scripted_rig* self) { return shielded(self->busy(100ms)); }, this),
                 into(left));
   clock.advance(105ms);
   BOOST_TEST((left.failed_with(errc::timeout) && made == 1 && !kept.expired()));
