@@ -5,6 +5,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <random>
+
 #include "support/redis_deployments.hpp"
 #include "support/redis_fleet.hpp"
 

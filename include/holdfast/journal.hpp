@@ -8,6 +8,7 @@
 
 #include <boost/crc.hpp>
 
+#include <algorithm>
 #include <map>
 #include <vector>
 

@@ -2,6 +2,7 @@
 
 #include <holdfast/balance/replica_set.hpp>
 
+#include <algorithm>
 #include <set>
 
 namespace holdfast {

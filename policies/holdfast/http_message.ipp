@@ -4,6 +4,8 @@
 #include <holdfast/http/cache_rules.hpp>
 #include <holdfast/http_message.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http {
 
 headers::const_iterator headers::find(std::string_view name) const noexcept {

@@ -7,6 +7,7 @@
 
 #include <boost/locale/encoding_utf.hpp>
 
+#include <algorithm>
 #include <map>
 #include <set>
 

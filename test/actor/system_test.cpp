@@ -1,3 +1,5 @@
+#include <random>
+
 #include "actor_rig.hpp"
 #include "support/forked.hpp"
 

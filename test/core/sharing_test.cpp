@@ -1,3 +1,5 @@
+#include <random>
+
 #include "support/real.hpp"
 
 namespace {

@@ -63,19 +63,21 @@ struct breaks_on_move {
 
 struct retry_within_a_second {
   template <class Next>
-  step<Next> operator()(context& ctx, Next next) const {
-    struct attempts {
-      using value_type = value_t<Next>;
-      step<Next> operator()(context& inside) const { return run_policy(*again, inside, rest); }
+  struct attempts {
+    using value_type = value_t<Next>;
+    step<Next> operator()(context& inside) const { return run_policy(*again, inside, rest); }
 
-      const retry<constant_backoff, no_jitter>* again;
-      Next rest;
-    };
-    return run_policy(limit, ctx, attempts{&again, next});
+    const steady_retry* again;
+    Next rest;
+  };
+
+  template <class Next>
+  step<Next> operator()(context& ctx, Next next) const {
+    return run_policy(limit, ctx, attempts<Next>{&again, next});
   }
 
   total_timeout limit{{.after = 1s}};
-  retry<constant_backoff, no_jitter> again{{.attempts = 100, .delay = 300ms}};
+  steady_retry again{{.attempts = 100, .delay = 300ms}};
 };
 
 struct forgotten_keys final : store_notes {

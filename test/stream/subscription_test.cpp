@@ -1,5 +1,7 @@
 #include <holdfast/subscription.hpp>
 
+#include <random>
+
 #include "support/rig.hpp"
 
 namespace {

@@ -2,6 +2,8 @@
 
 #include <holdfast/core/terms_recorder.hpp>
 
+#include <algorithm>
+
 namespace holdfast {
 
 void call_info::keep_for(time_span ttl) const {

@@ -13,6 +13,7 @@
 #include <holdfast/sync/nested_wait.hpp>
 #include <holdfast/sync/task_condition.hpp>
 
+#include <algorithm>
 #include <span>
 
 namespace holdfast::detail {

@@ -2,6 +2,8 @@
 
 #include <holdfast/sync/nested_wait.hpp>
 
+#include <algorithm>
+
 namespace holdfast::detail {
 
 bool nested_wait::begin(resource_hold* inside, resource& wanted, callback hurry) {

@@ -6,6 +6,7 @@
 
 #include <holdfast/balance/lottery.hpp>
 
+#include <algorithm>
 #include <list>
 #include <mutex>
 #include <unordered_map>

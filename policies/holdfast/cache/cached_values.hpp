@@ -7,6 +7,8 @@
 #include <holdfast/cache/negative_cache.hpp>
 #include <holdfast/cache/tag_index.hpp>
 
+#include <algorithm>
+
 namespace holdfast::detail {
 
 struct cache_notes final : store_notes {

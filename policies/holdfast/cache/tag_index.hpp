@@ -7,6 +7,7 @@
 
 #include <holdfast/store.hpp>
 
+#include <algorithm>
 #include <mutex>
 #include <span>
 #include <unordered_map>

@@ -3,6 +3,8 @@
 
 #include <holdfast/circuit_breaker/circuit.hpp>
 
+#include <algorithm>
+
 namespace holdfast::detail {
 
 /// Throws for a bad option.

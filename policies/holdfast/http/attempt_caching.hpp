@@ -3,6 +3,8 @@
 
 #include <holdfast/http/exchange.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 class attempt_caching {

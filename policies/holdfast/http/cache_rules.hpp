@@ -4,6 +4,8 @@
 #include <holdfast/http/request_rules.hpp>
 #include <holdfast/http/times.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 /// The directives of `Cache-Control`. Of several ages the least counts, and one that is no number

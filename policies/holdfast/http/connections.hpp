@@ -7,6 +7,7 @@
 #include <holdfast/http/sockets.hpp>
 #include <holdfast/time_span.hpp>
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <unordered_map>

@@ -3,6 +3,7 @@
 
 #include <holdfast/http/errors.hpp>
 
+#include <algorithm>
 #include <zlib.h>
 
 namespace holdfast::http::detail {

@@ -5,6 +5,8 @@
 #include <holdfast/http/keys.hpp>
 #include <holdfast/http/network.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 /// When this client last changed each URL, for a pipeline that has no tags to remember that with.

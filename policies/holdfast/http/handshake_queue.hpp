@@ -7,6 +7,7 @@
 
 #include <holdfast/http/transfer.hpp>
 
+#include <algorithm>
 #include <deque>
 
 namespace holdfast::http::detail {

@@ -4,6 +4,8 @@
 #include <holdfast/http/request_rules.hpp>
 #include <holdfast/http/url.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 struct hop {

@@ -5,6 +5,8 @@
 #include <holdfast/http/errors.hpp>
 #include <holdfast/http_client.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 /// It keeps no answers apart, unless the server says so with `Vary`.

@@ -10,6 +10,8 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 /// `Driver` guards it with a lock, which its `when_open` takes, and hears of a socket through

@@ -3,6 +3,8 @@
 
 #include <holdfast/http/handshake_queue.hpp>
 
+#include <algorithm>
+
 namespace holdfast::http::detail {
 
 /// Its user guards it with a lock.

@@ -5,6 +5,7 @@
 #include <holdfast/http/libcurl.hpp>
 #include <holdfast/result.hpp>
 
+#include <algorithm>
 #include <span>
 
 namespace holdfast::http::detail {

@@ -5,6 +5,7 @@
 #include <holdfast/pipeline/chain.hpp>
 #include <holdfast/settings/setting.hpp>
 
+#include <algorithm>
 #include <span>
 
 namespace holdfast::detail {

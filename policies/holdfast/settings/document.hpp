@@ -3,6 +3,7 @@
 
 #include <holdfast/settings.hpp>
 
+#include <algorithm>
 #include <toml++/toml.h>
 
 namespace holdfast::detail {

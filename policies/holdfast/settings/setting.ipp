@@ -3,6 +3,7 @@
 #include <holdfast/settings/document.hpp>
 #include <holdfast/settings/duration.hpp>
 
+#include <algorithm>
 #include <numeric>
 
 namespace holdfast::detail {

@@ -3,6 +3,7 @@
 
 #include <holdfast/journal.hpp>
 
+#include <algorithm>
 #include <map>
 
 namespace holdfast::detail {

@@ -4,6 +4,7 @@
 #include <holdfast/redis/names.hpp>
 #include <holdfast/redis/request.hpp>
 
+#include <algorithm>
 #include <set>
 
 namespace holdfast::redis_detail {

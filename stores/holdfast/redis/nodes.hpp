@@ -6,6 +6,8 @@
 #include <holdfast/redis/layout.hpp>
 #include <holdfast/redis/link.hpp>
 
+#include <algorithm>
+
 namespace holdfast::redis_detail {
 
 class redis_nodes : boost::noncopyable {

@@ -9,6 +9,8 @@
 
 #include <holdfast/redis/nodes.hpp>
 
+#include <algorithm>
+
 namespace holdfast::redis_detail {
 
 class redis_restart_check : boost::noncopyable {

@@ -7,6 +7,8 @@
 #include <holdfast/redis/sentinel_discovery.hpp>
 #include <holdfast/redis/watch.hpp>
 
+#include <algorithm>
+
 namespace holdfast::redis_detail {
 
 class redis_router final : public std::enable_shared_from_this<redis_router>,

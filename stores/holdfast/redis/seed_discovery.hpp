@@ -3,6 +3,8 @@
 
 #include <holdfast/redis/nodes.hpp>
 
+#include <algorithm>
+
 namespace holdfast::redis_detail {
 
 class seed_discovery final : public redis_discovery {

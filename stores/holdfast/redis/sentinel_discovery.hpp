@@ -4,6 +4,8 @@
 
 #include <holdfast/redis/nodes.hpp>
 
+#include <algorithm>
+
 namespace holdfast::redis_detail {
 
 class sentinel_discovery final : public redis_discovery, redis_link::owner {

@@ -7,6 +7,8 @@
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 
+#include <algorithm>
+
 #ifdef HOLDFAST_REDIS_TLS
 #include <boost/asio/ip/address.hpp>
 #include <boost/asio/ssl/context.hpp>

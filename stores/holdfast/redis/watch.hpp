@@ -8,6 +8,8 @@
 #include <holdfast/redis/nodes.hpp>
 #include <holdfast/shared_store.hpp>
 
+#include <algorithm>
+
 namespace holdfast::redis_detail {
 
 /// For the Redis thread alone, but for `tell` and `mute`.

@@ -3,6 +3,8 @@
 
 #include <holdfast/sql/timers.ipp>
 
+#include <algorithm>
+
 namespace holdfast {
 namespace detail {
 

@@ -3,6 +3,8 @@
 
 #include <holdfast/sql/session.hpp>
 
+#include <algorithm>
+
 namespace holdfast {
 namespace detail {
 

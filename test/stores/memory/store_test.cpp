@@ -1,6 +1,7 @@
 #include <holdfast/testing/store_contract.hpp>
 
 #include <list>
+#include <random>
 
 #include "../docs/examples/custom_stores.hpp"
 #include "support/rig.hpp"

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "redis_rig.hpp"
 
 BOOST_FIXTURE_TEST_SUITE(redis_outages, redis_rig)

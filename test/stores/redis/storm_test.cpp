@@ -1,6 +1,8 @@
 // Steady calls and invalidations, while servers are killed, frozen, demoted and resharded.
 #include <holdfast/redis_rate_limit.hpp>
 
+#include <random>
+
 #include "redis_rig.hpp"
 #include "support/redis_deployments.hpp"
 

@@ -3,6 +3,7 @@
 #include <boost/describe.hpp>
 
 #include <map>
+#include <random>
 #include <set>
 
 #include "redis_rig.hpp"
