@@ -22,8 +22,8 @@ function(holdfast_add_library name file)
   list(TRANSFORM sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/policies/holdfast/src/\\0.cpp")
   add_library(holdfast_${name} ${sources})
   target_link_libraries(holdfast_${name} PUBLIC ${ARGN})
-  target_compile_options(holdfast_${name} PRIVATE
-    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+  target_compile_options(holdfast_${name} PRIVATE # meson.build gives the reasons.
+    "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-fno-tree-slp-vectorize>")
   # A program and its shared libraries must share one copy of the library's state.
   set_target_properties(holdfast_${name} PROPERTIES
     OUTPUT_NAME ${file} VERSION ${PROJECT_VERSION} DEFINE_SYMBOL ""

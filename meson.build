@@ -66,7 +66,12 @@ units_of = {
   'opentelemetry': [],
 }
 standard = get_option('cpp_std').contains('++2') ? [] : ['cpp_std=c++20']
-inlining = meson.get_compiler('cpp').get_supported_arguments('-fno-semantic-interposition')
+tuning = meson.get_compiler('cpp').get_id() != 'gcc' ? [] : [
+  # Lets GCC inline the library's own functions in position-independent code.
+  '-fno-semantic-interposition',
+  # GCC would copy pairs of pointers that were just stored one by one, which stalls the processor.
+  '-fno-tree-slp-vectorize',
+]
 optimised = ['optimization=2', 'b_ndebug=true']
 
 libraries = {}
@@ -88,7 +93,7 @@ foreach name, part : {'holdfast': {'needs': [boost_headers, threads], 'flags': [
     built = library(package, sources,
       include_directories: include_roots,
       implicit_include_directories: false,
-      cpp_args: part['flags'] + inlining,
+      cpp_args: part['flags'] + tuning,
       dependencies: uses,
       # Otherwise Abseil's headers call functions that a release build of it does not have.
       override_options: standard + (name == 'grpc' ? ['b_ndebug=true'] : []),
@@ -102,7 +107,7 @@ foreach name, part : {'holdfast': {'needs': [boost_headers, threads], 'flags': [
     if not meson.is_subproject()
       built_optimised = static_library(package + '-optimised', sources,
         include_directories: include_roots,
-        cpp_args: part['flags'] + inlining,
+        cpp_args: part['flags'] + tuning,
         dependencies: optimised_uses,
         override_options: optimised,
         build_by_default: false,

@@ -59,8 +59,8 @@ executable('beside_haproxy', 'beside_haproxy.cpp',
   build_by_default: false,
 )
 
-# report.py times the compile commands of the last two, and of the next.
-foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies']
+# report.py times the compile commands of the last three, and of the next.
+foreach name : ['replay_trace', 'compile/by_hand', 'compile/five_policies', 'compile/five_policies_blocking']
   executable(name.underscorify(), name + '.cpp',
     dependencies: optimised_deps['holdfast'],
     override_options: optimised,

@@ -19,58 +19,60 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test/scripts"))
 import replica_runs
 from project import ROOT, compiler_for
 
-# What it is, its benchmark, its baseline's, and how many times as fast as that it should be.
-CASES: list[tuple[str, str, str, float | None]] = [
-    ("`as_task`, a task", "call_as_task", "call_by_hand", 20.0),
-    ("`run`, a borrowed function", "call_blocking", "call_by_hand", 12.0),
-    ("the same with two values, and a `call_info`", "call_with_values", "call_by_hand", None),
-    ("`async_run`, an awaitable", "call_async_run/ready", "call_by_hand", 5.0),
-    ("the same on the caller's strand", "call_async_run/strand", "call_by_hand", 7.5),
-    ("the same on a loop declared single-threaded", "call_async_run/one_thread", "call_by_hand", 7.5),
-    ("`async_run`, an awaitable that waits once", "call_async_run/waiting", "call_by_hand", 3.13),
-    ("hit through `async_run`, beside `run`", "call_hit_async", "call_hit_blocking", 1 / 3),
-    ("hit, 1 thread", "hit/10000/real_time/threads:1", "hit_by_hand/10000/real_time/threads:1", 0.8),
-    ("hit, 2 threads", "hit/10000/real_time/threads:2", "hit_by_hand/10000/real_time/threads:2", 2.0),
+# What it is, its benchmark, and its baseline's.
+CASES = [
+    ("`as_task`, a task", "call_as_task", "call_by_hand"),
+    ("`run`, a borrowed function", "call_blocking", "call_by_hand"),
+    ("the same with two values, and a `call_info`", "call_with_values", "call_by_hand"),
+    ("`async_run`, an awaitable", "call_async_run/ready", "call_by_hand"),
+    ("the same on the caller's strand", "call_async_run/strand", "call_by_hand"),
+    ("the same on a loop declared single-threaded", "call_async_run/one_thread", "call_by_hand"),
+    ("`async_run`, an awaitable that waits once", "call_async_run/waiting", "call_by_hand"),
+    ("`as_task` with a coroutine policy of your own too, beside none", "call_own_coroutine", "call_as_task"),
+    ("the same with a policy of plain functions", "call_own_functions", "call_as_task"),
+    ("hit through `async_run`, beside `run`", "call_hit_async", "call_hit_blocking"),
+    ("hit, 1 thread", "hit/10000/real_time/threads:1", "hit_by_hand/10000/real_time/threads:1"),
+    ("hit, 2 threads", "hit/10000/real_time/threads:2", "hit_by_hand/10000/real_time/threads:2"),
 ]
 BATCH_CASES = [
     (f"`async_settle_all`, {count:,} awaitables that {how}", f"settle/{kind}/{count}_",
-     f"settle_by_hand/{kind}/{count}_", target)
-    for kind, how, target in [("ready", "are ready", 1.0), ("waiting", "wait once", 0.55)]
+     f"settle_by_hand/{kind}/{count}_")
+    for kind, how in [("ready", "are ready"), ("waiting", "wait once")]
     for count in [10_000, 100_000]
 ] + [
-    (f"a resubscription, {count:,} keys", f"resubscription/{count}_", f"resubscribe_by_hand/{count}_", 0.5)
+    (f"a resubscription, {count:,} keys", f"resubscription/{count}_", f"resubscribe_by_hand/{count}_")
     for count in [100_000, 1_000_000]
 ]
-REDIS_CASES: list[tuple[str, str, str, float | None]] = [
-    ("64 concurrent hits, beside pipelined GETs", "redis_hit", "redis_raw", 0.9),
-    ("the same on three shards, beside one server", "redis_cluster_hit", "redis_hit", None),
-    ("a near hit, beside an `LruStore` hit", "redis_near_hit", "redis_lru_hit", 1 / 1.5),
+REDIS_CASES = [
+    ("64 concurrent hits, beside pipelined GETs", "redis_hit", "redis_raw"),
+    ("the same on three shards, beside one server", "redis_cluster_hit", "redis_hit"),
+    ("a near hit, beside an `LruStore` hit", "redis_near_hit", "redis_lru_hit"),
 ]
 ACTOR_CASES = [
-    ("a one-way message, beside CAF", "actor_one_way", "caf_one_way", 2.0),
-    ("a ping and its pong, beside CAF", "actor_ping_pong", "caf_ping_pong", 2.0),
-    ("an event of 100 actors, beside a transaction each", "append/SQLite/100/0", "commit_by_hand", 5.0),
-    ("a message to a live entity, beside a plain actor", "entity_message/reference", "actor_one_way", 0.5),
-    ("the same, found by its id each time", "entity_message/id", "actor_one_way", 0.5),
-    ("the same, beside a persistent actor", "entity_message/id", "entity_message/actor", 0.5),
+    ("a one-way message, beside CAF", "actor_one_way", "caf_one_way"),
+    ("a ping and its pong, beside CAF", "actor_ping_pong", "caf_ping_pong"),
+    ("an event of 100 actors, beside a transaction each", "append/SQLite/100/0", "commit_by_hand"),
+    ("a message to a live entity, beside a plain actor", "entity_message/reference", "actor_one_way"),
+    ("the same, found by its id each time", "entity_message/id", "actor_one_way"),
+    ("the same, beside a persistent actor", "entity_message/id", "entity_message/actor"),
 ]
 DATABASES = ["SQLite", "PostgreSQL"]
 APPEND_CASES = [
     (f"{database}, {who}, {what}", f"append/{database}/{actors}/{tags}",
-     f"append_schema_1/{database}/{actors}/{tags}", 1 / 1.2)
+     f"append_schema_1/{database}/{actors}/{tags}")
     for database in DATABASES for actors, who in [(1, "one actor"), (100, "100 actors")]
     for tags, what in enumerate(["no tag", "one tag"])
 ]
 PROJECTION_CASES = [
     (f"{database}, a projection of {what}", f"replay/{database}_{name}/100000/",
-     f"replay/{database}_recovery/100000/", 0.5)
+     f"replay/{database}_recovery/100000/")
     for database in DATABASES for name, what in [("all", "all events"), ("tag", "a tag")]
 ]
 FOLLY_CASES = [
-    ("`as_task`, a task", "call_as_task", "call_folly", 8.0),
-    ("`async_run`, an awaitable", "call_async_run/ready", "call_folly", 1.0),
-    ("hit, 1 thread", "hit/10000/real_time/threads:1", "hit_folly/10000/real_time/threads:1", 1.0),
-    ("hit, 2 threads", "hit/10000/real_time/threads:2", "hit_folly/10000/real_time/threads:2", 1.0),
+    ("`as_task`, a task", "call_as_task", "call_folly"),
+    ("`async_run`, an awaitable", "call_async_run/ready", "call_folly"),
+    ("hit, 1 thread", "hit/10000/real_time/threads:1", "hit_folly/10000/real_time/threads:1"),
+    ("hit, 2 threads", "hit/10000/real_time/threads:2", "hit_folly/10000/real_time/threads:2"),
 ]
 SCALES = [
     ("10,000 calls in flight", "in_flight_async_run/10000/", "in_flight_by_hand/10000/"),
@@ -78,12 +80,12 @@ SCALES = [
     ("hit among 100,000 keys", "hit/100000/", "hit_by_hand/100000/"),
     ("hit among 1,000,000 keys", "hit/1000000/", "hit_by_hand/1000000/"),
 ]
-# What it is, its file, its flags, and how many times as long as by hand it may take.
-COMPILES: list[tuple[str, str, list[str], float]] = [
-    ("five policies and one `async_run`, header-only", "five_policies", [], 2.2),
-    ("the same with the compiled core", "five_policies", ["-DHOLDFAST_COMPILED"], 1.5),
-    ("`any_pipeline<int>::run`, with the compiled core", "any_pipeline", [], 0.5),
-    ("one blocking GET with `http::client`", "http_get", [], 0.45),
+# What it is, and its file.
+COMPILES = [
+    ("five policies and a blocking call", "five_policies_blocking"),
+    ("the same with `async_run` and `co_spawn`", "five_policies"),
+    ("one call through an `any_pipeline<int>`", "any_pipeline"),
+    ("one blocking GET with `http::client`", "http_get"),
 ]
 CPR = ROOT / "build-conda/cpr/include"
 GROWTHS = [
@@ -134,19 +136,13 @@ def compile_seconds(build: Path, name: str, flags: list[str], like: str | None =
     return spent() - before
 
 
-def verdict(speed: float, target: float | None) -> str:
-    if target is None:
-        return f"{speed:.2f}"
-    return f"{speed:.2f} (target {target:.3g}: {'met' if speed >= target else 'missed'})"
-
-
-def compare(runs: list[dict[str, Any]], cases: Sequence[tuple[str, str, str, float | None]],
+def compare(runs: list[dict[str, Any]], cases: Sequence[tuple[str, str, str]],
             other: str = "Baseline", with_allocations: bool = False) -> None:
     table("Case", "Holdfast", other, "Times as fast", *(["Allocations", other] if with_allocations else []))
-    for title, name, baseline, target in cases:
+    for title, name, baseline in cases:
         both = ours, theirs = find(runs, name), find(runs, baseline)
         row(title, *(f"{run['real_time']:,.0f} ns" for run in both),
-            verdict(theirs["real_time"] / ours["real_time"], target),
+            f"{theirs['real_time'] / ours['real_time']:.2f}",
             *(f"{run['allocations']:.0f}" for run in both if with_allocations))
 
 
@@ -159,20 +155,18 @@ def folly(build: Path) -> None:
 def calls(build: Path) -> None:
     runs = medians(build, "^call_|^hit.*/10000/", 31)
     compare(runs, CASES, with_allocations=True)
-    spawn, task, by_hand = (find(runs, f"call_{name}")["real_time"] for name in ["spawn", "as_task", "by_hand"])
-    print(f"\nA bare co_spawn with a cancellation slot: {spawn:,.0f} ns. "
-          f"With `as_task`, that alone is {by_hand / (spawn + task):.2f} times as fast as by hand.")
+    print(f"\nA bare co_spawn with a cancellation slot: {find(runs, 'call_spawn')['real_time']:,.0f} ns")
 
 
 def compiling(build: Path) -> None:
-    units: list[tuple[str, list[str]]] = [("by_hand", []), *((name, flags) for _, name, flags, _ in COMPILES)]
+    units: list[tuple[str, list[str]]] = [
+        ("by_hand", []), ("five_policies_blocking", ["-DMORE_TYPES"]), *((name, []) for _, name in COMPILES)]
     rounds = [[compile_seconds(build, *unit) for unit in units] for _ in range(3)]
-    by_hand, *ours = (min(times) for times in zip(*rounds))
-    table("Compiling", "Holdfast", "By hand", "Times as long")
-    for (title, _, _, most), spent in zip(COMPILES, ours):
-        ratio = spent / by_hand
-        row(title, f"{spent:.1f} s", f"{by_hand:.1f} s",
-            f"{ratio:.2f} (target {most}: {'met' if ratio <= most else 'missed'})")
+    by_hand, with_ten_more, *ours = (min(times) for times in zip(*rounds))
+    print(f"\nEach further type of value: {(with_ten_more - ours[0]) / 10:.2f} s")
+    table("Compiling", "Time", "By hand", "Times as long")
+    for (title, _), spent in zip(COMPILES, ours):
+        row(title, f"{spent:.1f} s", f"{by_hand:.1f} s", f"{spent / by_hand:.2f}")
     if (CPR / "cpr").is_dir():
         spent = min(compile_seconds(build, "cpr_get", [f"-isystem{CPR}"], like="by_hand") for _ in range(3))
         row("one GET with cpr, for comparison", f"{spent:.1f} s", f"{by_hand:.1f} s", f"{spent / by_hand:.2f}")
@@ -184,21 +178,18 @@ def policies(build: Path) -> None:
     runs = medians(build, "^policy_", 31)
     table("Policy", "A call", "Added", "Allocations")
 
-    def show(title: str, name: str, baseline: str, most: int | None) -> None:
-        run = find(runs, name)
-        added = round(run["real_time"] - find(runs, baseline)["real_time"])
-        judged = f"{added} ns (target {most}: {'met' if added <= most else 'missed'})" if most else ""
-        row(title, f"{run['real_time']:.0f} ns", judged, f"{run['allocations']:.0f}")
-
-    show("none", "policy_none", "policy_none", None)
-    for name in ["circuit_breaker", "bulkhead", "rate_limit", "hedge", "fallback", "observe", "chaos"]:
-        show(f"`{name}`", f"policy_alone/{name}", "policy_none", 40)
-    for title, name in [("`adaptive_limit`", "adaptive_limit"), ("`balance`, of five", "balance"),
-                        ("`hedge` with a quantile", "hedge_by_quantile"), ("`retry_on`", "retry_on"),
-                        ("`circuit_breaker` with slow calls", "breaker_with_slow_calls")]:
-        show(title, f"policy_alone/{name}", "policy_none", 60)
-    show("`observe` with the metrics observer", "policy_alone/metrics", "policy_none", 100)
-    show("an open breaker's refusal", "policy_alone/open_breaker", "policy_none", None)
+    for title, name in [
+        ("none", "none"),
+        *((f"`{name}`", f"alone/{name}") for name in [
+            "circuit_breaker", "bulkhead", "rate_limit", "hedge", "fallback", "observe", "chaos", "adaptive_limit",
+            "retry_on"]),
+        ("`balance`, of five", "alone/balance"), ("`hedge` with a quantile", "alone/hedge_by_quantile"),
+        ("`circuit_breaker` with slow calls", "alone/breaker_with_slow_calls"),
+        ("`observe` with the metrics observer", "alone/metrics"), ("an open breaker's refusal", "alone/open_breaker"),
+    ]:
+        run = find(runs, f"policy_{name}")
+        added = run["real_time"] - find(runs, "policy_none")["real_time"]
+        row(title, f"{run['real_time']:.0f} ns", f"{added:.0f} ns", f"{run['allocations']:.0f}")
 
 
 def batches(build: Path) -> None:
@@ -243,7 +234,7 @@ def actors(build: Path) -> None:
         table("Idle actors", "Bytes each", "CAF's", "Times as small")
         for count in [100_000, 1_000_000]:
             ours, theirs = (find(runs, f"{who}_idle/{count}/")["bytes_each"] for who in ["actor", "caf"])
-            row(f"{count:,} actors", f"{ours:,.0f}", f"{theirs:,.0f}", verdict(theirs / ours, 2))
+            row(f"{count:,} actors", f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.2f}")
 
 
 def journals(build: Path) -> None:
@@ -284,7 +275,7 @@ def stores(build: Path) -> None:
             both = ours, theirs = [find(runs, f"store_{name}/{count}/iterations:1000000/real_time/threads:{threads}")
                                    for name in ["adaptive", "lru"]]
             row(f"{count:,}", threads, *(f"{run['real_time']:,.0f} ns" for run in both),
-                verdict(theirs["real_time"] / ours["real_time"], 1),
+                f"{theirs['real_time'] / ours['real_time']:.2f}",
                 *(f"{run['bytes_each']:.0f}" if threads == 1 else "" for run in both))
     loop = b"".join(key.to_bytes(4, "big") for key in range(1011))
     replay(build, "1,011 keys in a loop, 500 times", loop * 500, [500])

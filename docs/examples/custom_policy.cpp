@@ -1,4 +1,4 @@
-// Policies of your own: how its place changes what one sees, and one whose options can change.
+// Policies of your own: a coroutine, a pair of functions, and one whose options can change.
 #include <holdfast/holdfast.hpp>
 
 #include <iostream>
@@ -28,6 +28,19 @@ class count_failures {
 
  private:
   std::atomic<int>* failures_;
+};
+
+class time_inside {
+ public:
+  static void enter(passage& call) { call.keep<time_point>(call.outer().now()); }
+
+  void leave(passage& call, any_result& outcome) {
+    const time_span took = call.outer().now() - call.kept<time_point>();
+    (outcome ? succeeding : failing) += took.count();
+  }
+
+  std::atomic<std::int64_t> succeeding = 0;
+  std::atomic<std::int64_t> failing = 0;
 };
 
 struct pause_options {
@@ -68,6 +81,11 @@ int failures_seen_by() {
 int main() {
   std::cout << "failed calls: " << failures_seen_by<pipeline<count_failures, retry<>>>() << '\n';
   std::cout << "failed attempts: " << failures_seen_by<pipeline<retry<>, count_failures>>() << '\n';
+
+  const testing::virtual_time clock;
+  const pipeline<time_inside> timed{clock.env()};
+  timed.run([] { return sleep_for(5ms); }).value();
+  std::cout << "time inside: " << timed.get<time_inside>().succeeding << " ns\n";
 
   const pipeline<pause_first> api{pause_options{.before = 1h}};
   api.update(pause_options{.before = 1ms});

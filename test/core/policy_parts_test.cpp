@@ -130,7 +130,8 @@ BOOST_AUTO_TEST_CASE(what_is_kept_for_work_is_made_once_and_lives_until_all_of_i
 
 BOOST_AUTO_TEST_CASE(partitions_forget_only_what_is_unused_unheld_and_at_rest) {
   partitions<tally> by_key(
-      [](std::string_view key) { return std::string(key); }, 3,
+      hedge_options{.partition = [](std::string_view key) { return std::string(key); },
+                    .max_partitions = 3},
       [](const std::string& name) { return std::make_shared<tally>(tally{name}); });
   const auto of = [&](std::string_view key) {
     std::shared_ptr<tally> found;
@@ -154,7 +155,8 @@ BOOST_AUTO_TEST_CASE(partitions_forget_only_what_is_unused_unheld_and_at_rest) {
 }
 
 BOOST_AUTO_TEST_CASE(with_no_function_every_name_is_the_whole) {
-  const partitions<tally> one({}, 1, [](const std::string&) { return std::make_shared<tally>(); });
+  const partitions<tally> one(hedge_options{.max_partitions = 1},
+                              [](const std::string&) { return std::make_shared<tally>(); });
   BOOST_TEST((one.find("any") == one.whole() && one.all().size() == 1U));
 }
 

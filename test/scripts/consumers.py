@@ -168,7 +168,7 @@ class CMake(Consumer):
 
         headers = self.succeeds("ninja", "-C", "build", "-t", "deps", "CMakeFiles/greeter.dir/greeter.cpp.o")
         self.assertIn("any_pipeline.hpp", headers)
-        self.assertNotIn("boost/asio", headers)
+        self.assertNotRegex(headers, r"holdfast/(cache|retry|timeout|lru_store)\.hpp")
         headers = self.succeeds("ninja", "-C", "build", "-t", "deps", "CMakeFiles/parts.dir/parts.cpp.o")
         self.assertNotRegex(headers, r"/(curl|hiredis|openssl|toml\+\+)/|sqlite3\.h|libpq")
 

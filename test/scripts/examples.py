@@ -26,7 +26,8 @@ OUTPUTS = {
                        "invalidated: true\nuser 7: 1 attempts, fresh\n",
     "lifetimes": "borrowed: attempt timed out after 50ms\nowned: attempt timed out after 50ms\n"
                  "stopped: cancelled, 0 attempts\ndrained: true\n",
-    "custom_policy": "failed calls: 1\nfailed attempts: 3\npause_first.before = \"1ms\"\ndone\n",
+    "custom_policy": "failed calls: 1\nfailed attempts: 3\ntime inside: 5000000 ns\n"
+                     "pause_first.before = \"1ms\"\ndone\n",
     "caching": "user 42, fresh\nloading 2 keys\nuser 42, cache\nuser 7, fresh\nnot found, fresh\n"
                "not found, cache\nuser 7, fresh\n",
     "custom_journal": "home: 1\nabout: 1\nhome: 2\n",

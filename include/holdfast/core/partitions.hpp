@@ -40,12 +40,13 @@ class partitions : detail::pinned {
   using state_ptr = std::shared_ptr<State>;
   using maker = std::function<state_ptr(const std::string& name)>;
 
-  partitions(const partition_function& name_of, std::size_t max_count, maker make)
-      : partitions(name_of, {}, max_count, std::move(make)) {}
-
   template <partitioning_options Options>
   partitions(const Options& given, maker make)
-      : partitions(given.partition, given.partition_by, given.max_partitions, std::move(make)) {}
+      : naming_({given.partition, given.partition_by}),
+        is_split_(given.partition || given.partition_by),
+        max_count_(given.max_partitions),
+        make_(std::move(make)),
+        whole_(make_({})) {}
 
   /// Throws if `given` would split what is whole, whose state no partition would have.
   template <partitioning_options Options>
@@ -134,14 +135,6 @@ class partitions : detail::pinned {
     partition_function of_key;
     call_partition_function of_call;
   };
-
-  partitions(const partition_function& of_key, const call_partition_function& of_call,
-             std::size_t max_count, maker make)
-      : naming_({of_key, of_call}),
-        is_split_(of_key || of_call),
-        max_count_(max_count),
-        make_(std::move(make)),
-        whole_(make_({})) {}
 
   state_ptr use(const std::string& name, const environment& env) {
     const std::lock_guard lock(mutex_);

@@ -25,6 +25,8 @@ task<void> start_each_and_join(task_group& group, Range& range, Start& start) {
   co_await group.join();
 }
 
+}  // namespace detail
+
 /// Awaits `start(each)` for all of `range`, side by side. Both must outlive the task.
 template <class Range, class Start>
   requires requires(Range& range, Start& start) {
@@ -33,8 +35,7 @@ template <class Range, class Start>
 task<void> for_each_together(Range& range, Start& start) {
   context& ctx = co_await current_context();
   task_group group(ctx);
-  co_await group.supervise(start_each_and_join(group, range, start));
+  co_await group.supervise(detail::start_each_and_join(group, range, start));
 }
 
-}  // namespace detail
 }  // namespace holdfast
