@@ -159,8 +159,8 @@ def calls(build: Path) -> None:
 
 
 def compiling(build: Path) -> None:
-    units: list[tuple[str, list[str]]] = [
-        ("by_hand", []), ("five_policies_blocking", ["-DMORE_TYPES"]), *((name, []) for _, name in COMPILES)]
+    units: list[tuple[str, list[str]]] = [("by_hand", []), ("five_policies_blocking", ["-DMORE_TYPES"])]
+    units += [(name, []) for _, name in COMPILES]
     rounds = [[compile_seconds(build, *unit) for unit in units] for _ in range(3)]
     by_hand, with_ten_more, *ours = (min(times) for times in zip(*rounds))
     print(f"\nEach further type of value: {(with_ten_more - ours[0]) / 10:.2f} s")

@@ -81,7 +81,7 @@ void compare(const nginx& server, bool is_secure, bool is_blocking, int in_fligh
 int main() {
   const nginx server("location / { return 200 '" + std::string(1000, 'x') + "'; }");
   std::printf(
-      "Requests a second, as medians of %d turns. The target is a ratio of 0.85.\n\n"
+      "Requests a second, as medians of %d turns.\n\n"
       "| Protocol | Call | In flight | Bare libcurl | http::client | Ratio | Its quartiles | Ratio "
       "to libcurl with a new handle for each request |\n"
       "|---|---|---|---|---|---|---|---|\n",

@@ -15,7 +15,9 @@ any_retry::any_retry(const options* given, any_backoff&& grow, any_jitter&& spre
 
 void any_retry::check_options(const options& given) { checked(given); }
 
-void any_retry::update(const options& given) { options_.update(given, checked); }
+void any_retry::update(const options& given) {
+  options_.update(given, [](const options& next) { return checked(next); });
+}
 
 retry_options any_retry::current_options() const { return options_.latest(); }
 

@@ -117,9 +117,15 @@ class Meson(Consumer):
         for part in PARTS:
             self.assertIn(f"libholdfast-{part}.so", commands[-1])
 
-    def test_src_hpp_has_every_unit(self):
+    def test_src_hpp_has_every_unit_and_compiles_as_one_file(self):
         named = re.findall(r"<holdfast/src/(.*)>", (ROOT / "policies/holdfast/src.hpp").read_text())
         self.assertCountEqual(named, [path.name for path in ROOT.glob("policies/holdfast/src/*")])
+        flags = [flag for flag in self.installed_flags(*(f"holdfast-{part}" for part in PARTS))
+                 if not flag.startswith("-lholdfast")]
+        (self.app / "library.cpp").write_text(
+            "".join(f"#define HOLDFAST_WITH_{part.upper()}\n" for part in PARTS) + "#include <holdfast/src.hpp>\n")
+        self.succeeds(*COMPILER, "-std=c++20", "-DNDEBUG", "library.cpp", "parts.cpp", *flags, "-o", "app")
+        self.assertEqual(self.succeeds("./app"), FROM_PARTS)
 
     def test_installed_with_pkg_config(self):
         self.use_probe()
