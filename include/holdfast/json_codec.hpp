@@ -25,6 +25,11 @@ template <class T>
 concept json_convertible =
     boost::json::has_value_from<const T&>::value && boost::json::has_value_to<T>::value;
 
+/// Its numbers are exact. Throws `not_json`, which has the `offset` of the fault.
+inline boost::json::value parse_json(std::string_view text) {
+  return detail::parse_exact_json(text).tree;
+}
+
 /// Specialise it to give a type a stored name that outlasts renaming the type.
 template <class T>
 inline constexpr std::string_view json_name{};

@@ -1,6 +1,11 @@
 // A pull-driven async generator.
 #pragma once
 
+#include <holdfast/core/rebinding.hpp>
+#include <holdfast/core/sleep.hpp>
+#include <holdfast/core/sync_wait.hpp>
+#include <holdfast/runtime/awaitable_bridge.hpp>
+#include <holdfast/runtime/initiation.hpp>
 #include <holdfast/stream/source.hpp>
 
 namespace holdfast {
@@ -35,7 +40,7 @@ class [[nodiscard]] stream {
   /// `next`, completing with `void(std::exception_ptr, std::optional<T>)`.
   template <class Token = asio::use_awaitable_t<>>
   auto async_next(Token&& token = {}) {
-    return async_wait(next(), std::forward<Token>(token));
+    return next()(std::forward<Token>(token));
   }
 
   /// Destroys the body: now, or when the pull in flight has obeyed. Pulls then throw

@@ -22,6 +22,10 @@ auto async_wait(task<T> work, Token&& token = {}) {
                                                           std::forward<Token>(token));
 }
 
+/// Runs `work` on the library's loop, or on that of virtual time, where nobody waits for it and
+/// nothing stops it. It must own what it uses, and not block. What it throws is dropped.
+void start_in_background(const environment& env, task<void> work);
+
 /// The `io_context` that the task runs on, so that its I/O needs no other thread. For a blocking
 /// call, another kind of executor, virtual time, or work that a destructor may wait for, it is one
 /// that the library runs.

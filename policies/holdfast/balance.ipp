@@ -61,6 +61,10 @@ struct balance::shared {
     if (error.code() == errc::timeout || error.code() == errc::total_timeout) {
       return has_arrived ? verdict::out_of_time : verdict::nothing;
     }
+    return weigh(ctx, error);
+  }
+
+  verdict weigh(const context& ctx, const failure& error) const noexcept {
     try {
       const auto& is_healthy = given.of(ctx).is_healthy;
       return (is_healthy ? is_healthy(error) : !blames_upstream(error)) ? verdict::answer
@@ -69,6 +73,23 @@ struct balance::shared {
       return verdict::failure;
     }
   }
+
+  /// Follows one attempt.
+  struct watcher {
+    void operator()(const context&) const noexcept {
+      has_arrived.store(true, std::memory_order_relaxed);
+    }
+
+    void on_lasting(lasting_work& work) const {
+      work.listen([self = of, before = visit.so_far()](const context& ctx, const failure& error) {
+        if (self->weigh(ctx, error) == verdict::failure) self->replicas.revoke_success(ctx, before);
+      });
+    }
+
+    const std::shared_ptr<shared>& of;
+    const detail::replica_set::visit& visit;
+    std::atomic<bool>& has_arrived;
+  };
 
   live<options> given;
   detail::replica_set replicas;
@@ -97,8 +118,7 @@ any_step balance::operator()(context& ctx, any_next next) const {
     context inside = ctx.child();
     const lent_call_values where(inside, visit.values());
     std::atomic<bool> has_arrived{false};
-    const upstream_watch watch(
-        inside, [&](const context&) { has_arrived.store(true, std::memory_order_relaxed); });
+    const upstream_watch watch(inside, shared::watcher{shared_, visit, has_arrived});
     any_result outcome = co_await next(inside);
     const verdict good = outcome.source() == source::fresh ? verdict::success : verdict::answer;
     visit.end(outcome ? good : shared_->judge(ctx, outcome.error(), has_arrived));

@@ -21,12 +21,21 @@ namespace detail {
 struct admitted_call {
   struct on_reached {
     void operator()(const context& at) const noexcept { call->by->begin(call->visit, at); }
+
+    void on_lasting(lasting_work& work) const {
+      work.listen([board = call->board, by = call->by](const context& ctx, const failure& error) {
+        board->record_late(ctx, *by, error);
+      });
+    }
+
     admitted_call* call;
   };
 
-  admitted_call(context& inside, std::shared_ptr<circuit> in_charge, circuit::pass given) noexcept
-      : by(std::move(in_charge)), pass(given), watch(inside, {this}) {}
+  admitted_call(context& inside, const std::shared_ptr<circuit_board>& of,
+                std::shared_ptr<circuit> in_charge, circuit::pass given) noexcept
+      : board(of), by(std::move(in_charge)), pass(given), watch(inside, {this}) {}
 
+  const std::shared_ptr<circuit_board>& board;
   const std::shared_ptr<circuit> by;
   const circuit::pass pass;
   circuit::visit visit;
@@ -59,7 +68,7 @@ void circuit_breaker::enter(passage& call) const {
   detail::circuit::pass pass = circuit->try_admit();
   if (pass.era == 0) pass = board_->admit(ctx, *circuit);
   if (pass.era == 0) return call.refuse(reject(ctx, failure(errc::circuit_open, pass.wait)));
-  call.keep<detail::admitted_call>(call.make_child(), std::move(circuit), pass);
+  call.keep<detail::admitted_call>(call.make_child(), board_, std::move(circuit), pass);
 }
 
 void circuit_breaker::leave(passage& call, any_result& outcome) const {

@@ -40,8 +40,12 @@ class fallback {
   template <class Next>
   step<Next> operator()(context& ctx, Next next) const {
     constexpr bool fits = std::convertible_to<stored_t<T>, stored_t<value_t<Next>>>;
+    constexpr bool is_boxed = std::same_as<value_t<Next>, boxed_value>;
+    static_assert(!is_boxed,
+                  "holdfast: a fallback must know its value's type: give the policy around it a "
+                  "`template <class Next>` coroutine in place of an any_next");
     static_assert(
-        fits,
+        fits || is_boxed,
         "holdfast: this fallback<T> cannot stand in for the operation's value: make T the "
         "operation's type, or call it through a pipeline with no fallback");
     result<value_t<Next>> outcome = co_await next(ctx);

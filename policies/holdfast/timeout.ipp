@@ -5,6 +5,18 @@
 
 namespace holdfast {
 
+namespace detail {
+
+template <class Options>
+HOLDFAST_HOT time_span limit_for(const context& ctx, const Options& given,
+                                 time_span time_needed::* part) noexcept {
+  const time_needed* const needed = ctx.get_own<time_needed>();
+  const bool gives_way = needed != nullptr && given.as_default.holds_for(given.after);
+  return gives_way ? std::max(given.after, needed->*part) : given.after;
+}
+
+}  // namespace detail
+
 total_timeout::total_timeout(const options& given) : options_(checked(given)) {}
 
 void total_timeout::update(const options& given) { options_.set(checked(given)); }
@@ -13,7 +25,8 @@ total_timeout_options total_timeout::current_options() const { return options_.l
 
 void total_timeout::enter(passage& call) const {
   const options& given = options_.of(call.outer());
-  call.make_child({given.after, errc::total_timeout, given.keep_late_value});
+  const time_span after = detail::limit_for(call.outer(), given, &time_needed::in_all);
+  call.make_child({after, errc::total_timeout, given.keep_late_value});
 }
 
 total_timeout_options total_timeout::checked(const options& given) {
@@ -29,7 +42,8 @@ timeout_options timeout::current_options() const { return options_.latest(); }
 
 void timeout::enter(passage& call) const {
   const options& given = options_.of(call.outer());
-  call.make_child({given.after, errc::timeout, given.keep_late_value});
+  const time_span after = detail::limit_for(call.outer(), given, &time_needed::for_attempt);
+  call.make_child({after, errc::timeout, given.keep_late_value});
 }
 
 timeout_options timeout::checked(const options& given) {

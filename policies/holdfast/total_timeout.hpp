@@ -9,6 +9,7 @@ namespace holdfast {
 struct total_timeout_options {
   time_span after{};
   bool keep_late_value = false;  ///< Keep a borrowed operation's success after the deadline.
+  default_limit as_default{};
 };
 BOOST_DESCRIBE_STRUCT(total_timeout_options, (), (after, keep_late_value))
 

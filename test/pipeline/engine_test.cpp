@@ -1,4 +1,5 @@
 // The forms of a policy, and what a box must not lose of its value.
+#include "../../docs/examples/custom_stores.hpp"
 #include "support/rig.hpp"
 
 namespace {
@@ -40,6 +41,24 @@ struct boxed_pass {
     co_await sleep_for(1ms);
     co_return co_await next(ctx);
   }
+};
+
+template <class Inner>
+struct holder_of_cache {
+  static constexpr bool needs_key = true;
+  static constexpr bool shares_runs = true;
+  using options = cache_options;
+  using store_type = LruStore;
+
+  holder_of_cache(const options& given, const std::shared_ptr<LruStore>& store)
+      : inner(given, store) {}
+
+  template <class Next>
+  step<Next> operator()(context& ctx, Next next) const {
+    return run_policy(inner, ctx, next);
+  }
+
+  Inner inner;
 };
 
 struct alignas(256) wide {
@@ -233,6 +252,59 @@ BOOST_AUTO_TEST_CASE(a_cache_with_no_dates_obeys_those_of_another_on_its_store) 
   clock.advance(2s);
   BOOST_TEST(!plain.run("k", failing()));
   BOOST_TEST(dated.run("k", failing()).source() == source::stale);
+}
+
+BOOST_AUTO_TEST_CASE(so_does_one_on_a_store_of_the_users) {
+  const auto store = std::make_shared<MapStore>();
+  const pipeline<cache<MapStore>> dated{cache_options{.ttl = 1s, .stale_if_error = 1h}, store,
+                                        clock.env()};
+  const pipeline<cache<MapStore>> plain{cache_options{.ttl = 1h}, store, clock.env()};
+  dated.put("k", 1);
+  BOOST_TEST(*plain.run("k", never_called) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(finishing_with_another_type_of_value_fails_the_call) {
+  const auto number = []() -> task<result<int>> { co_return 42; };
+  const pipeline<plain_pair<1>> api{
+      plain_pair<1>::options{.enter = [&](passage& call) { call.finish_with(number()); }}};
+  BOOST_TEST(*api.run([] { return 1; }) == 42);
+  BOOST_TEST(api.run([] { return 0.5; }).error().message() ==
+             "holdfast: a policy gave a value of type int in place of double");
+}
+
+BOOST_AUTO_TEST_CASE(a_limit_counts_from_its_making_in_a_policy_that_is_slow) {
+  const auto slowly = [this](passage& call) {
+    clock.advance(100ms);
+    call.make_child({50ms});
+  };
+  const pipeline<total_timeout, plain_pair<1>> api{
+      total_timeout_options{.after = 10s}, plain_pair<1>::options{.enter = slowly}, clock.env()};
+  BOOST_TEST(api.run([](const std::stop_token&) { return 1; }).ok());
+}
+
+BOOST_AUTO_TEST_CASE(a_cache_that_a_policy_holds_refreshes_in_the_background) {
+  const pipeline<holder_of_cache<cache<LruStore>>> api{
+      cache_options{.ttl = 1h, .refresh_after = 1s, .refresh_in_background = true}, clock.env()};
+  int calls_made = 0;
+  const auto count = owned([](int* made) -> task<int> { co_return ++*made; }, &calls_made);
+  BOOST_TEST(*api.run("k", count) == 1);
+  clock.advance(2s);
+  BOOST_TEST(*api.run("k", count) == 1);
+  clock.advance(1ms);
+  BOOST_TEST((calls_made == 2 && *api.run("k", count) == 2));
+}
+
+BOOST_AUTO_TEST_CASE(a_value_in_place_of_a_failure_does_not_get_that_attempts_ttl) {
+  const auto replace = [](passage&, any_result& outcome) { outcome = boxed_value::of(7); };
+  const pipeline<cache<LruStore>, plain_pair<1>> api{
+      cache_options{.ttl = 1s}, plain_pair<1>::options{.leave = replace}, clock.env()};
+  const auto fails = [](const call_info& info) -> int {
+    info.keep_for(1h);
+    throw std::runtime_error("down");
+  };
+  BOOST_TEST(*api.run("k", fails) == 7);
+  clock.advance(2s);
+  BOOST_TEST(api.run("k", fails).source() == source::fresh);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -12,6 +12,16 @@
 #include <limits>
 #include <stdexcept>
 
+namespace holdfast {
+
+struct not_json : std::invalid_argument {
+  not_json(const std::string& why, std::size_t at) : invalid_argument(why), offset(at) {}
+
+  std::size_t offset;
+};
+
+}  // namespace holdfast
+
 namespace holdfast::detail {
 
 inline constexpr std::size_t max_json_depth = 256;
@@ -67,7 +77,7 @@ inline parsed_json parse_exact_json(std::string_view text) {
   boost::json::basic_parser<exact_json_builder> parser(options);
   boost::system::error_code error;
   const std::size_t used = parser.write_some(false, text.data(), text.size(), error);
-  if (error || used != text.size()) throw std::invalid_argument("not JSON");
+  if (error || used != text.size()) throw not_json(error ? error.message() : "extra data", used);
   return {parser.handler().stack.release(), parser.handler().has_huge_number};
 }
 

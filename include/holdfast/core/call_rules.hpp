@@ -2,7 +2,7 @@
 // `call_options`, so the calls that its operation makes are free of them.
 #pragma once
 
-#include <holdfast/base/config.hpp>
+#include <holdfast/time_span.hpp>
 
 #include <atomic>
 #include <memory>
@@ -14,6 +14,21 @@ struct unshared {};
 
 /// The call takes no stored value and joins no run. What it loads replaces the stored value.
 struct force_refresh {};
+
+/// The call needs so long. That lengthens a `timeout` and a `total_timeout` that are only defaults.
+struct time_needed {
+  time_span for_attempt{};
+  time_span in_all{};
+};
+
+/// For the options of a timeout that a client supplies when its user gives none.
+struct default_limit {
+  /// False once anyone has chosen the limit, which is `after`.
+  bool holds_for(time_span after) const noexcept { return after == usual && !is_set_by_file; }
+
+  time_span usual{};
+  bool is_set_by_file = false;
+};
 
 /// The operation may take effect only once. An attempt spends this, and no other starts unless the
 /// operation refunds it: so `retry` gives up, and `hedge` lets the call pass. Copies share their

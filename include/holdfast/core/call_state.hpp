@@ -11,6 +11,7 @@
 namespace holdfast {
 
 class context;
+class lasting_work;
 
 namespace detail {
 
@@ -37,6 +38,7 @@ class work_keeper : pinned {
 class upstream_link : pinned {
  public:
   virtual void on_reached(const context& ctx) const noexcept = 0;
+  virtual void on_lasting(lasting_work& work) const = 0;
 
   const upstream_link* outer = nullptr;
 

@@ -47,7 +47,13 @@ class passage : public detail::recycled, detail::pinned {
   /// Keeps a `State`, which need not be movable, for `leave` to find with `kept`.
   template <class State, class... Args>
   State& keep(Args&&... args) {
-    const auto make = [&] { return State{std::forward<Args>(args)...}; };
+    const auto make = [&] {
+      if constexpr (std::constructible_from<State, Args...> && !std::is_aggregate_v<State>) {
+        return State(std::forward<Args>(args)...);
+      } else {
+        return State{std::forward<Args>(args)...};
+      }
+    };
     const auto construct = [](void* to, const void* from) {
       ::new (to) State((*static_cast<decltype(make)*>(from))());
     };
@@ -55,9 +61,11 @@ class passage : public detail::recycled, detail::pinned {
     return *static_cast<State*>(kept_.address());
   }
 
+  /// Throws `std::logic_error` if it has kept no `State`.
   template <class State>
   State& kept() {
-    return kept_.get<State>();
+    if (kept_.as<State>() == nullptr) refuse_state(typeid(State));
+    return *static_cast<State*>(kept_.address());
   }
 
   /// For `enter`: the call goes no further in, and fails with `error`. `leave` is not called.
@@ -69,8 +77,11 @@ class passage : public detail::recycled, detail::pinned {
   /// For a call that has to wait after all: its result is that of `rest`, which may use `next()`.
   /// After `enter` has called this, nothing else goes on, and `leave` is not called.
   void finish_with(any_step rest) noexcept;
+
+  /// Throws `std::logic_error` unless `T` is the type of the call's value.
   template <class T>
-  void finish_with(task<result<T>> rest) noexcept {
+  void finish_with(task<result<T>> rest) {
+    if (walk_.slot.kind->type != typeid(stored_t<T>)) refuse_value(typeid(stored_t<T>));
     walk_.work.hold(std::move(rest));
   }
 
@@ -89,10 +100,13 @@ class passage : public detail::recycled, detail::pinned {
   }
 
   HOLDFAST_HOT context& child_with(const time_limit& limit) {
-    if (child_ != nullptr) detail::refuse("the number of a passage's children", "one", "more");
+    if (child_ != nullptr) throw std::logic_error("holdfast: make_child() is called twice");
     child_ = ::new (child_room_.data()) context(detail::inner::child_at(outer_, limit, walk_.now));
     return *child_;
   }
+
+  [[noreturn]] void refuse_value(const std::type_info& given) const;
+  [[noreturn]] static void refuse_state(const std::type_info& wanted);
 
   detail::walk_state& walk_;
   const detail::stage& stage_;

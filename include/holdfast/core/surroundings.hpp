@@ -4,6 +4,7 @@
 #include <holdfast/call_info.hpp>
 #include <holdfast/core/boxed_value.hpp>
 #include <holdfast/core/context.hpp>
+#include <holdfast/core/lasting_work.hpp>
 
 namespace holdfast {
 
@@ -49,6 +50,7 @@ class lent_call_values : detail::pinned {
 
 /// A local variable of a policy, beside a new child context: `on_reached(ctx)` is called whenever
 /// an attempt there has passed every queue. That may be on any thread, and under a lock.
+/// If it has a member `on_lasting(lasting_work&)`, that is called when an attempt makes such work.
 template <std::invocable<const context&> OnReached>
 class upstream_watch final : detail::upstream_link {
  public:
@@ -58,6 +60,10 @@ class upstream_watch final : detail::upstream_link {
 
  private:
   void on_reached(const context& ctx) const noexcept override { tell_(ctx); }
+
+  void on_lasting([[maybe_unused]] lasting_work& work) const override {
+    if constexpr (requires { tell_.on_lasting(work); }) tell_.on_lasting(work);
+  }
 
   OnReached tell_;
 };
@@ -109,13 +115,13 @@ class attempt_terms : detail::pinned {
   /// Once: what the attempt said that gave `outcome`.
   template <class T>
   stated_terms take(const result<T>& outcome) const {
-    return take_of(detail::history_of(outcome).giver);
+    return take_of(detail::history_of(outcome).giver, outcome.ok());
   }
 
  private:
   attempt_terms(std::shared_ptr<const void> kept, any_value previous, std::size_t keys);
 
-  stated_terms take_of(std::uint16_t giver) const;
+  stated_terms take_of(std::uint16_t giver, bool is_value) const;
 
   static any_value view_of(const boxed_value& value) noexcept { return value.view(); }
   static any_value view_of(const auto& value) noexcept { return any_value::of(value); }

@@ -42,11 +42,14 @@ class terms_recorder : pinned {
   }
 
   /// With no `giver`, as for a result that a policy has built anew, those of the latest success.
-  stated_terms take(std::uint16_t giver) {
+  /// A value that stands in for failed attempts keeps what they have forbidden, but not their TTL.
+  stated_terms take(std::uint16_t giver, bool is_value) {
     if (!is_written_) return {};
     const std::lock_guard lock(mutex_);
-    return {std::make_shared<terms_by_key>(
-        std::exchange(those_of(giver != 0 ? giver : last_giver_.load()), {}))};
+    terms_by_key said = std::exchange(those_of(giver != 0 ? giver : last_giver_.load()), {});
+    const bool stands_in = is_value && last_giver_ != 0 && !has_succeeded_;
+    if (stands_in && said.for_all.ttl > time_span()) said.for_all.ttl.reset();
+    return {std::make_shared<terms_by_key>(std::move(said))};
   }
 
   const any_value previous;

@@ -40,7 +40,9 @@ attempt_terms::attempt_terms(std::shared_ptr<const void> kept, any_value previou
     : recorder_(detail::make_recycled<detail::terms_recorder>(std::move(kept), previous,
                                                               std::max<std::size_t>(keys, 1))) {}
 
-stated_terms attempt_terms::take_of(std::uint16_t giver) const { return recorder_->take(giver); }
+stated_terms attempt_terms::take_of(std::uint16_t giver, bool is_value) const {
+  return recorder_->take(giver, is_value);
+}
 
 value_terms stated_terms::of(std::string_view key) const {
   if (!said) return {};

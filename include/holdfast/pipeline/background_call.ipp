@@ -68,6 +68,8 @@ class background_call : pinned {
 bool any_next::leave_behind(context& ctx,
                             std::function<task<void>(context&, any_next)> work) const {
   using namespace detail;
+  if (const auto go_behind = way->op.kind->go_behind)
+    return go_behind(way->op.op, ctx, place, std::move(work));
   if (way->owner == nullptr || way->op.kind->owned == nullptr) return false;
   const auto call = std::make_shared<background_call>(ctx, *this, std::move(work));
   make_recycled<async_host>(asio_host::of(ctx).executor(ctx.env()), std::stop_token(),

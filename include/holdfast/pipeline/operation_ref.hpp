@@ -3,6 +3,7 @@
 
 #include <holdfast/base/require.hpp>
 #include <holdfast/core/any_task.hpp>
+#include <holdfast/core/next.hpp>
 #include <holdfast/core/operation.hpp>
 #include <holdfast/runtime/awaitable_bridge.hpp>
 
@@ -15,13 +16,18 @@ struct attempt_site {
   result_slot& slot;
 };
 
-/// Exactly one of the functions is set.
+using background_work = std::function<task<void>(context&, any_next)>;
+
+/// Exactly one of the first four functions is set.
 struct operation_kind {
   void (*call)(const attempt_site&) = nullptr;
   void (*start)(const attempt_site&, any_task& started) = nullptr;
   asio::awaitable<void> (*await)(awaitable_watcher&, const attempt_site&) = nullptr;
   /// For what stands where an operation would, and goes on in a way of its own.
   void (*go_on)(void* step, context&, any_task& started) = nullptr;
+
+  /// With `go_on`: `any_next::leave_behind`, for the policy before `place`.
+  bool (*go_behind)(void* step, context&, std::size_t place, background_work) = nullptr;
 
   const value_kind* owned = nullptr;  ///< Copies it. Null if it is borrowed.
   bool takes_token = false;

@@ -11,6 +11,17 @@ any_step any_next::operator()(context& ctx) const {
 
 void passage::finish_with(any_step rest) noexcept { walk_.work.hold(std::move(rest)); }
 
+void passage::refuse_value(const std::type_info& given) const {
+  throw std::logic_error("holdfast: a policy gave a value of type " +
+                         any_value(nullptr, given).type_name() + " in place of " +
+                         any_value(nullptr, walk_.slot.kind->type).type_name());
+}
+
+void passage::refuse_state(const std::type_info& wanted) {
+  throw std::logic_error("holdfast: kept() finds no state of type " +
+                         any_value(nullptr, wanted).type_name() + ": call keep() for it first");
+}
+
 namespace detail {
 
 void result_slot::set_error(const failure& error) noexcept { outcome.set_error(error); }
@@ -45,6 +56,7 @@ walk::~walk() {
 HOLDFAST_HOT inline bool walk::enter(const stage& into, void* policy, any_next next,
                                      context*& ctx) {
   passage& call = *(innermost_ = new passage(state_, into, policy, next, *ctx, innermost_));
+  if (!into.takes_no_time) state_.now = time_point::min();
   if (into.enter != nullptr) into.enter(policy, call);
   if (state_.work || state_.is_refused) return false;
   if (!into.takes_no_time) state_.now = time_point::min();

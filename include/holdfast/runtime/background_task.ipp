@@ -1,5 +1,6 @@
 #pragma once
 
+#include <holdfast/runtime/background.hpp>
 #include <holdfast/runtime/background_task.hpp>
 
 namespace holdfast::detail {
@@ -30,3 +31,8 @@ void background_task::keep_until_ended(std::shared_ptr<void> owner) {
 }
 
 }  // namespace holdfast::detail
+
+void holdfast::start_in_background(const environment& env, task<void> work) {
+  detail::launch_on(detail::background_loop(env).get_executor(), env, std::move(work), {},
+                    [counted = std::make_shared<detail::left_behind>()] {});
+}

@@ -3,6 +3,7 @@
 
 #include <holdfast/delay_schedule.hpp>
 #include <holdfast/stream.hpp>
+#include <holdfast/task.hpp>
 
 #include <functional>
 

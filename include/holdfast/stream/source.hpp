@@ -1,7 +1,10 @@
 // A stream's coroutine, and the state that the stream shares with the pull in flight.
 #pragma once
 
-#include <holdfast/runtime/hosts.hpp>
+#include <holdfast/core/context.hpp>
+#include <holdfast/core/task.hpp>
+
+#include <mutex>
 
 namespace holdfast {
 

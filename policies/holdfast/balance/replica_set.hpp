@@ -19,6 +19,12 @@ class replica_set : pinned {
   /// does.
   enum class verdict : unsigned char { nothing, success, answer, failure, cut_short, out_of_time };
 
+  /// Names a replica, and says how it was doing before an attempt had ended.
+  struct standing {
+    std::uint64_t mark;
+    int failures_in_row;
+  };
+
   /// One attempt's time with a replica, which stays alive for it. A local variable.
   class visit : pinned {
    public:
@@ -46,6 +52,11 @@ class replica_set : pinned {
     }
 
     const call_values& values() const noexcept { return to_->values; }
+
+    standing so_far() const {
+      const std::lock_guard lock(of_.mutex_);
+      return {to_->mark, to_->failures_in_row()};
+    }
 
     void end(verdict found) noexcept {
       has_ended_ = true;
@@ -94,6 +105,20 @@ class replica_set : pinned {
     rules_ = {given.eject_after, given.eject_for, given.max_eject_for, given.ease_in};
     has_affinity_ = given.affinity;
     sort_out();
+  }
+
+  /// For an attempt that was recorded as a success, and whose `lasting_work` has failed.
+  void revoke_success(const context& ctx, const standing& before) {
+    std::unique_lock lock(mutex_);
+    const auto to = std::ranges::find(replicas_, before.mark, &replica_state::mark);
+    if (to == replicas_.end() || to->weight == 0) return;
+    to->resume_row(before.failures_in_row);
+    if (!to->fail(rules_, ctx.env(), false)) return;
+    const std::string address(to->address());
+    const replica_event change{address, true, to->ejected_for};
+    sort_out();
+    lock.unlock();
+    ctx.emit(change);
   }
 
   bool has_untried(const context& ctx) const {

@@ -85,6 +85,13 @@ class replica_state : pinned {
     return true;
   }
 
+  int failures_in_row() const noexcept { return failures_in_row_; }
+
+  /// Undoes the end of a row of so many failures, for a success that has turned out to be none.
+  void resume_row(int failures) noexcept {
+    failures_in_row_ = std::max(failures_in_row_, failures);
+  }
+
   /// The jitter keeps the processes of a fleet from probing together.
   void put_off_probe(const environment& env) noexcept {
     probe_at = later(later(env.now(), ejected_for), ejected_for * env.random().fraction() / 8);

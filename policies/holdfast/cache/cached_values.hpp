@@ -17,6 +17,7 @@ struct cache_notes final : store_notes {
 
   tag_index tags;
   negative_cache failures;
+  std::atomic<bool> may_be_dated{false};  ///< It stays set, for the values that were stored so.
 };
 
 /// How far the invalidations of tags had come when a load began: in this process, and in a
@@ -29,18 +30,17 @@ struct load_start {
 class cached_values {
  public:
   cached_values(const cache_options& given, store_access in)
-      : options(given),
-        store(std::move(in)),
-        notes(notes_on<cache_notes>(address())),
-        may_be_dated_(has_dates(given)) {}
+      : options(given), store(std::move(in)), notes(notes_on<cache_notes>(address())) {
+    if (has_dates(given)) notes->may_be_dated = true;
+  }
 
   void update(const cache_options& given) {
-    if (has_dates(given)) may_be_dated_ = true;
+    if (has_dates(given)) notes->may_be_dated = true;
     options.update(given, std::identity());
   }
 
   bool may_have_terms() const noexcept {
-    return store.is_async || may_be_dated_ || notes->tags.has_sealed();
+    return store.is_async || notes->may_be_dated || notes->tags.has_sealed();
   }
 
   // Other machines may read an async store's dates, and they share no steady clock.
@@ -120,7 +120,7 @@ class cached_values {
 
     entry_terms terms;
     if (has_dates(given) || wanted.stays_as_previous) {
-      may_be_dated_ = true;
+      notes->may_be_dated = true;
       const time_point loaded = now(ctx.env());
       terms.refresh_at = later(loaded, shortened(given.refresh_after, cut));
       terms.expires = later(loaded, ttl);
@@ -178,8 +178,6 @@ class cached_values {
     if (!is_sealed) seals.reset();
     co_return seals;
   }
-
-  std::atomic<bool> may_be_dated_;  // It stays set, for the values that were stored so.
 };
 
 }  // namespace holdfast::detail

@@ -141,13 +141,18 @@ class circuit {
     const std::uint64_t counted =
         std::max<std::uint64_t>(failed, found == verdict::success || was_slow ? 1 : 0);
     const sliding_window::tally total = window_.add({counted, failed, was_slow ? 1U : 0U}, now);
-    const auto reaches = [&](std::uint64_t count, double ratio) {
-      return static_cast<double>(count) / static_cast<double>(total.calls) >= ratio;
-    };
-    const bool opens = total.calls >= rules_.min_calls &&
-                       ((failed != 0 && reaches(total.failures, rules_.failure_ratio)) ||
-                        (was_slow && reaches(total.slow, rules_.slow_call_ratio)));
+    const bool opens = (failed != 0 && reaches(total, total.failures, rules_.failure_ratio)) ||
+                       (was_slow && reaches(total, total.slow, rules_.slow_call_ratio));
     return opens ? open(env, forever) : state_change_event();
+  }
+
+  /// For a call that was recorded as a success, and whose `lasting_work` has failed.
+  state_change_event revoke_success(const environment& env) {
+    const std::lock_guard lock(mutex_);
+    if (state_ != circuit_state::closed || is_forced_) return {};
+    const sliding_window::tally total = window_.revoke_success(env.now());
+    return reaches(total, total.failures, rules_.failure_ratio) ? open(env, forever)
+                                                                : state_change_event();
   }
 
   state_change_event set(circuit_state state, bool is_forced) {
@@ -169,6 +174,12 @@ class circuit {
  private:
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
   static constexpr time_point untimed = time_point::max();
+
+  bool reaches(const sliding_window::tally& total, std::uint64_t count,
+               double ratio) const noexcept {
+    return total.calls >= rules_.min_calls &&
+           static_cast<double>(count) / static_cast<double>(total.calls) >= ratio;
+  }
 
   bool is_slow(const visit& made, time_point now) const noexcept {
     return made.is_timed() && made.took(now) >= slow_from_.load(relaxed);

@@ -69,6 +69,11 @@ class circuit_board : public partitioned_state<circuit_breaker_options, circuit>
     announce(by.record(given, made, found, ctx.env()), &ctx);
   }
 
+  /// For the failure of work that has outlasted its call.
+  void record_late(const context& ctx, circuit& by, const failure& error) const {
+    if (weigh(ctx, error) == verdict::failure) announce(by.revoke_success(ctx.env()), &ctx);
+  }
+
   // With no name, these two act on every partition.
 
   void order(partition_name partition, circuit_state state, bool is_forced) {

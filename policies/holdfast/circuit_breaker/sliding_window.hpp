@@ -51,6 +51,16 @@ class sliding_window {
     return total;
   }
 
+  /// Counts the latest success as a failure, or adds one if there is none. Gives the totals.
+  tally revoke_success(time_point now) noexcept {
+    add({}, now);
+    const auto has_success = [](const tally& each) { return each.calls > each.failures; };
+    const auto latest = std::find_if(slices_.rbegin(), slices_.rend(), has_success);
+    if (latest == slices_.rend()) return add({1, 1, 0}, now);
+    ++latest->failures;
+    return add({}, now);
+  }
+
   void clear() noexcept { slice_end_ = time_point::min(); }
 
  private:

@@ -13,6 +13,8 @@ namespace holdfast::detail {
 template <described_struct Options>
 Options laid_over(Options options, const setting& entry) {
   read_setting(entry, options);
+  if constexpr (requires { options.as_default.is_set_by_file; })
+    options.as_default.is_set_by_file = entry["after"].exists();
   return options;
 }
 

@@ -4,6 +4,7 @@
 #include <holdfast/core/boxed_value.ipp>
 #include <holdfast/core/context.ipp>
 #include <holdfast/core/generation.ipp>
+#include <holdfast/core/lasting_work.ipp>
 #include <holdfast/core/live.ipp>
 #include <holdfast/core/retry_options.ipp>
 #include <holdfast/core/shared_run.ipp>

@@ -43,7 +43,11 @@ struct new_value {
   const entry_terms* terms;  ///< May be null.
   any_value payload;
   bool needs_weigher;
+  std::size_t bytes;  ///< Zero unless the value tells them.
 };
+
+/// The bound of a store with no weigher, for the values that have `bytes_in_memory()`.
+inline constexpr std::size_t default_max_bytes = std::size_t{128} << 20U;
 
 class memory_store : pinned {
  public:
@@ -130,12 +134,16 @@ class memory_store : pinned {
     using payload = std::remove_cvref_t<decltype(payload_of(value))>;
     // What a cache keeps for an operation with no value, or for a tag, is not the user's to weigh.
     constexpr bool needs_weigher = !std::is_empty_v<payload> && !std::same_as<payload, tag_token>;
+    std::size_t bytes = 0;
+    if constexpr (requires { payload_of(value).bytes_in_memory(); })
+      bytes = payload_of(value).bytes_in_memory();
     return {kind_of<T, false>,
             &construct_from<T, T>,
             static_cast<const void*>(std::addressof(value)),
             terms,
             any_value::of(payload_of(value)),
-            needs_weigher};
+            needs_weigher,
+            bytes};
   }
 
   void read(std::string_view key, const value_kind& wanted, bool takes_terms, store_lookup how,
@@ -147,7 +155,7 @@ class memory_store : pinned {
   void start_sweeping();
 
   // These need `writer_mutex_` held, and `take_out` the key's shard's lock too.
-  void make_room(const memory_entry& entry, const memory_entry* replaced,
+  void make_room(const memory_entry& entry, const memory_entry* replaced, std::size_t max_weight,
                  removed_entries& removed) noexcept;
   void take_out(const hashed_key& key, removal why, removed_entries& removed) noexcept;
   void sweep_for_write(time_point now, removed_entries& removed);

@@ -133,8 +133,10 @@ void memory_store::insert(std::string_view key, const new_value& given, time_spa
         "it. Add a function for that type to " +
         std::string(settings_.name) + "::options.weigher.");
   }
-  const std::size_t heaviness = weighed.value_or(1);
-  if (heaviness > settings_.max_weight) return void(erase(key));
+  const bool goes_by_bytes = !settings_.weigher && given.bytes != 0;
+  const std::size_t max_weight = goes_by_bytes ? default_max_bytes : settings_.max_weight;
+  const std::size_t heaviness = goes_by_bytes ? given.bytes : weighed.value_or(1);
+  if (heaviness > max_weight) return void(erase(key));
 
   const memory_entry_ptr entry = memory_entry::make(key, given);
   const time_point now = env_.now();
@@ -149,7 +151,7 @@ void memory_store::insert(std::string_view key, const new_value& given, time_spa
   // The old value stays readable until the new one takes its place.
   memory_entry* const replaced = shard.find(hashed);
   order_->expect(*entry, hashed.hash, replaced);
-  make_room(*entry, replaced, removed);
+  make_room(*entry, replaced, max_weight, removed);
 
   const std::lock_guard lock(shard.mutex);
   if (replaced != nullptr) {
@@ -165,10 +167,10 @@ void memory_store::insert(std::string_view key, const new_value& given, time_spa
 }
 
 void memory_store::make_room(const memory_entry& entry, const memory_entry* replaced,
-                             removed_entries& removed) noexcept {
+                             std::size_t max_weight, removed_entries& removed) noexcept {
   const std::size_t freed = replaced != nullptr ? replaced->weight : 0;
   while ((replaced == nullptr && size_ >= settings_.max_size) ||
-         weight_ - freed > settings_.max_weight - entry.weight) {
+         weight_ - freed > max_weight - entry.weight) {
     const hashed_key victim(order_->victim(shards_, entry, replaced).key());
     const std::lock_guard lock(shard_of(victim).mutex);
     take_out(victim, removal::evicted, removed);
@@ -203,15 +205,17 @@ LruStore::LruStore(const options& given, const environment& env)
 }
 
 AdaptiveStore::AdaptiveStore(const options& given, const environment& env)
-    : memory_store({.name = "AdaptiveStore",
-                    .max_size = given.max_size,
-                    .cleanup_interval = given.cleanup_interval,
-                    .max_weight = given.max_weight,
-                    .weigher = given.weigher,
-                    // New keys do not push out the main queue, so only a sweep empties it.
-                    .writes_per_sweep = 1},
-                   std::make_unique<detail::adaptive_order>(given.max_size, given.max_weight),
-                   env) {
+    : memory_store(
+          {.name = "AdaptiveStore",
+           .max_size = given.max_size,
+           .cleanup_interval = given.cleanup_interval,
+           .max_weight = given.max_weight,
+           .weigher = given.weigher,
+           // New keys do not push out the main queue, so only a sweep empties it.
+           .writes_per_sweep = 1},
+          std::make_unique<detail::adaptive_order>(
+              given.max_size, given.weigher ? given.max_weight : detail::default_max_bytes),
+          env) {
   const detail::single_owner<options> owner(given);
 }
 
