@@ -51,7 +51,10 @@ endforeach
 curl = dependency('libcurl', version: '>=7.87', required: get_option('http'))
 zlib = dependency('zlib', required: get_option('http'))
 if curl.found() and zlib.found()
-  parts += {'http': {'needs': [curl, zlib, dependency('dl')], 'flags': []}}
+  # Only http_json.hpp needs it.
+  json_for_users = dependency('boost', modules: ['json'], required: false)
+  parts += {'http': {'needs': [curl, zlib, dependency('dl')] + (json_for_users.found() ? [json_for_users] : []),
+    'flags': []}}
 endif
 
 grpc = dependency('grpc++', version: '>=1.51', method: 'pkg-config', required: get_option('grpc'))

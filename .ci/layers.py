@@ -20,7 +20,8 @@ LAYERS = {
     "actor": "actor",
     "policies": "",
     "stores": "",
-    "assembled": "act grpc holdfast http http_client http_message opentelemetry prometheus_metrics settings src testing",
+    "assembled": "act grpc holdfast http http_auth http_client http_content http_json http_message http_options "
+                 "http_stream opentelemetry prometheus_metrics settings src testing",
 }
 ORDER = list(LAYERS)
 WITHOUT_ASIO = ["base", "core", "policies"]

@@ -88,7 +88,8 @@ def main() -> int:
         ["shellcheck", ROOT / "dev", ROOT / ".ci/run"],
         ["mypy", "--strict", "--cache-dir", os.devnull, ROOT / "test/scripts/project.py",
          ROOT / "test/scripts/fuzz.py", ROOT / "test/scripts/plant_bugs.py", ROOT / "test/scripts/join_programs.py",
-         ROOT / ".ci/lint.py", ROOT / ".ci/layers.py", ROOT / "bench/report.py"],
+         ROOT / ".ci/lint.py", ROOT / ".ci/layers.py", ROOT / "bench/report.py",
+         ROOT / "docs/examples/chat_server.py"],
         [sys.executable, ROOT / ".ci/layers.py"],
     ]
     checks += [["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", unit, "--",

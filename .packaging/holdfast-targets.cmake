@@ -59,6 +59,9 @@ endif()
 pkg_check_modules(holdfast_curl QUIET IMPORTED_TARGET GLOBAL libcurl>=7.87 zlib)
 if(holdfast_curl_FOUND)
   holdfast_add_part(http holdfast::holdfast PkgConfig::holdfast_curl ${CMAKE_DL_LIBS})
+  if(TARGET Boost::json)  # Only http_json.hpp needs it.
+    target_link_libraries(holdfast_http_needs INTERFACE Boost::json)
+  endif()
 endif()
 
 # pkg-config takes seconds for each question about gRPC, and pkg_check_modules would ask a dozen.

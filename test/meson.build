@@ -128,6 +128,13 @@ if 'http' in part_deps and 'settings' in part_deps and not core_only
     'clients/http/nginx': 'http_on_nginx',
     'clients/http/redirect': 'http_redirects',
   }}
+  binaries += {'http_api': {
+    'clients/http/download': 'http_downloads',
+    'clients/http/request': 'http_requests',
+    'clients/http/sign_in': 'http_sign_in',
+    'clients/http/stream': 'http_streams',
+    'clients/http/transfer': 'http_transfers',
+  }}
   # Apart, since ThreadSanitizer lets no forked child start a thread.
   binaries += {'http_fork': {'clients/http/process': 'http_processes'}}
   needs += {
@@ -135,6 +142,13 @@ if 'http' in part_deps and 'settings' in part_deps and not core_only
       dependencies: [part_deps['http'], part_deps['settings']],
       compile_args: '-DREFUSING_SERVER="@0@"'.format(
         meson.current_source_dir() / 'clients/http/refusing_server.py'),
+    ),
+    'http_api': declare_dependency(
+      dependencies: [part_deps['http'], part_deps['settings']],
+      compile_args: [
+        '-DOAUTH_SERVER="@0@"'.format(meson.current_source_dir() / 'clients/http/oauth_server.mjs'),
+        '-DNPM_FOLDER="@0@"'.format(meson.project_source_root() / 'build-npm'),
+      ],
     ),
     'http_fork': part_deps['http'],
   }
@@ -170,7 +184,7 @@ units = {
   'sharing': ['threads', 'batch'],
   'stores': ['redis', 'journal'],
   'actors': ['actor'],
-  'clients': ['http', 'http_fork'],
+  'clients': ['http', 'http_api', 'http_fork'],
 }
 
 # The same for programs: the examples, and what tests start as other processes.
@@ -310,6 +324,6 @@ if not core_only
 endif
 
 subdir('simulation')
-if 'redis' in part_deps and 'sqlite' in part_deps and 'settings' in part_deps
+if 'redis' in part_deps and 'sqlite' in part_deps and 'settings' in part_deps and 'http' in part_deps
   subdir('fuzz')
 endif

@@ -16,7 +16,9 @@ example_needs = {
   'virtual_time_test': [boost_test],
 }
 if 'http' in part_deps
-  example_needs += {'curl_client': [part_deps['http']], 'http_demo': [part_deps['http']]}
+  foreach name : ['chat', 'curl_client', 'fetch', 'http_demo', 'web_api']
+    example_needs += {name: [part_deps['http']]}
+  endforeach
 endif
 if 'http' in part_deps and 'settings' in part_deps
   with_settings = [part_deps['http'], part_deps['settings']]

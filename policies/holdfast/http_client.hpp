@@ -3,58 +3,11 @@
 
 #include <holdfast/async_call.hpp>
 #include <holdfast/http/client_policies.hpp>
-#include <holdfast/http_message.hpp>
+#include <holdfast/http_content.hpp>
+#include <holdfast/http_options.hpp>
 #include <holdfast/trace_context.hpp>
 
 namespace holdfast::http {
-
-/// It gives a `response` or a `result<response>`, and may be a coroutine.
-template <class Answer, class Given = std::invoke_result_t<const Answer&, const request&>>
-concept answers_requests = std::copy_constructible<Answer> &&
-                           (std::convertible_to<Given, result<response>> ||
-                            coroutine_of<Given, response> || coroutine_of<Given, result<response>>);
-
-/// Stands in for libcurl and the network, as in a test. Its function is given each request as it
-/// would be sent, on the caller's executor, and must not block.
-class transport : public std::function<task<result<response>>(const request&)> {
- public:
-  transport() = default;
-
-  template <class Answer>
-    requires(!std::same_as<Answer, transport>) && answers_requests<Answer>
-  transport(Answer answer)
-      : function([answer = std::move(answer)](const request& asked) -> task<result<response>> {
-          if constexpr (std::convertible_to<decltype(answer(asked)), result<response>>) {
-            co_return answer(asked);
-          } else {
-            co_return co_await answer(asked);
-          }
-        }) {}
-};
-
-struct client_options {
-  std::size_t max_body_size = std::size_t{64} * 1024 * 1024;  ///< After decompression.
-  int max_redirects = 10;  ///< With zero a redirect is the answer.
-
-  /// The authorities to trust, in place of the system's. If empty, `SSL_CERT_FILE` may name them.
-  std::string ca_file{};
-  std::string cert_file{};  ///< The client's own certificate, as PEM.
-  std::string key_file{};   ///< Its key, unless that is in `cert_file`.
-
-  /// A proxy's URL, or empty for none. Only if it is not set do `https_proxy`, `no_proxy` and their
-  /// kin decide.
-  std::optional<std::string> proxy{};
-
-  /// More headers that are harmless, besides `Accept`, `User-Agent` and the like. Every other one
-  /// keeps cached answers apart, and follows no redirect to another origin.
-  std::vector<std::string> neutral_headers{};
-
-  http::transport transport{};
-
-  /// For the look-up, the connection and the TLS handshake together. A host's first address has at
-  /// most half of it.
-  time_span connect_timeout = std::chrono::seconds(6);
-};
 
 /// The calls of a client, which are the same whatever its policies are. In each, `Extra` is
 /// `call_options` or a `std::stop_token`.
@@ -79,13 +32,8 @@ class client_base {
   template <std::convertible_to<request> Request = request,
             detail::options_or_stop Extra = call_options, class Token = asio::use_awaitable_t<>>
   auto async_send(Request&& asked, Extra&& extra, Token&& token = {}) const {
-    const call_options& options = options_of(extra);
-    const auto initiate = [&] {
-      return async_call(start(std::forward<Request>(asked), options, false), options.stop,
-                        std::forward<Token>(token));
-    };
-    require_named_if_awaited<decltype(initiate()), Request, Extra>();
-    return initiate();
+    return launch<Request, Extra>(start(std::forward<Request>(asked), options_of(extra)), extra,
+                                  std::forward<Token>(token));
   }
 
   template <std::convertible_to<request> Request = request, class Token = asio::use_awaitable_t<>>
@@ -106,8 +54,77 @@ class client_base {
             detail::options_or_stop Extra = std::stop_token>
   task<result<response>> as_task(Request&& asked, Extra&& extra = {}) const {
     require_named_if_awaited<task<result<response>>, Request, Extra>();
-    return start(std::forward<Request>(asked), options_of(extra), false);
+    return start(std::forward<Request>(asked), options_of(extra));
   }
+
+  /// Gives the response as soon as its head has come. The deadline and the stop token in `extra`
+  /// hold until its body has ended. A failure has its body whole, as for `send`.
+  template <detail::options_or_stop Extra = call_options>
+  result<open_response> open(request asked, const Extra& extra = {}) const {
+    return sync_wait(start_open(std::move(asked), options_of(extra)), stop_of(extra));
+  }
+
+  template <std::convertible_to<request> Request = request,
+            detail::options_or_stop Extra = call_options, class Token = asio::use_awaitable_t<>>
+  auto async_open(Request&& asked, Extra&& extra, Token&& token = {}) const {
+    return launch<Request, Extra>(start_open(std::forward<Request>(asked), options_of(extra)),
+                                  extra, std::forward<Token>(token));
+  }
+
+  template <std::convertible_to<request> Request = request, class Token = asio::use_awaitable_t<>>
+    requires(!detail::options_or_stop<Token>)
+  auto async_open(Request&& asked, Token&& token = {}) const {
+    return async_open(std::forward<Request>(asked), std::stop_token(), std::forward<Token>(token));
+  }
+
+  template <std::convertible_to<request> Request = request,
+            detail::options_or_stop Extra = std::stop_token>
+  task<result<open_response>> as_task_open(Request&& asked, Extra&& extra = {}) const {
+    require_named_if_awaited<task<result<response>>, Request, Extra>();
+    return start_open(std::forward<Request>(asked), options_of(extra));
+  }
+
+  /// Saves the body at `path`, resuming after breaks, and gives the response without it. `path`
+  /// always holds the old file or the whole new one.
+  template <detail::options_or_stop Extra = call_options>
+  result<response> download(request asked, std::string path, const Extra& extra = {}) const {
+    return sync_wait(start_download(std::move(asked), std::move(path), options_of(extra)),
+                     stop_of(extra));
+  }
+
+  template <std::convertible_to<request> Request = request,
+            detail::options_or_stop Extra = call_options, class Token = asio::use_awaitable_t<>>
+  auto async_download(Request&& asked, std::string path, Extra&& extra, Token&& token = {}) const {
+    return launch<Request, Extra>(
+        start_download(std::forward<Request>(asked), std::move(path), options_of(extra)), extra,
+        std::forward<Token>(token));
+  }
+
+  template <std::convertible_to<request> Request = request, class Token = asio::use_awaitable_t<>>
+    requires(!detail::options_or_stop<Token>)
+  auto async_download(Request&& asked, std::string path, Token&& token = {}) const {
+    return async_download(std::forward<Request>(asked), std::move(path), std::stop_token(),
+                          std::forward<Token>(token));
+  }
+
+  template <std::convertible_to<request> Request = request,
+            detail::options_or_stop Extra = std::stop_token>
+  task<result<response>> as_task_download(Request&& asked, std::string path,
+                                          Extra&& extra = {}) const {
+    require_named_if_awaited<task<result<response>>, Request, Extra>();
+    return start_download(std::forward<Request>(asked), std::move(path), options_of(extra));
+  }
+
+  // These two send nothing until the first pull, and throw their failures. `extra` holds for the
+  // whole stream.
+
+  /// Server-sent events. A GET reconnects until the server answers 204.
+  stream<event> events(request asked, const call_options& extra = {}) const;
+  stream<event> events(request asked, const std::stop_token& extra) const;
+
+  /// The response, and then each that a `Link` with `rel="next"` leads to.
+  stream<response> pages(request asked, const call_options& extra = {}) const;
+  stream<response> pages(request asked, const std::stop_token& extra) const;
 
  protected:
   client_base(detail::erased_policies_ptr policies, const client_options& given, environment env);
@@ -121,8 +138,22 @@ class client_base {
   static call_options options_of(const call_options& given) { return given; }
   static call_options options_of(const std::stop_token& stop) { return {.stop = stop}; }
 
-  /// The one entry of a call. With `may_block` the task will have its thread to itself.
-  task<result<response>> start(request asked, call_options options, bool may_block) const;
+  static const std::stop_token& stop_of(const call_options& given) noexcept { return given.stop; }
+  static std::stop_token stop_of(const std::stop_token& given) noexcept { return given; }
+
+  template <class Request, class Extra, class T, class Token>
+  static auto launch(task<result<T>> work, const std::remove_cvref_t<Extra>& extra, Token&& token) {
+    const auto initiate = [&] {
+      return async_call(std::move(work), stop_of(extra), std::forward<Token>(token));
+    };
+    require_named_if_awaited<decltype(initiate()), Request, Extra>();
+    return initiate();
+  }
+
+  task<result<response>> start(request asked, call_options options) const;
+  task<result<open_response>> start_open(request asked, call_options options) const;
+  task<result<response>> start_download(request asked, std::string path,
+                                        call_options options) const;
   result<response> wait(request asked, const call_options& options) const;
   result<response> wait(request asked, const std::stop_token& stop) const;
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <holdfast/http/sharing.hpp>
+#include <holdfast/http/download.hpp>
+#include <holdfast/http/event_source.hpp>
+#include <holdfast/http/pages.hpp>
 #include <holdfast/http_client.hpp>
 #include <holdfast/task.hpp>
 
@@ -25,12 +27,23 @@ retry_options with_budget(retry_options given) {
 client_options checked(client_options given) {
   require_not_negative("http::client_options.max_redirects", given.max_redirects);
   require_positive("http::client_options.connect_timeout", given.connect_timeout);
+  require_positive("http::client_options.idle_timeout", given.idle_timeout);
+  require_positive("http::client_options.max_event_size", given.max_event_size);
+  if (const std::optional<failure> wrong = normalize(given.headers))
+    throw std::invalid_argument("holdfast: http::client_options.headers: " + wrong->message());
   if (!given.key_file.empty())
     require_set("http::client_options.cert_file, beside key_file,", !given.cert_file.empty());
   const char* const named = std::getenv("SSL_CERT_FILE");
   if (given.ca_file.empty() && named != nullptr) given.ca_file = named;
   for (std::string& name : given.neutral_headers) trim(name);
   return given;
+}
+
+result<response> as_answer(result<open_response> given) {
+  if (!given) return given.error();
+  response head{given->status, std::move(given->headers)};
+  attach(head, std::move(given->body), true);
+  return head;
 }
 
 }  // namespace detail
@@ -41,21 +54,44 @@ client_base::client_base(detail::erased_policies_ptr policies, const client_opti
       state_(std::make_shared<detail::client_state>(detail::checked(given), std::move(env),
                                                     *policies_)) {}
 
-task<result<response>> client_base::start(request asked, call_options options,
-                                          bool may_block) const {
-  auto call = std::make_shared<detail::exchange>(state_, std::move(asked), options);
-  call->may_block = may_block;
-  if (policies_->shares_answers)
-    return detail::send_shared(policies_, std::move(call), std::move(options));
-  const auto attempt = [call](const call_info& info) { return detail::attempt(call, 0, info); };
-  const bool has_options =
-      options.within != forever || options.stop.stop_possible() || !options.values.empty();
-  return has_options ? policies_->calls.as_task(call->key, attempt, options)
-                     : policies_->calls.as_task(call->key, attempt);
+task<result<response>> client_base::start(request asked, call_options options) const {
+  return detail::client_core{policies_, state_}.send(std::move(asked), std::move(options));
+}
+
+task<result<open_response>> client_base::start_open(request asked, call_options options) const {
+  return with_environment(state_->env,
+                          detail::open({policies_, state_}, std::move(asked), std::move(options)));
+}
+
+task<result<response>> client_base::start_download(request asked, std::string path,
+                                                   call_options options) const {
+  return with_environment(state_->env, detail::download::run({policies_, state_}, std::move(asked),
+                                                             std::move(path), std::move(options)));
+}
+
+stream<event> client_base::events(request asked, const call_options& extra) const {
+  return with_environment(
+      state_->env,
+      with_stop(extra.stop, detail::events({policies_, state_}, std::move(asked), extra)));
+}
+
+stream<event> client_base::events(request asked, const std::stop_token& extra) const {
+  return events(std::move(asked), options_of(extra));
+}
+
+stream<response> client_base::pages(request asked, const call_options& extra) const {
+  return with_environment(
+      state_->env,
+      with_stop(extra.stop, detail::pages({policies_, state_}, std::move(asked), extra)));
+}
+
+stream<response> client_base::pages(request asked, const std::stop_token& extra) const {
+  return pages(std::move(asked), options_of(extra));
 }
 
 result<response> client_base::wait(request asked, const call_options& options) const {
-  return sync_wait(start(std::move(asked), options, true), options.stop);
+  const detail::client_core core{policies_, state_};
+  return sync_wait(core.send(std::move(asked), options, {.may_block = true}), options.stop);
 }
 
 result<response> client_base::wait(request asked, const std::stop_token& stop) const {

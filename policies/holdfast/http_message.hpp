@@ -3,6 +3,8 @@
 
 #include <holdfast/base/config.hpp>
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +13,22 @@
 #include <vector>
 
 namespace holdfast::http {
+
+namespace detail {
+struct body_pieces;
+struct unread_body;
+}  // namespace detail
+
+/// Of a query or a form, as they are: the client encodes them.
+using parameters = std::vector<std::pair<std::string, std::string>>;
+
+/// In bytes, as they are sent. It starts again from zero when the transfer does.
+struct progress {
+  std::uint64_t done = 0;
+  std::optional<std::uint64_t> total{};
+};
+
+using progress_function = std::function<void(const progress&)>;
 
 /// Names and values, in order. A name may come twice, and is found whatever its case.
 class headers : public std::vector<std::pair<std::string, std::string>> {
@@ -41,6 +59,14 @@ struct request {
   std::string url{};
   http::headers headers{};
   std::string body{};
+  parameters query{};  ///< They come after any that `url` has.
+
+  // These run on the caller's executor, and must not block.
+  progress_function on_upload{};
+  progress_function on_download{};  ///< For `download` and `open`.
+
+  /// In place of `body`, for content that is streamed. `post`, `put` and `patch` set it.
+  std::shared_ptr<const detail::body_pieces> streamed_body{};
 };
 
 /// Whether sending it twice does no more than sending it once: by its method, or because it has an
@@ -54,6 +80,7 @@ struct response {
     std::string variant{};
     std::optional<std::int64_t> made_at{};  ///< When its age was zero, in ms since 1970.
     std::int64_t asked_at = 0;              ///< In ns since 1970. An async store does not keep it.
+    std::shared_ptr<detail::unread_body> unread{};  ///< While a stream passes through the policies.
   };
 
   /// The URL that it came from, with no user or password. Empty if there was no redirect.
@@ -64,6 +91,9 @@ struct response {
   /// For a cache: a digest of the request's fields that `Vary` names and a random number, or `*`
   /// if it is for one request alone.
   std::string_view variant() const noexcept { return notes ? notes->variant : std::string_view(); }
+
+  /// By this a store in memory bounds what it holds.
+  std::size_t bytes_in_memory() const noexcept;
 
   friend bool operator==(const response& one, const response& other);
 
@@ -80,8 +110,12 @@ enum class errc {
   bad_certificate,     ///< Nothing was sent: a certificate is not trusted, or cannot be read.
   broken_transfer,     ///< The request may have arrived, but no whole answer did.
   too_large,           ///< The body is beyond `max_body_size`, or the headers beyond their limit.
-  too_many_redirects,  ///< Beyond `max_redirects`, or in a circle.
+  too_many_redirects,  ///< Beyond `max_redirects`, or redirects or pages lead in a circle.
   bad_encoding,        ///< The body is not compressed in the way that it says.
+  unexpected_body,     ///< The body is not the JSON or the events that were asked for.
+  file_failed,         ///< A file to upload cannot be read, or a download cannot be written.
+  sign_in_failed,      ///< No token could be had for now.
+  sign_in_refused,     ///< No token can be had with these credentials.
 };
 
 /// The code of the failure for a status of 400 or more: `error.code() == status_code(404)`.

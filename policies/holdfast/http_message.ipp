@@ -26,13 +26,9 @@ std::vector<std::string_view> headers::items(std::string_view name) const {
   std::vector<std::string_view> found;
   for (const auto& [field, list] : *this) {
     if (!detail::same_name(field, name)) continue;
-    bool is_quoted = false;
-    for (std::size_t from = 0, at = 0; at <= list.size(); ++at) {
-      if (list[at] == '"') is_quoted = !is_quoted;
-      if (at < list.size() && (is_quoted || list[at] != ',')) continue;
-      const std::string_view item = detail::trimmed({&list[from], at - from});
+    for (std::string_view rest = list; !rest.empty();) {
+      const std::string_view item = detail::take_item(rest, ',');
       if (!item.empty()) found.push_back(item);
-      from = at + 1;
     }
   }
   return found;
@@ -60,6 +56,12 @@ bool is_idempotent(const request& asked) noexcept {
   return detail::is_among(detail::trimmed(asked.method),
                           {"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"}) ||
          !detail::trimmed(asked.headers["Idempotency-Key"]).empty();
+}
+
+std::size_t response::bytes_in_memory() const noexcept {
+  std::size_t bytes = sizeof *this + body.capacity() + headers.capacity() * sizeof headers.front();
+  for (const auto& [name, value] : headers) bytes += name.size() + value.size();
+  return bytes + redirected_to().size();
 }
 
 bool operator==(const response& one, const response& other) {
@@ -90,6 +92,10 @@ class status_category final : public std::error_category {
       case errc::too_large: return "the response is too large";
       case errc::too_many_redirects: return "too many redirects";
       case errc::bad_encoding: return "the body cannot be decoded";
+      case errc::unexpected_body: return "unexpected body";
+      case errc::file_failed: return "file error";
+      case errc::sign_in_failed: return "could not sign in";
+      case errc::sign_in_refused: return "the sign-in was refused";
     }
     return "status " + std::to_string(code);
   }
@@ -101,6 +107,7 @@ class status_category final : public std::error_category {
     if (code >= 400) return code < 500 ? failure_kind::answer : failure_kind::permanent;
     switch (static_cast<errc>(code)) {
       case errc::connect_failed:
+      case errc::sign_in_failed:
       case errc::broken_transfer: return failure_kind::transient;
       case errc::bad_certificate: return failure_kind::permanent;
       default: return failure_kind::callers_fault;

@@ -47,6 +47,7 @@ OUTPUTS = {
     "virtual_time_test": "No errors detected",
     "backoff_study": "decorrelated",
     "http_demo": "with pipeline",
+    "web_api": "tea\ntea\njam\nOnly\nme\nall is well\n",
 }
 
 
@@ -100,6 +101,39 @@ class AnyExample(Example):
 class CurlClient(Example):
     def test_fetches_a_url(self):
         self.assertEqual(self.output(self.serve() + "/once/503"), "body")
+
+
+class Chat(Example):
+    def test_streams_the_mocks_answer(self):
+        done = run(sys.executable, ROOT / "docs/examples/chat_server.py", PROGRAM, 'why "\u00e9"?')
+        self.assertEqual((done.returncode, done.stdout), (0, 'You asked: why "\u00e9"?\n'))
+
+    def test_it_is_short_and_names_a_failure(self):
+        self.assertLess(len((ROOT / "docs/examples/chat.cpp").read_text().splitlines()), 40)
+        self.assertIn("status 501", self.output(CHAT_URL=self.serve(), exit_code=1))
+
+
+class Fetch(Example):
+    def test_saves_a_url_and_keeps_the_file_after_a_failure(self):
+        with tempfile.TemporaryDirectory() as scratch:
+            saved, url = Path(scratch, "saved"), self.serve()
+            self.assertIn(f"[{'#' * 40}]", self.output(url + "/once/503", saved))
+            self.assertIn("status 404", self.output(url + "/404", saved, exit_code=1))
+            self.assertEqual(saved.read_text(), "body")
+
+    def test_a_kill_leaves_the_old_file_and_the_next_download_clears_up(self):
+        with tempfile.TemporaryDirectory() as scratch, socket.create_server(("127.0.0.1", 0)) as listener:
+            saved = Path(scratch, "saved")
+            saved.write_text("old")
+            with subprocess.Popen([PROGRAM, f"http://127.0.0.1:{listener.getsockname()[1]}", saved],
+                                  stderr=subprocess.PIPE, env={**os.environ, "no_proxy": "127.0.0.1"}) as fetch:
+                with listener.accept()[0] as peer:
+                    peer.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\nhalf")
+                    fetch.stderr.read(1)
+                    fetch.kill()
+            self.assertEqual((saved.read_text(), len(os.listdir(scratch))), ("old", 2))
+            self.output(self.serve(), saved)
+            self.assertEqual((saved.read_text(), os.listdir(scratch)), ("body", ["saved"]))
 
 
 class RedisFleet(Example):

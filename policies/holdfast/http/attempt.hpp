@@ -1,30 +1,11 @@
 // One attempt: the request, its redirects, and what the answer means to the policies.
 #pragma once
 
-#include <holdfast/balance.hpp>
 #include <holdfast/http/attempt_caching.hpp>
+#include <holdfast/http/unread_body.hpp>
 #include <holdfast/task.hpp>
 
 namespace holdfast::http::detail {
-
-inline result<hop> first_hop(exchange& call, const context& ctx) {
-  if (call.refusal) return *call.refusal;
-  hop first{&call.client->options, call.asked.method,     call.where,      call.asked.headers,
-            call.asked.body,       call.once.has_value(), &call.unanswered};
-  if (const replica* const chosen = call.client->is_balanced ? ctx.get<replica>() : nullptr) {
-    result<url> there = call.where.on(chosen->address);
-    if (!there) return there.error();
-    first.where = std::move(*there);
-  }
-  // A damaged trace, which may have come from anyone, is no reason to fail the request.
-  const std::optional<trace_context> trace = trace_context_of(ctx);
-  if (trace && !first.fields.contains("traceparent") &&
-      is_field_value(trace->traceparent + trace->tracestate)) {
-    first.fields.add("traceparent", trace->traceparent);
-    if (!trace->tracestate.empty()) first.fields.set("tracestate", trace->tracestate);
-  }
-  return first;
-}
 
 inline failure status_failure(response answer, std::error_code code, const hop& last,
                               const environment& env, std::string_view why = {}) {
@@ -65,49 +46,86 @@ inline std::optional<time_span> pause_after_conflict(const response& answer, int
   return number < most && has_time ? std::optional(pause) : std::nullopt;
 }
 
+/// The last answer of an attempt, as the policies get it.
+inline result<response> concluded(response answer, const exchange& call, const hop& last,
+                                  attempt_caching& caching, context& ctx) {
+  std::shared_ptr<unread_body> unread;
+  if (last.reads_stream && answer.status < 400) {
+    unread = unread_body_of(answer);
+    unread->source = last.shown();
+    unread->is_indirect = !last.is_at_first_origin;
+    unread->work = lasting_work(ctx);
+  }
+  response::annotations notes = caching.on_answer(answer);
+  notes.unread = std::move(unread);
+  if (last.redirects != 0) notes.redirected_to = last.where.without_user();
+  annotate(answer, std::move(notes));
+  if (answer.status < 400) return answer;
+  const std::error_code code = status_code(answer.status);
+  return attributed(status_failure(std::move(answer), code, last, ctx.env()), call, last);
+}
+
+/// Whether the server has refused the client's token, and so has done nothing.
+inline bool refuses_token(const result<response>& answer, const first_hop& first) noexcept {
+  return answer && answer->status == 401 && first.grant && first.grant->can_be_renewed() &&
+         first.sent.fields["Authorization"] == first.grant->field;
+}
+
 /// `round` counts the request's calls through the pipeline, from 0.
 inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_t round,
                                       const call_info& info) {
-  const context& ctx = co_await current_context();
+  context& ctx = co_await current_context();
   call->was_attempted[round].store(true, std::memory_order_relaxed);
-  result<hop> next = first_hop(*call, ctx);
-  if (!next && call->once && !call->refusal) call->once->refund();
-  if (!next) co_return next.error();
+  const bool may_wait = call->signs_in_by != nullptr || has_hook(*call);
+  result<first_hop> first = may_wait ? result<first_hop>() : plain_hop(call, ctx);
+  if (may_wait) first = co_await prepared_hop(call, info, nullptr);
+  const auto unsent = [&](const failure& why) {
+    if (call->once && !call->refusal && (!first || first->sent.redirects == 0))
+      call->once->refund();
+    return why;
+  };
+  if (!first) co_return unsent(first.error());
 
-  attempt_caching caching(*call, info, ctx.env(), *next);
+  std::optional<attempt_caching> caching(std::in_place, *call, info, ctx.env(), *first);
+  bool has_new_token = false;
   for (int conflicts = 0;;) {
+    hop& next = first->sent;
     ++call->unanswered;
-    result<response> answer = co_await call->client->net.fetch(*next, call->may_block);
+    result<response> answer = co_await call->client->net.fetch(next, call->mode.may_block);
     const bool is_unsent = !answer && was_never_sent(answer.error());
+    const bool needs_token = refuses_token(answer, *first);
     if (is_unsent || (answer && answer->status < 500)) --call->unanswered;
-    if (!is_unsent) call->may_have_arrived = true;
-    if (is_unsent && call->once && next->redirects == 0) call->once->refund();
-    caching.on_write(*next, answer);
-    if (!answer) co_return attributed(answer.error(), *call, *next);
+    if (!is_unsent && !needs_token) call->may_have_arrived = true;
+    caching->on_write(next, answer);
+    if (!answer)
+      co_return attributed(is_unsent ? unsent(answer.error()) : answer.error(), *call, next);
 
-    if (caching.must_ask_again(*answer, *next)) continue;
+    if (has_new_token && first->grant) call->signs_in_by->note_answer(*first->grant, needs_token);
+    if (needs_token && !std::exchange(has_new_token, true)) {
+      const auto renewed = co_await call->signs_in_by->replace(*first->grant, *next.options);
+      if (!renewed) co_return unsent(renewed.error().as_indirect());
+      if (*renewed && next.redirects != 0) sign(*first, **renewed);
+      if (*renewed && next.redirects == 0) {
+        first = co_await prepared_hop(call, info, &**renewed);
+        if (!first) co_return unsent(first.error());
+        caching.emplace(*call, info, ctx.env(), *first);
+      }
+      if (*renewed) continue;
+    }
+    if (caching->must_ask_again(*answer, next)) continue;
     if (meets_own_copy(*answer, *call)) {
       const std::optional<time_span> pause = pause_after_conflict(*answer, conflicts++, ctx);
       bool has_waited = false;
       if (pause) has_waited = co_await try_sleep_for(*pause);
       if (has_waited) continue;
-      co_return status_failure(std::move(*answer), holdfast::errc::not_ready, *next, ctx.env(),
+      co_return status_failure(std::move(*answer), holdfast::errc::not_ready, next, ctx.env(),
                                "an earlier attempt may still be running");
     }
-    result<std::optional<url>> target = next->target_of(*answer);
-    if (!target) co_return attributed(target.error(), *call, *next);
-    if (*target) {
-      caching.on_redirect(*answer, **target, *next);
-      next->redirect(answer->status, std::move(**target));
-      continue;
-    }
-
-    response::annotations notes = caching.on_answer(*answer);
-    if (next->redirects != 0) notes.redirected_to = next->where.without_user();
-    annotate(*answer, std::move(notes));
-    if (answer->status < 400) co_return answer;
-    const std::error_code code = status_code(answer->status);
-    co_return attributed(status_failure(std::move(*answer), code, *next, ctx.env()), *call, *next);
+    result<std::optional<url>> target = next.target_of(*answer);
+    if (!target) co_return attributed(target.error(), *call, next);
+    if (!*target) co_return concluded(std::move(*answer), *call, next, *caching, ctx);
+    caching->on_redirect(*answer, **target, next);
+    next.redirect(answer->status, std::move(**target));
   }
 }
 

@@ -1,7 +1,7 @@
 // What an attempt tells the cache, which must hold for each redirect on its way too.
 #pragma once
 
-#include <holdfast/http/exchange.hpp>
+#include <holdfast/http/first_hop.hpp>
 
 #include <algorithm>
 
@@ -10,15 +10,21 @@ namespace holdfast::http::detail {
 class attempt_caching {
  public:
   /// It makes `first` conditional, if the cache has an older answer to it.
-  attempt_caching(exchange& of, const call_info& info, const environment& env, hop& first)
-      : call_(of), info_(info), env_(env) {
+  attempt_caching(exchange& of, const call_info& info, const environment& env, first_hop& from)
+      : call_(of),
+        info_(info),
+        env_(env),
+        is_personal_(from.is_personal),
+        adds_trace_(from.adds_trace) {
+    hop& first = from.sent;
     if (!of.client->shares_answers) return;
     if (of.client->is_balanced) on_replica_ = first.where;
     if (!of.is_shared()) return;
     asked_at_ = of.client->changes.now(env);
-    adds_trace_ = first.fields.size() != of.asked.headers.size();
+
     const response* const stored = info.previous<response>();
-    auto condition = stored && of.selects(*stored) ? condition_for(*stored) : std::nullopt;
+    auto condition =
+        stored && !is_personal_ && of.selects(*stored) ? condition_for(*stored) : std::nullopt;
     if (!condition) return;
     first.fields.push_back(std::move(*condition));
     stored_ = stored;
@@ -64,7 +70,8 @@ class attempt_caching {
     if (is_renewed) answer = renewed(*stored_, std::move(answer));
     restrict_by(answer);
     info_.tag(tag_for(call_.where));
-    if (is_personal_ || targets_.size() >= max_tags / 2) {
+    const bool has_other_cookies = call_.client->net.cookies() != call_.cookies;
+    if (is_personal_ || has_other_cookies || targets_.size() >= max_tags / 2) {
       info_.keep_at_most({});
       return {.variant = "*"};
     }
@@ -121,8 +128,8 @@ class attempt_caching {
   const response* stored_ = nullptr;
   time_span freshness_ = forever;
   std::int64_t asked_at_ = 0;
-  bool is_personal_ = false;
-  bool adds_trace_ = false;
+  bool is_personal_;
+  bool adds_trace_;
 };
 
 }  // namespace holdfast::http::detail

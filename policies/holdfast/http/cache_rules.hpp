@@ -58,7 +58,7 @@ enum class cache_use : unsigned char {
 
 inline cache_use cache_use_of(const request& asked) {
   if ((asked.method != "GET" && asked.method != "HEAD") || !asked.body.empty() ||
-      asked.headers.contains("Range"))
+      asked.streamed_body || asked.headers.contains("Range"))
     return cache_use::none;
   const directives said(asked.headers);
   if (said.no_store ||
@@ -151,7 +151,8 @@ inline response renewed(response stored, response confirmation) {
 }
 
 inline void annotate(response& answer, response::annotations notes) {
-  const bool has_any = !notes.redirected_to.empty() || !notes.variant.empty() || notes.made_at;
+  const bool has_any =
+      !notes.redirected_to.empty() || !notes.variant.empty() || notes.made_at || notes.unread;
   answer.notes = has_any ? std::make_shared<response::annotations>(std::move(notes)) : nullptr;
 }
 

@@ -25,6 +25,9 @@ namespace holdfast::http::detail {
 
 struct client_state;
 
+inline constexpr time_span usual_total = std::chrono::seconds(30);
+inline constexpr time_span usual_attempt = std::chrono::seconds(10);
+
 template <class T, class... Listed>
 concept one_of = (std::same_as<T, Listed> || ...);
 template <class T>
@@ -72,9 +75,9 @@ auto missing_options() {
   if constexpr (lacks<Policy, observe_options, Args...>) {
     return std::tuple(observe_options{.observer = [](const any_event&) {}});
   } else if constexpr (lacks<Policy, total_timeout_options, Args...>) {
-    return std::tuple(total_timeout_options{.after = std::chrono::seconds(30)});
+    return std::tuple(total_timeout_options{.after = usual_total, .as_default = {usual_total}});
   } else if constexpr (lacks<Policy, timeout_options, Args...>) {
-    return std::tuple(timeout_options{.after = std::chrono::seconds(10)});
+    return std::tuple(timeout_options{.after = usual_attempt, .as_default = {usual_attempt}});
   } else if constexpr (lacks<Policy, bulkhead_options, Args...>) {
     return std::tuple(bulkhead_options{.max_concurrent = 512, .max_queued = 10'000});
   } else if constexpr (lacks<Policy, retry_options, Args...> ||
@@ -114,17 +117,27 @@ Wanted given_among(const Args&... args) {
 
 /// A function is empty if the pipeline lacks the policy that it needs.
 struct erased_policies {
-  any_pipeline<response> calls;
+  any_pipeline<response> calls;  ///< It keeps the policies alive for the functions.
   bool is_balanced = false;
   bool shares_answers = false;
   bool shares_by_key_alone = false;  ///< A user's own policy may not know of `unshared`.
   std::function<task<result<bool>>(std::string_view)> invalidate{};
   std::function<task<result<void>>(std::string_view)> invalidate_tag{};
   std::function<bool()> refreshes_in_background{};
-  std::function<time_span()> total_time{};
+  std::function<total_timeout_options()> total_limit{};
+  std::function<timeout_options()> attempt_limit{};
+  std::function<retry_options()> retries{};
 };
 
 using erased_policies_ptr = std::shared_ptr<const erased_policies>;
+
+/// Empty for a user's policy that has the role of a built-in one, but not its options.
+template <class Options, class Policy>
+std::function<Options()> reader_of([[maybe_unused]] const Policy& policy) {
+  if constexpr (requires { Options(policy.current_options()); })
+    return [&policy] { return policy.current_options(); };
+  return {};
+}
 
 template <class Policy, class Pipeline>
 void add_policy(erased_policies& to, const Pipeline& api) {
@@ -145,7 +158,11 @@ void add_policy(erased_policies& to, const Pipeline& api) {
     };
   }
   if constexpr (has_role<Policy, roles::total_timeout>)
-    to.total_time = [api] { return api.template get<Policy>().current_options().after; };
+    to.total_limit = reader_of<total_timeout_options>(api.template get<Policy>());
+  if constexpr (has_role<Policy, roles::timeout>)
+    to.attempt_limit = reader_of<timeout_options>(api.template get<Policy>());
+  if constexpr (has_role<Policy, roles::retry>)
+    to.retries = reader_of<retry_options>(api.template get<Policy>());
 }
 
 template <class... Policies>

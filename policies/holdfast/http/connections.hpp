@@ -72,9 +72,11 @@ struct connection : boost::noncopyable {
 class connection_pool : boost::noncopyable {
  public:
   /// By default libcurl keeps few idle connections, so each burst would have to make its own.
-  explicit connection_pool(long idle_connections) {
+  /// Unless it `shares`, a connection carries one request at a time, also with HTTP/2.
+  explicit connection_pool(long idle_connections, bool shares = true) : shares_(shares) {
     if (!multi_) throw std::bad_alloc();
     curl_multi_setopt(multi(), CURLMOPT_MAXCONNECTS, idle_connections);
+    if (!shares) curl_multi_setopt(multi(), CURLMOPT_PIPELINING, long{CURLPIPE_NOTHING});
 #if CURL_AT_LEAST_VERSION(8, 20, 0)
     // Its look-ups share a pool of threads. One that hangs must hold up no other, nor the clean-up.
     curl_multi_setopt(multi(), CURLMOPT_RESOLVE_THREADS_MAX, 1024L);
@@ -84,6 +86,7 @@ class connection_pool : boost::noncopyable {
 
   /// Null once it is closed.
   CURLM* multi() const noexcept { return multi_.get(); }
+  bool shares() const noexcept { return shares_; }
   void close() noexcept { multi_.reset(); }
 
   /// The connection with those ends. If it is new, its socket is among `opened`; else null.
@@ -114,18 +117,18 @@ class connection_pool : boost::noncopyable {
   /// Whether a request would probably need no new connection.
   bool has_room(const std::string& origin) const noexcept {
     constexpr int usual_streams = 100;
-    return std::ranges::any_of(to(origin), [](const connection* each) {
-      return std::ssize(each->users) < (each->is_multiplexed ? usual_streams : 1);
+    return std::ranges::any_of(to(origin), [&](const connection* each) {
+      return std::ssize(each->users) < (shares_ && each->is_multiplexed ? usual_streams : 1);
     });
   }
 
   /// Whether libcurl might put a request beside others that have long had no answer. An HTTP/2
   /// connection that a NAT or a proxy has lost stays open, and libcurl goes on using it.
   bool is_suspect(const std::string& origin) const noexcept {
-    return std::ranges::any_of(to(origin), [](const connection* each) {
-      return each->is_multiplexed && !each->users.empty() &&
-             each->is_silent(time_point::clock::now());
-    });
+    return shares_ && std::ranges::any_of(to(origin), [](const connection* each) {
+             return each->is_multiplexed && !each->users.empty() &&
+                    each->is_silent(time_point::clock::now());
+           });
   }
 
   /// Whether a connection that was begun after `begun` has been made, in under half the time since.
@@ -174,6 +177,7 @@ class connection_pool : boost::noncopyable {
     by_ends_.erase(by_ends_.find(gone->address));
   }
 
+  const bool shares_;
   std::map<connection::ends, std::shared_ptr<connection>> by_ends_;
   std::unordered_map<curl_socket_t, connection*> by_socket_;
   std::unordered_map<std::string, std::vector<connection*>> by_origin_;

@@ -81,8 +81,9 @@ class delivery {
   /// Connections that nobody else may use count as those of another origin.
   void prepare(const hop& next, bool is_alone, bool is_resent) {
     hop_ = &next;
+    body_size_ = next.body.size();
     is_cheap_to_lose_ =
-        is_safe(next.method) && !next.is_sent_once && next.body.empty() && !is_resent;
+        is_safe(next.method) && !next.is_sent_once && !next.has_body() && !is_resent;
     origin_.assign(next.where.scheme()).append(next.where.host()).append(is_alone ? " alone" : "");
     state_ = {};
   }
@@ -105,6 +106,7 @@ class delivery {
   bool is_cut_short() const noexcept { return state_.is_cut_short; }
 
   const hop* hop_ = nullptr;
+  std::uint64_t body_size_ = 0;  ///< Zero if it is not known.
   std::vector<curl_socket_t> opened_;
 
  private:
@@ -119,7 +121,7 @@ class delivery {
     bool has_ended_in_order = false;  ///< By FIN or close_notify.
     std::optional<std::int64_t> stream{};
     std::size_t bytes_sent = 0;
-    std::size_t body_sent = 0;
+    std::uint64_t body_sent = 0;
   };
 
   static int before_look_up(void*, void*, void* target) noexcept {
@@ -185,7 +187,7 @@ class delivery {
     found->users.push_back(easy.get());
     found->last_used = sent_at_ = now;
     found->unanswered_since = std::min(found->unanswered_since, found->last_used);
-    if (is_secure() && !hop_->body.empty() && (found->is_multiplexed || state_.makes_connection))
+    if (is_secure() && hop_->has_body() && (found->is_multiplexed || state_.makes_connection))
       pool_->cork(found);
     over_ = std::move(found);
     if (over_->log_readers != 0) easy.set(CURLOPT_VERBOSE, 1L);
@@ -243,7 +245,7 @@ class delivery {
     if (state_.is_refused) return true;
     if (state_.stream) return *state_.stream > over_->last_stream;
     if (is_given_up || state_.bytes_sent == 0) return false;
-    const bool is_incomplete = state_.body_sent < hop_->body.size();
+    const bool is_incomplete = state_.body_sent < body_size_;
     if (over_->is_nginx && is_incomplete) return true;
     const bool has_met_epipe =
         std::string_view(easy.error_text.data()).ends_with(std::generic_category().message(EPIPE));

@@ -4,6 +4,7 @@
 #include <holdfast/http/cache_rules.hpp>
 #include <holdfast/http/keys.hpp>
 #include <holdfast/http/network.hpp>
+#include <holdfast/http/token_keeper.hpp>
 
 #include <algorithm>
 
@@ -57,40 +58,66 @@ struct client_state {
         shares_answers(policies.shares_answers),
         changes(shares_answers && !policies.invalidate_tag) {}
 
-  /// A path alone will do where `balance` supplies the rest.
-  result<url> locate(std::string_view text) const {
-    text = trimmed(text);
-    return is_balanced && text.starts_with('/') ? url::parse(joined("http://replica", text))
-                                                : url::parse(text);
+  /// A path alone will do after `base_url`, or where `balance` supplies the rest.
+  result<url> locate(std::string_view text, const parameters& query = {}) const {
+    text = trimmed<'\r', '\n'>(text);
+    result<url> found = base && !url::is_absolute(text) ? base->extended_by(text)
+                        : is_balanced && text.starts_with('/')
+                            ? url::parse(joined("http://replica", text))
+                            : url::parse(text);
+    if (found && !query.empty()) return found->with_query(encoded(query));
+    return found;
   }
 
   const client_options options;
   const environment env;
   const bool is_balanced;
   const bool shares_answers;
+  const std::optional<url> base = base_in(options);
   const std::string identity = shares_answers ? identity_of(options) : "";
   change_log changes;
-  network net;
+  network net{options.keeps_cookies};
+
+ private:
+  static std::optional<url> base_in(const client_options& given) {
+    if (trimmed<'\r', '\n'>(given.base_url).empty()) return std::nullopt;
+    result<url> parsed = url::parse(given.base_url);
+    if (parsed) return std::move(*parsed);
+    throw std::invalid_argument("holdfast: http::client_options.base_url is an " +
+                                parsed.error().message());
+  }
+};
+
+struct call_mode {
+  bool may_block = false;     ///< The task has its thread to itself.
+  bool reads_stream = false;  ///< The call ends with the head of a success.
+  bool is_sent_on = false;    ///< A server has chosen its origin, so it gets no credentials.
 };
 
 struct exchange {
   /// It adds to `options` the rules that the policies must keep for this request.
-  exchange(std::shared_ptr<client_state> by, request given, call_options& options)
-      : client(std::move(by)), asked(std::move(given)), refusal(normalize(asked)) {
+  exchange(std::shared_ptr<client_state> by, request given, call_options& options, call_mode how)
+      : client(std::move(by)), asked(std::move(given)), mode(how), refusal(normalize(asked)) {
     if (!refusal) {
-      result<url> parsed = client->locate(asked.url);
+      result<url> parsed = client->locate(asked.url, asked.query);
       if (parsed) where = std::move(*parsed);
       if (!parsed) refusal = parsed.error();
     }
+    is_at_home = !mode.is_sent_on && (!client->base || where.has_origin_of(*client->base));
+    if (is_at_home) add_defaults();
     std::string identity;
     if (client->shares_answers) {
-      const bool may_share = !refusal && options.values.get<unshared>() == nullptr;
+      const bool may_share =
+          !refusal && !mode.reads_stream && options.values.get<unshared>() == nullptr;
       use = may_share ? cache_use_of(asked) : cache_use::none;
       if (!is_shared()) options.values.add(unshared{});
       if (use == cache_use::refreshes) options.values.add(force_refresh{});
-      identity = credentials_in(asked.headers, client->options);
+      cookies = client->net.cookies();
+      identity = credentials_in(asked.headers, client->options) + cookies;
+      if (signs_in_by != nullptr) identity += signs_in_by->identity();
       has_credentials = !identity.empty() || where.has_user();
       identity += lines_named("Host", asked.headers) + client->identity;
+      if (mode.is_sent_on) identity += "\n sent on";
     }
     key = refusal ? "invalid" : key_for(asked.method, where, identity);
     if (const auto* const callers = options.values.get<at_most_once>()) {
@@ -125,13 +152,17 @@ struct exchange {
 
   const std::shared_ptr<client_state> client;
   request asked;
+  call_mode mode;
   std::optional<failure> refusal;  ///< Why it cannot be sent.
   url where;
   std::string key;
   std::optional<at_most_once> once;
   cache_use use = cache_use::none;
   bool has_credentials = false;
-  bool may_block = false;
+  bool is_at_home = false;  ///< The client's `headers`, `auth` and `unix_socket` apply to it.
+  token_keeper* signs_in_by = nullptr;
+  std::vector<std::string> default_names;  ///< Of the client's headers that it was given.
+  std::string cookies;                     ///< Those that its key stands for.
 
   std::atomic<bool> may_have_arrived{false};
   std::atomic<int> unanswered{0};  ///< Its copies that a server may still be working on.
@@ -140,6 +171,17 @@ struct exchange {
   std::array<std::atomic<bool>, 3> was_attempted{};
 
  private:
+  void add_defaults() {
+    const client_options& given = client->options;
+    if (given.auth.keeper && !asked.headers.contains("Authorization") && !where.has_user())
+      signs_in_by = given.auth.keeper.get();
+    for (const auto& [name, value] : given.headers) {
+      if (asked.headers.contains(name) && !is_among(name, default_names)) continue;
+      asked.headers.add(name, value);
+      default_names.push_back(name);
+    }
+  }
+
   std::mutex mutex_;
   std::vector<url> changed_;
 };

@@ -9,6 +9,9 @@
 namespace holdfast::http::detail {
 
 struct hop {
+  bool has_body() const noexcept { return !body.empty() || pieces != nullptr; }
+  bool streams_body() const noexcept { return pieces != nullptr || (!body.empty() && *on_upload); }
+
   std::string shown() const { return where.shown(method); }
 
   bool is_redirect(const response& answer) const noexcept {
@@ -58,6 +61,7 @@ struct hop {
     if (is_completed_by(status, next)) {
       method = "GET";
       body = {};
+      pieces = nullptr;
       is_sent_once = false;
       std::erase_if(fields, [](const auto& field) {
         return describes_body(field.first) || is_condition(field.first);
@@ -65,20 +69,28 @@ struct hop {
     }
     if (next.origin() != where.origin()) {
       is_at_first_origin = false;
-      std::erase_if(fields,
-                    [&](const auto& field) { return !may_leave_origin(field.first, *options); });
+      uses_unix_socket = false;
+      std::erase_if(fields, [&](const auto& field) {
+        return !may_leave_origin(field.first, *options) || is_among(field.first, added_names);
+      });
     }
     where = std::move(next);
   }
 
+  std::shared_ptr<const void> owner;  ///< Of all that the members point to.
   const client_options* options;
   std::string_view method;
   url where;
   headers fields;
   std::string_view body;
+  const body_pieces* pieces;  ///< In place of `body`, or null.
+  const progress_function* on_upload;
   bool is_sent_once;
   std::atomic<int>* unanswered;  ///< The request's copies that a server may still be working on.
-  bool is_at_first_origin = true;
+  bool reads_stream;             ///< The body of a success is left unread.
+  bool uses_unix_socket;
+  bool is_at_first_origin;
+  std::vector<std::string> added_names;  ///< Of the fields that the client has for that origin.
   int redirects = 0;
   std::vector<std::string> sent_once_to{};
 };

@@ -51,6 +51,7 @@ inline std::string identity_of(const client_options& given) {
     certificate << std::ifstream(given.cert_file).rdbuf();
     lines = "\n certificate " + digest_of(certificate ? certificate.str() : given.cert_file);
   }
+  if (!given.unix_socket.empty()) lines += "\n socket " + given.unix_socket;
   if (given.proxy && given.proxy->find('@') != std::string::npos)
     lines += "\n proxy " + *given.proxy;
   return lines;

@@ -12,8 +12,11 @@ namespace holdfast::http::detail {
 /// Any thread may use it. With no transfer it gives the loop no work, so `run` returns.
 class loop_driver : public std::enable_shared_from_this<loop_driver>, public process_mark {
  public:
-  explicit loop_driver(asio::io_context& loop)
-      : loop_(&loop), timer_(std::in_place, loop), sockets_(*this, transfers_.pool()) {
+  loop_driver(asio::io_context& loop, bool shares_connections)
+      : loop_(&loop),
+        timer_(std::in_place, loop),
+        transfers_(shares_connections),
+        sockets_(*this, transfers_.pool()) {
     curl_multi_setopt(multi(), CURLMOPT_SOCKETFUNCTION, &on_interest);
     curl_multi_setopt(multi(), CURLMOPT_SOCKETDATA, this);
   }
@@ -38,6 +41,16 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
       if (!work.is_linked()) return;
       transfers_.remove(work);
       set_timer(next_timeout());
+    });
+  }
+
+  /// For one that its `body_flow` has paused.
+  void resume(transfer& work) {
+    when_open([&] {
+      if (!work.is_linked()) return;
+      const CURLcode code = curl_easy_pause(work.easy.get(), CURLPAUSE_CONT);
+      if (code != CURLE_OK) transfers_.end(work, code);
+      start_soon();
     });
   }
 
@@ -149,6 +162,8 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
 /// loop's, since either may be destroyed first. Thread-safe.
 class driver_list {
  public:
+  explicit driver_list(bool shares_connections = true) noexcept
+      : shares_connections_(shares_connections) {}
   ~driver_list() { close_all(); }
 
   void close_all() noexcept {
@@ -162,7 +177,8 @@ class driver_list {
     for (const auto& each : drivers_) {
       if (each->loop() == &loop && rank-- == 0) return each;
     }
-    std::shared_ptr<loop_driver> made(new loop_driver(loop), delete_unless_inherited());
+    std::shared_ptr<loop_driver> made(new loop_driver(loop, shares_connections_),
+                                      delete_unless_inherited());
     driver_list& loops = of(loop);
     const std::lock_guard loops_lock(loops.mutex_);
     for (driver_list* const list : {this, &loops}) {
@@ -175,8 +191,25 @@ class driver_list {
  private:
   static driver_list& of(asio::execution_context& loop);
 
+  const bool shares_connections_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<loop_driver>> drivers_;
+};
+
+/// A transfer on a loop. However the task leaves, libcurl stops using the task's data.
+struct running_transfer : boost::noncopyable {
+  // libcurl cannot be told to pass over one connection, so an origin whose connection is silent
+  // uses the loop's next driver for the time being.
+  running_transfer(transfer& what, driver_list& drivers, asio::io_context& loop) : work(what) {
+    constexpr std::size_t last = 3;
+    for (std::size_t rank = 0; !driver || !driver->try_add(work, rank > last); ++rank)
+      driver = drivers.on(loop, rank);
+  }
+
+  ~running_transfer() { driver->remove(work); }
+
+  transfer& work;
+  std::shared_ptr<loop_driver> driver;
 };
 
 struct driver_service final : asio::execution_context::service {

@@ -1,7 +1,8 @@
 // Sends one hop: chooses what drives it, and sends it again where that is known to be safe.
 #pragma once
 
-#include <holdfast/http/loop_driver.hpp>
+#include <holdfast/http/stand_in.hpp>
+#include <holdfast/http/streamed_transfer.hpp>
 #include <holdfast/http/thread_driver.hpp>
 #include <holdfast/task.hpp>
 #include <holdfast/virtual_time_hold.hpp>
@@ -30,17 +31,25 @@ class object_pool {
   std::vector<Owner> idle_;
 };
 
-/// Thread-safe. Each call keeps it alive, so nothing is in flight when it goes.
+/// Thread-safe. Each call and each stream keeps it alive, so nothing is in flight when it goes.
 class network {
  public:
-  network() {
+  explicit network(bool keeps_cookies) {
     [[maybe_unused]] static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
     traces_frames();
+    if (keeps_cookies) jar_.reset(new cookie_jar);
   }
+
+  /// Empty if there are none.
+  std::string cookies() const { return jar_ ? jar_->contents() : std::string(); }
 
   /// With `may_block` the task has its thread to itself.
   task<result<response>> fetch(const hop& next, bool may_block) {
-    return next.options->transport ? ask_transport(next) : ask_server(next, may_block);
+    if (next.options->transport) return ask_transport(next);
+    if (!next.reads_stream) return ask_server(next, may_block);
+    // The transfer outlasts the attempt.
+    auto kept = std::make_shared<const hop>(next);
+    return ask_server(*kept, false, kept);
   }
 
  private:
@@ -49,38 +58,29 @@ class network {
   static constexpr int most_losses = 5;
 
   struct handles {
-    object_pool<std::unique_ptr<transfer, delete_unless_inherited>, 256> transfers;
+    object_pool<transfer_ptr, 256> transfers;
     object_pool<std::unique_ptr<thread_driver>, 64> on_threads;
     driver_list on_loops;
+    // A transfer that is paused would hold up the others on its connection.
+    driver_list for_streams{false};
   };
 
-  /// A transfer on a loop. However the task leaves, libcurl stops using the task's data.
-  struct running_transfer : boost::noncopyable {
-    // libcurl cannot be told to pass over one connection, so an origin whose connection is silent
-    // uses the loop's next driver for the time being.
-    running_transfer(transfer& what, driver_list& drivers, asio::io_context& loop) : work(what) {
-      constexpr std::size_t last = 3;
-      for (std::size_t rank = 0; !driver || !driver->try_add(work, rank > last); ++rank)
-        driver = drivers.on(loop, rank);
-    }
-
-    ~running_transfer() { driver->remove(work); }
-
-    transfer& work;
-    std::shared_ptr<loop_driver> driver;
-  };
-
-  task<result<response>> ask_server(const hop& next, bool may_block) {
+  task<result<response>> ask_server(const hop& next, bool may_block,
+                                    std::shared_ptr<const hop> kept = {}) {
     context& ctx = co_await current_context();
     const virtual_time_hold hold(ctx.env());
     handles& own = handles_.get();
     bool needs_http_1 = false;
     for (int refusals = 0, losses = 0;;) {
-      auto work = own.transfers.take(*next.options);
+      auto work = own.transfers.take(*next.options, jar_.get());
       work->prepare(next, connect_timeout_in(ctx, *next.options), needs_http_1,
                     refusals + losses != 0);
       work->restarts = refusals;
-      if (may_block && !ctx.may_overlap()) {
+      if (next.reads_stream || next.streams_body()) {
+        std::optional<result<response>> decided =
+            co_await streamed_transfer::run(next, kept, work, own.for_streams);
+        if (decided) co_return std::move(*decided);
+      } else if (may_block && !ctx.may_overlap()) {
         auto driver = own.on_threads.take();
         driver->run(*work, ctx);
         own.on_threads.give_back(std::move(driver));
@@ -109,22 +109,6 @@ class network {
     }
   }
 
-  static task<result<response>> ask_transport(const hop& next) {
-    request asked{std::string(next.method), next.where.text(), next.fields, std::string(next.body)};
-    asked.headers.erase("Proxy-Authorization");
-    try {
-      result<response> outcome = co_await next.options->transport(asked);
-      const std::size_t most = next.options->max_body_size;
-      if (!outcome || outcome->body.size() <= most) co_return outcome;
-      if (!next.needs_only_head(*outcome))
-        co_return failed(errc::too_large, next.shown(), body_beyond(most));
-      replace_body(*outcome, {});
-      co_return outcome;
-    } catch (...) {
-      co_return fail(std::current_exception());
-    }
-  }
-
   // libcurl gives an address half of this before it tries the next, so it must fit the attempt. It
   // ends a little later, so that running out of time is the pipeline's own timeout.
   static time_span connect_timeout_in(const context& ctx, const client_options& given) noexcept {
@@ -133,6 +117,7 @@ class network {
     return std::min<time_span>(given.connect_timeout, left + std::chrono::milliseconds(10));
   }
 
+  std::unique_ptr<cookie_jar, delete_unless_inherited> jar_;
   per_process<handles> handles_{[] { return handles(); }};
 };
 

@@ -39,7 +39,7 @@ inline bool describes_body(std::string_view name) noexcept {
 inline bool may_leave_origin(std::string_view name, const client_options& given) noexcept {
   return !same_name(name, "Host") &&
          (is_neutral(name, given) || is_condition(name) || describes_body(name) ||
-          is_among(name, {"Proxy-Authorization", "Idempotency-Key"}));
+          is_among(name, {"Proxy-Authorization", "Idempotency-Key", "Last-Event-ID"}));
 }
 
 inline bool is_safe(std::string_view method) noexcept {
@@ -64,28 +64,32 @@ inline void trim(std::string& text) {
   if (kept.size() != text.size()) text = std::string(kept);
 }
 
-/// Puts it into one spelling. Gives a failure if a part could break out of its place in the
-/// message. No message repeats a value, which may be a secret.
-inline std::optional<failure> normalize(request& asked) {
-  const auto refusal = [](const std::string& why) {
-    return failed(errc::invalid_request, {}, why);
-  };
-  trim(asked.method);
-  for (char& each : asked.method) each = upper(each);
-  if (!is_token(asked.method))
-    return refusal("the method must be one word, with no space or line break");
-  for (auto& [name, value] : asked.headers) {
+// These two put it into one spelling. They give a failure if a part could break out of its place in
+// the message. No message repeats a value, which may be a secret.
+
+inline std::optional<failure> normalize(headers& fields) {
+  for (auto& [name, value] : fields) {
     trim(name);
     trim(value);
     if (!is_token(name))
-      return refusal("a header's name must be one word, with no colon, space or line break");
+      return unsendable("a header's name must be one word, with no colon, space or line break");
     if (!is_field_value(value))
-      return refusal("the header " + name + " has a line break or another control character");
+      return unsendable("the header " + name + " has a line break or another control character");
   }
   // Wrong ones would make the server take a part of the body for the next request.
-  asked.headers.erase("Content-Length");
-  asked.headers.erase("Transfer-Encoding");
+  fields.erase("Content-Length");
+  fields.erase("Transfer-Encoding");
   return std::nullopt;
+}
+
+inline std::optional<failure> normalize(request& asked) {
+  trim(asked.method);
+  for (char& each : asked.method) each = upper(each);
+  if (!is_token(asked.method))
+    return unsendable("the method must be one word, with no space or line break");
+  if (asked.streamed_body && !asked.body.empty())
+    return unsendable("it has both a body and streamed content");
+  return normalize(asked.headers);
 }
 
 }  // namespace holdfast::http::detail

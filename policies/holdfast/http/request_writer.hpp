@@ -19,12 +19,15 @@ class request_writer {
       easy_.set(CURLOPT_SSLCERT, next.is_at_first_origin ? given.cert_file.c_str() : nullptr);
       easy_.set(CURLOPT_SSLKEY, has_key ? given.key_file.c_str() : nullptr);
     }
+    if (const std::string& path = next.options->unix_socket; !path.empty()) {
+      easy_.set(CURLOPT_UNIX_SOCKET_PATH, next.uses_unix_socket ? path.c_str() : nullptr);
+    }
     const std::string_view method = next.method;
-    const bool is_plain_get = method == "GET" && next.body.empty();
+    const bool is_plain_get = method == "GET" && !next.has_body();
     if (is_plain_get && fields_of_get_ == next.fields) return;
 
     const bool has_body =
-        method != "HEAD" && (!next.body.empty() || is_among(method, {"POST", "PUT", "PATCH"}));
+        method != "HEAD" && (next.has_body() || is_among(method, {"POST", "PUT", "PATCH"}));
     easy_.set(CURLOPT_HTTPGET, 1L);
     if (method == "HEAD") easy_.set(CURLOPT_NOBODY, 1L);
     if (has_body) {
@@ -33,7 +36,7 @@ class request_writer {
     }
     const bool is_implied = method == "HEAD" || method == (has_body ? "POST" : "GET");
     easy_.set(CURLOPT_CUSTOMREQUEST, is_implied ? nullptr : std::string(method).c_str());
-    set_fields(next.fields, has_body);
+    set_fields(next.fields, has_body, next.options->keeps_cookies);
     fields_of_get_ = is_plain_get ? std::optional(next.fields) : std::nullopt;
   }
 
@@ -47,13 +50,19 @@ class request_writer {
   }
 
   // To libcurl "Name;" is an empty field, and "Name:" leaves out one that it would add.
-  void set_fields(const headers& fields, bool has_body) {
+  void set_fields(const headers& fields, bool has_body, bool has_jar) {
     lines_.reset();
     proxy_lines_.reset();
+    std::string cookies;  // They share one field with those of the jar.
     for (const auto& [name, value] : fields) {
+      if (has_jar && same_name(name, "Cookie")) {
+        cookies.append(cookies.empty() ? "" : "; ").append(value);
+        continue;
+      }
       add_line(same_name(name, "Proxy-Authorization") ? proxy_lines_ : lines_,
                value.empty() ? name + ';' : joined(name, ": ", value));
     }
+    if (has_jar) easy_.set(CURLOPT_COOKIE, cookies.empty() ? nullptr : cookies.c_str());
     for (const char* name : {"Content-Type", "Expect"}) {
       if (has_body && !fields.contains(name)) add_line(lines_, joined(name, ":"));
     }

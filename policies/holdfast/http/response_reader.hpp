@@ -1,6 +1,7 @@
 // Gathers what libcurl receives into a response, within bounds.
 #pragma once
 
+#include <holdfast/http/body_flow.hpp>
 #include <holdfast/http/errors.hpp>
 #include <holdfast/http/libcurl.hpp>
 
@@ -14,9 +15,12 @@ class response_reader : boost::noncopyable {
       : easy_(easy), max_body_size_(max_body_size), on_heard_(std::move(on_heard)) {
     easy.set(CURLOPT_HEADERFUNCTION, &receive<&response_reader::on_line>);
     easy.set(CURLOPT_HEADERDATA, this);
-    easy.set(CURLOPT_WRITEFUNCTION, &receive<&response_reader::on_body>);
+    easy.set(CURLOPT_WRITEFUNCTION, &receive_body);
     easy.set(CURLOPT_WRITEDATA, this);
   }
+
+  /// From now on the body goes there, with no bound, and trailers are ignored.
+  void divert_to(body_flow& flow) noexcept { diverted_ = &flow; }
 
   /// Which bound it has refused the response for, if any.
   const std::string& excess() const noexcept { return excess_; }
@@ -59,11 +63,22 @@ class response_reader : boost::noncopyable {
     }
   }
 
+  static std::size_t receive_body(char* bytes, std::size_t, std::size_t size, void* self) noexcept {
+    body_flow* const flow = static_cast<response_reader*>(self)->diverted_;
+    if (flow == nullptr) return receive<&response_reader::on_body>(bytes, 1, size, self);
+    try {
+      return flow->receive({bytes, size}) ? size : CURL_WRITEFUNC_PAUSE;
+    } catch (const std::bad_alloc&) {
+      return CURL_WRITEFUNC_ERROR;
+    }
+  }
+
   // Interim responses come before the real one, and trailers after its blank line.
   bool on_line(std::string_view line) {
     header_size_ += line.size();
     if (header_size_ > max_header_size)
       return refuse("its headers are beyond " + std::to_string(max_header_size) + " bytes");
+    if (diverted_ != nullptr) return true;
     headers& fields = answer_.headers;
     const std::string_view text = trimmed<'\r', '\n'>(line);
     const std::size_t colon = text.find(':');
@@ -108,6 +123,7 @@ class response_reader : boost::noncopyable {
   const easy_handle& easy_;
   const std::size_t max_body_size_;
   const std::function<void()> on_heard_;
+  body_flow* diverted_ = nullptr;
   response answer_;
   std::size_t header_size_ = 0;
   bool is_in_head_ = false;

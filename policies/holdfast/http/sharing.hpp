@@ -100,16 +100,16 @@ inline std::string first_key(const erased_policies& policies, const exchange& ca
 }
 
 inline task<result<response>> send_shared(erased_policies_ptr policies,
-                                          std::shared_ptr<exchange> call,
-                                          call_options options) try {
+                                          std::shared_ptr<exchange> call, call_options options,
+                                          time_span total_time) try {
   const context& ctx = co_await current_context();
   const environment& env =
       call->client->env.simulation() != nullptr ? call->client->env : ctx.env();
   const time_point began = env.now();
-  const time_span within = options.within;
+  const time_span whole = std::min(options.within, total_time);
   const bool may_outlive =
       call->is_shared() && policies->refreshes_in_background && policies->refreshes_in_background();
-  if (may_outlive) call->may_block = false;
+  if (may_outlive) call->mode.may_block = false;
 
   std::string key = first_key(*policies, *call);
   for (std::size_t round = 0;; ++round) {
@@ -135,8 +135,7 @@ inline task<result<response>> send_shared(erased_policies_ptr policies,
         key.append(" ").append(variant_for(*other, call->asked.headers));
         key.append(other->variant().substr(variant_in(*other).size()));
     }
-    const time_span whole =
-        std::min(within, policies->total_time ? policies->total_time() : forever);
+
     if (whole != forever) options.within = whole - (env.now() - began);
   }
 } catch (...) {

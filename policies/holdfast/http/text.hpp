@@ -34,6 +34,24 @@ inline std::string_view before(char mark, std::string_view text) noexcept {
   return text.substr(0, text.find(mark));
 }
 
+/// Takes what is before the first `mark` off `rest`, and trims it. A mark does not count within
+/// quotes, nor within the angle brackets that an item may begin with.
+inline std::string_view take_item(std::string_view& rest, char mark) noexcept {
+  rest = trimmed(rest);
+  std::size_t end = rest.starts_with('<') ? std::min(rest.find('>'), rest.size()) : 0;
+  for (bool is_quoted = false; end < rest.size() && (is_quoted || rest[end] != mark); ++end) {
+    if (rest[end] == '"') is_quoted = !is_quoted;
+    if (is_quoted && rest[end] == '\\') ++end;
+  }
+  const std::string_view item = rest.substr(0, end);
+  rest.remove_prefix(std::min(end + 1, rest.size()));
+  return trimmed(item);
+}
+
+inline std::string_view without_byte_order_mark(std::string_view text) noexcept {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string joined(const std::convertible_to<std::string_view> auto&... parts) {
   std::string text;
   text.reserve((std::string_view(parts).size() + ...));

@@ -1,11 +1,11 @@
 // One libcurl easy handle, which makes one hop at a time.
 #pragma once
 
+#include <holdfast/http/cookie_jar.hpp>
 #include <holdfast/http/decoding.hpp>
 #include <holdfast/http/delivery.hpp>
 #include <holdfast/http/request_writer.hpp>
 #include <holdfast/http/response_reader.hpp>
-#include <holdfast/sync/task_condition.hpp>
 
 #include <boost/intrusive/list.hpp>
 
@@ -20,7 +20,8 @@ class transfer final : public delivery,
   /// it moves on to a host's next address.
   static constexpr std::chrono::milliseconds tick{25};
 
-  explicit transfer(const client_options& given)
+  /// `cookies` may be null.
+  transfer(const client_options& given, const cookie_jar* cookies)
       : reader_(easy, given.max_body_size, [this] { on_heard(); }) {
     easy.set(CURLOPT_PRIVATE, this);
     easy.set(CURLOPT_NOSIGNAL, 1L);
@@ -32,6 +33,10 @@ class transfer final : public delivery,
     if (given.proxy) easy.set(CURLOPT_PROXY, given.proxy->c_str());
     if (given.proxy) easy.set(CURLOPT_NOPROXY, "");
     if (!given.ca_file.empty()) easy.set(CURLOPT_CAINFO, given.ca_file.c_str());
+
+    // Even an empty one keeps OpenSSL from asking at the terminal.
+    if (!given.cert_file.empty()) easy.set(CURLOPT_KEYPASSWD, given.key_password.c_str());
+    if (cookies != nullptr) cookies->serve(easy);
 
     // Beside a folder of authorities, libcurl reads their file anew for each connection.
     if (easy.info<char*>(CURLINFO_CAINFO) != nullptr || !given.ca_file.empty())
@@ -53,6 +58,10 @@ class transfer final : public delivery,
     lacks_only_body_ = false;
     easy.error_text[0] = '\0';
     writer_.write(next);
+    if (next.reads_stream) {
+      is_special_ = true;
+      easy.set(CURLOPT_BUFFERSIZE, static_cast<long>(piece_size));
+    }
     const auto whole_ms = std::chrono::ceil<std::chrono::milliseconds>(
         std::min<time_span>(connect_timeout, std::chrono::hours(24)));
     easy.set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(whole_ms.count()));
@@ -65,6 +74,20 @@ class transfer final : public delivery,
     easy.set(CURLOPT_FORBID_REUSE, 1L);
     // 7.88 puts other requests on a connection that is being made, unless a TLS setting differs.
     easy.set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_MAX_TLSv1_3});
+  }
+
+  /// After `prepare`: the request's body comes from `flow`.
+  void send_from_flow(std::optional<std::uint64_t> size) noexcept {
+    // libcurl rewinds a body only to send it again, which `delivery` then forbids.
+    const curl_seek_callback rewind = [](void*, curl_off_t, int) { return CURL_SEEKFUNC_OK; };
+    is_special_ = true;
+    body_size_ = size.value_or(0);
+    easy.set(CURLOPT_POSTFIELDS, nullptr);
+    easy.set(CURLOPT_POSTFIELDSIZE_LARGE, size ? static_cast<curl_off_t>(*size) : curl_off_t{-1});
+    easy.set(CURLOPT_READFUNCTION, &body_flow::on_read);
+    easy.set(CURLOPT_READDATA, &flow);
+    easy.set(CURLOPT_SEEKFUNCTION, rewind);
+    easy.set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(piece_size));
   }
 
   // For whatever drives it.
@@ -82,9 +105,9 @@ class transfer final : public delivery,
   }
 
   void end(CURLcode code) {
-    const std::lock_guard lock(changed_);
+    const std::lock_guard lock(flow.changed);
     code_ = code == CURLE_OK && is_cut_short() ? CURLE_PARTIAL_FILE : code;
-    changed_.notify_all();
+    flow.changed.notify_all();
   }
 
   bool was_answered() const noexcept override { return reader_.has_heard(); }
@@ -95,13 +118,19 @@ class transfer final : public delivery,
 
   // For the task that waits for it.
 
-  /// Until it has ended or `lacks_only_body`, or the task is stopped.
+  body_flow flow;
+
+  // These two need the lock of `flow`.
+  std::optional<CURLcode> ending() const noexcept { return code_; }
+  bool is_decided() const noexcept { return code_ || lacks_only_body_; }
+
+  /// Until it has ended, or has all the head that is waited for, or the task is stopped.
   task<bool> wait_for_answer() {
-    return changed_.wait([this] { return code_ || lacks_only_body_; });
+    return flow.changed.wait([this] { return is_decided() || flow.head; });
   }
 
   task<bool> wait_for_end(time_point until) {
-    return changed_.wait([this] { return code_.has_value(); }, until);
+    return flow.changed.wait([this] { return code_.has_value(); }, until);
   }
 
   /// Whether it has the head of a failure or a redirect, which is an answer without its body too.
@@ -131,6 +160,14 @@ class transfer final : public delivery,
     return answer;
   }
 
+  failure why_failed(const context& ctx) const {
+    if (!reader_.excess().empty()) return failed(errc::too_large, hop_->shown(), reader_.excess());
+    if (!code_ && has_connection() && hop_->is_at_first_origin) return ctx.stop_failure();
+    if (code_ == line_too_long && reader_.is_in_head())
+      return failed(errc::too_large, hop_->shown(), "one of its headers is beyond 100 KiB");
+    return failed(cause(), hop_->shown(), explanation());
+  }
+
  private:
 #if CURL_AT_LEAST_VERSION(8, 6, 0)
   static constexpr CURLcode line_too_long = CURLE_TOO_LARGE;
@@ -142,18 +179,15 @@ class transfer final : public delivery,
     note_answer(reader_.head());
     if (!reader_.has_whole_head() || !reader_.head().body.empty()) return;
     if (!reader_.is_http_1() && reader_.lacks_length(hop_->method)) watch_end();
-    if (!hop_->needs_only_head(reader_.head())) return;
-    const std::lock_guard lock(changed_);
-    lacks_only_body_ = true;
-    changed_.notify_all();
-  }
-
-  failure why_failed(const context& ctx) const {
-    if (!reader_.excess().empty()) return failed(errc::too_large, hop_->shown(), reader_.excess());
-    if (!code_ && has_connection() && hop_->is_at_first_origin) return ctx.stop_failure();
-    if (code_ == line_too_long && reader_.is_in_head())
-      return failed(errc::too_large, hop_->shown(), "one of its headers is beyond 100 KiB");
-    return failed(cause(), hop_->shown(), explanation());
+    const bool needs_only_head = hop_->needs_only_head(reader_.head());
+    if (!needs_only_head && !hop_->reads_stream) return;
+    const std::lock_guard lock(flow.changed);
+    lacks_only_body_ = needs_only_head;
+    if (!needs_only_head) {
+      flow.head = reader_.head();
+      reader_.divert_to(flow);
+    }
+    flow.changed.notify_all();
   }
 
   errc cause() const noexcept {
@@ -183,11 +217,11 @@ class transfer final : public delivery,
   response_reader reader_;
   bool is_alone_ = false;
   bool is_special_ = false;  ///< It has options that a later request must not inherit.
-  task_condition changed_;
   std::optional<CURLcode> code_;
   std::atomic<bool> lacks_only_body_{false};
 };
 
+using transfer_ptr = std::unique_ptr<transfer, delete_unless_inherited>;
 using transfer_list = boost::intrusive::list<transfer, boost::intrusive::constant_time_size<false>>;
 
 }  // namespace holdfast::http::detail

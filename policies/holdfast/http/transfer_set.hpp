@@ -10,6 +10,8 @@ namespace holdfast::http::detail {
 /// Its user guards it with a lock.
 class transfer_set {
  public:
+  explicit transfer_set(bool shares_connections) : pool_(1024, shares_connections) {}
+
   connection_pool& pool() noexcept { return pool_; }
   bool empty() const noexcept { return size_ == 0; }
   bool is_connecting() const noexcept { return !connecting_.empty(); }
@@ -28,6 +30,11 @@ class transfer_set {
     --size_;
     if (!work.leave_pool(is_given_up)) queue_.leave(work);
     queue_.release(work, work.has_connection());
+  }
+
+  void end(transfer& work, CURLcode code) noexcept {
+    remove(work, false);
+    work.end(code);
   }
 
   void end_all(CURLcode code) noexcept {
@@ -74,11 +81,6 @@ class transfer_set {
     if (!work.join_pool(pool_)) end(work, CURLE_FAILED_INIT);
   }
 
-  void end(transfer& work, CURLcode code) noexcept {
-    remove(work, false);
-    work.end(code);
-  }
-
   void requeue(transfer& work, bool needs_own_connection) {
     remove(work);
     ++work.restarts;
@@ -104,7 +106,8 @@ class transfer_set {
   // limit, and drops the connection if one is refused. So the others wait for about a round trip
   // more.
   void on_connected(transfer& work) {
-    if (work.makes_connection() && work.is_multiplexed() && work.holds_handshake) {
+    if (pool_.shares() && work.makes_connection() && work.is_multiplexed() &&
+        work.holds_handshake) {
       const time_point now = time_point::clock::now();
       queue_.settle(work, now + std::max<time_span>(now - work.begun(), transfer::tick));
     } else {
@@ -136,7 +139,7 @@ class transfer_set {
   }
 
   const long idle_allowance_ = sockets::idle_allowance();
-  connection_pool pool_{1024};
+  connection_pool pool_;
   handshake_queue queue_{pool_};
   transfer_list connecting_;
   transfer_list running_;

@@ -10,6 +10,26 @@
 
 namespace holdfast::http::detail {
 
+inline std::string percent_encoded(std::string_view text) {
+  constexpr std::size_t at_once = 1 << 20;  // libcurl limits the length.
+  std::string all;
+  for (; !text.empty(); text.remove_prefix(std::min(text.size(), at_once))) {
+    const curl_ptr<char, curl_free> part(
+        curl_easy_escape(nullptr, text.data(), static_cast<int>(std::min(text.size(), at_once))));
+    if (!part) throw std::bad_alloc();
+    all += part.get();
+  }
+  return all;
+}
+
+/// For a query or a form.
+inline std::string encoded(const parameters& fields) {
+  std::string all;
+  for (const auto& [name, value] : fields)
+    all += joined(all.empty() ? "" : "&", percent_encoded(name), "=", percent_encoded(value));
+  return all;
+}
+
 /// With no fragment, dot segments or default port, and its host in lower case.
 class url {
  public:
@@ -33,6 +53,29 @@ class url {
     if (!has_web_scheme(made.text_)) return refusal("it must begin with http:// or https://");
     if (made.text_ == clean) made.parsed_ = std::move(parts);
     return made;
+  }
+
+  /// Whether it begins with a scheme, whichever that is.
+  static bool is_absolute(std::string_view text) noexcept {
+    const std::size_t end = text.find("://");
+    return end != std::string_view::npos && text.find_first_of("/?#") == end + 1;
+  }
+
+  /// `path` after this URL's path, with one slash between. The queries of both are kept.
+  result<url> extended_by(std::string_view path) const {
+    std::string_view own = before('?', text_);
+    const std::string_view own_query = std::string_view(text_).substr(own.size());
+    const bool adds_path = !path.empty() && !path.starts_with('?');
+    while (adds_path && own.ends_with('/')) own.remove_suffix(1);
+    while (path.starts_with('/')) path.remove_prefix(1);
+    result<url> whole = parse(joined(own, adds_path ? "/" : "", path));
+    return whole && !own_query.empty() ? whole->with_query(own_query.substr(1)) : whole;
+  }
+
+  /// With more of a query, which is encoded.
+  url with_query(std::string_view more) const {
+    const bool has_query = target().find('?') != std::string_view::npos;
+    return {scheme(), user(), host(), joined(target(), has_query ? "&" : "?", more)};
   }
 
   /// Where a redirect leads. The user and password go along only within the origin.
@@ -77,6 +120,10 @@ class url {
   }
 
   bool is_shown_whole() const noexcept { return !has_secrets() && target().size() <= max_shown; }
+  bool has_origin_of(const url& other) const noexcept {
+    return scheme() == other.scheme() && host() == other.host();
+  }
+
   bool has_user() const noexcept { return !user().empty(); }
   bool is_secure() const noexcept { return scheme() == "https://"; }
 

@@ -1,24 +1,7 @@
-#include <zlib.h>
-
+#include "compressed.hpp"
 #include "http_rig.hpp"
 
 namespace {
-
-enum class wrapping { gzip = MAX_WBITS + 16, zlib = MAX_WBITS, none = -MAX_WBITS };
-
-std::string compressed(std::string text, wrapping kind = wrapping::gzip) {
-  z_stream stream{};
-  deflateInit2(&stream, 1, Z_DEFLATED, static_cast<int>(kind), 8, Z_DEFAULT_STRATEGY);
-  std::string bytes(deflateBound(&stream, text.size()), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(text.data());
-  stream.avail_in = static_cast<uInt>(text.size());
-  stream.next_out = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_out = static_cast<uInt>(bytes.size());
-  deflate(&stream, Z_FINISH);
-  bytes.resize(stream.total_out);
-  deflateEnd(&stream);
-  return bytes;
-}
 
 struct body_rig {
   outcome get(const std::string& coding, const std::string& bytes, int status = 200) {
