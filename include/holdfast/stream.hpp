@@ -40,7 +40,7 @@ class [[nodiscard]] stream {
   /// `next`, completing with `void(std::exception_ptr, std::optional<T>)`.
   template <class Token = asio::use_awaitable_t<>>
   auto async_next(Token&& token = {}) {
-    return next()(std::forward<Token>(token));
+    return detail::initiate<detail::as_exception_and_value>(next(), {}, std::forward<Token>(token));
   }
 
   /// Destroys the body: now, or when the pull in flight has obeyed. Pulls then throw

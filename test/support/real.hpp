@@ -1,7 +1,10 @@
 // For tests on real threads. They wait for events, never for an amount of time to be enough.
 #pragma once
 
+#include <boost/asio/steady_timer.hpp>
+
 #include <future>
+#include <thread>
 
 #include "support/rig.hpp"
 
