@@ -3,6 +3,8 @@
 
 #include <holdfast/environment.hpp>
 
+#include <functional>
+
 namespace holdfast {
 
 /// Runs `work` once on a thread of the library's, where it may block. It must not throw.

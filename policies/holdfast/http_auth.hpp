@@ -45,6 +45,7 @@ struct oauth2_options {
 
 auth basic_auth(std::string_view user, std::string_view password);
 auth bearer(std::string_view fixed_token);
+auth bearer(const char* fixed_token);  ///< It may be null, as from `getenv`, and is then refused.
 auth oauth2(const oauth2_options& given);
 
 namespace detail {

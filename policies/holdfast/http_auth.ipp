@@ -49,10 +49,15 @@ auth bearer(std::string_view fixed_token) {
   return auth(std::make_shared<detail::token_keeper>(*field));
 }
 
+auth bearer(const char* fixed_token) {
+  return bearer(std::string_view(fixed_token != nullptr ? fixed_token : ""));
+}
+
 auth oauth2(const oauth2_options& given) {
   const auto source = std::make_shared<detail::oauth2_source>(given);
   return auth(std::make_shared<detail::token_keeper>(
-      source->identity(), [source](const client_options& via) { return source->ask(via); }));
+      source->identity(), [source](const client_options& via) { return source->ask(via); },
+      !given.refresh_token.empty()));
 }
 
 }  // namespace holdfast::http

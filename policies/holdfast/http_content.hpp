@@ -38,9 +38,11 @@ content multipart(const std::vector<part>& parts);
 /// Each attempt opens the file, and streams it.
 content file(std::string path, std::string type = "application/octet-stream");
 
-/// `make` is called each time that the body is sent, and gives all of it anew.
+/// `make` is called each time that the body is sent, and gives all of it anew. With no `size` it is
+/// sent in chunks. With one, the request fails unless the stream gives exactly so many bytes.
 content generated(std::function<stream<std::string>()> make,
-                  std::string type = "application/octet-stream");
+                  std::string type = "application/octet-stream",
+                  std::optional<std::uint64_t> size = {});
 
 request post(std::string url, content body = {});
 request put(std::string url, content body = {});

@@ -88,10 +88,11 @@ content file(std::string path, std::string type) {
   return made;
 }
 
-content generated(std::function<stream<std::string>()> make, std::string type) {
+content generated(std::function<stream<std::string>()> make, std::string type,
+                  std::optional<std::uint64_t> size) {
   require_set("the function of http::generated", make);
   detail::body_pieces pieces;
-  pieces.push_back({.generate = std::move(make)});
+  pieces.push_back({.generate = std::move(make), .generated_size = size});
   return detail::content_of(std::move(pieces), std::move(type));
 }
 

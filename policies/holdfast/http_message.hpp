@@ -3,6 +3,7 @@
 
 #include <holdfast/base/config.hpp>
 
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -19,8 +20,33 @@ struct body_pieces;
 struct unread_body;
 }  // namespace detail
 
+/// A name, and text or a whole number.
+class parameter : public std::pair<std::string, std::string> {
+ public:
+  parameter(std::string_view name, std::string_view value) : pair(name, value) {}
+
+  template <std::integral Number>
+    requires(!std::same_as<Number, char>)
+  parameter(std::string_view name, Number value)
+      : pair(name, !std::same_as<Number, bool> ? std::to_string(value)
+                   : value                     ? "true"
+                                               : "false") {}
+
+  template <class Name, class Value>
+  parameter(const std::pair<Name, Value>& both) : parameter(both.first, both.second) {}
+};
+
 /// Of a query or a form, as they are: the client encodes them.
-using parameters = std::vector<std::pair<std::string, std::string>>;
+class parameters : public std::vector<parameter> {
+ public:
+  parameters() = default;
+  parameters(std::initializer_list<parameter> all) : vector(all) {}
+
+  /// From a map, say.
+  template <class Pairs>
+    requires std::convertible_to<typename Pairs::value_type, parameter>
+  parameters(const Pairs& all) : vector(all.begin(), all.end()) {}
+};
 
 /// In bytes, as they are sent. It starts again from zero when the transfer does.
 struct progress {
@@ -80,6 +106,7 @@ struct response {
     std::string variant{};
     std::optional<std::int64_t> made_at{};  ///< When its age was zero, in ms since 1970.
     std::int64_t asked_at = 0;              ///< In ns since 1970. An async store does not keep it.
+    std::string replica{};  ///< Its address, for a response with links. Nor is that kept there.
     std::shared_ptr<detail::unread_body> unread{};  ///< While a stream passes through the policies.
   };
 

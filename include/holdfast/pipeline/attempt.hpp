@@ -35,7 +35,7 @@ inline bool runs_in_place(context& ctx, const operation_kind& kind) noexcept {
                         inner::scope(ctx).deadline() != time_point::max();
   const bool is_alone =
       where.is_blocking && inner::call(ctx).batch == nullptr && !ctx.may_overlap();
-  return is_alone && !(kind.owned != nullptr && may_stop);
+  return is_alone && (kind.owned == nullptr || !may_stop);
 }
 
 /// Judges the outcome of an attempt, and says whether it came in time.

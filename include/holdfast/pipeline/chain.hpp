@@ -13,9 +13,9 @@ namespace holdfast::detail {
 /// It does not change once it has been built, and a copy shares its policies and its runs.
 class chain : public std::enable_shared_from_this<chain> {
  public:
-  chain(keyspace on, std::shared_ptr<const void> group, std::string_view of_settings,
+  chain(const keyspace& on, std::shared_ptr<const void> group, std::string_view of_settings,
         std::size_t size)
-      : keys(std::move(on)), group_id(std::move(group)), section(of_settings), policies(size) {}
+      : keys(on), group_id(std::move(group)), section(of_settings), policies(size) {}
 
   /// In a group of its own. `section` is that of the settings, if it comes from there.
   static std::shared_ptr<chain> make(const keyspace& keys, std::size_t size,

@@ -58,6 +58,8 @@ inline result<response> concluded(response answer, const exchange& call, const h
   }
   response::annotations notes = caching.on_answer(answer);
   notes.unread = std::move(unread);
+  const replica* const chosen = call.client->is_balanced ? ctx.get<replica>() : nullptr;
+  if (chosen != nullptr && answer.headers.contains("Link")) notes.replica = chosen->address;
   if (last.redirects != 0) notes.redirected_to = last.where.without_user();
   annotate(answer, std::move(notes));
   if (answer.status < 400) return answer;
@@ -100,9 +102,11 @@ inline task<result<response>> attempt(std::shared_ptr<exchange> call, std::size_
     if (!answer)
       co_return attributed(is_unsent ? unsent(answer.error()) : answer.error(), *call, next);
 
-    if (has_new_token && first->grant) call->signs_in_by->note_answer(*first->grant, needs_token);
+    if (has_new_token && first->grant)
+      call->signs_in_by->note_answer(*first->grant, call->key, needs_token);
     if (needs_token && !std::exchange(has_new_token, true)) {
-      const auto renewed = co_await call->signs_in_by->replace(*first->grant, *next.options);
+      const auto renewed =
+          co_await call->signs_in_by->replace(*first->grant, call->key, *next.options);
       if (!renewed) co_return unsent(renewed.error().as_indirect());
       if (*renewed && next.redirects != 0) sign(*first, **renewed);
       if (*renewed && next.redirects == 0) {

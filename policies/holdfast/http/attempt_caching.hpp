@@ -112,12 +112,7 @@ class attempt_caching {
 
   /// A URL on the chosen replica, as a caller would write it.
   url as_asked(const url& there) const {
-    if (!on_replica_ || there.origin() != on_replica_->origin()) return there;
-    const std::string_view whole = on_replica_->target();
-    const std::string_view prefix = whole.substr(0, whole.size() - call_.where.target().size());
-    const std::string_view target = there.target();
-    if (!target.starts_with(prefix) || !target.substr(prefix.size()).starts_with('/')) return there;
-    return url::parse(call_.where.origin().append(target.substr(prefix.size()))).value_or(there);
+    return on_replica_ ? there.off(*on_replica_, call_.where).value_or(there) : there;
   }
 
   exchange& call_;

@@ -54,7 +54,8 @@ struct body_flow : boost::noncopyable {
   /// False if libcurl must pause, and offer these bytes again.
   bool receive(std::string_view bytes) {
     const std::lock_guard lock(changed);
-    is_full = incoming.size() >= 4 * piece_size;
+    ++pieces_heard;
+    is_full = incoming.size() >= std::max(4 * piece_size, is_all_taken() ? 0 : most_while_sending);
     if (is_full) return false;
     if (incoming.empty()) changed.notify_all();
     incoming.append(bytes);
@@ -74,6 +75,10 @@ struct body_flow : boost::noncopyable {
   std::optional<response> head;  ///< Of a success whose body comes this way.
   std::string incoming;
   bool is_full = false;
+
+  /// Nobody reads until the request has been sent, and a server may answer as it reads.
+  std::size_t most_while_sending = 0;
+  std::atomic<std::uint64_t> pieces_heard{0};  ///< Of any answer. It needs no lock.
 };
 
 }  // namespace holdfast::http::detail

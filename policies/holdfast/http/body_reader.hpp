@@ -3,6 +3,7 @@
 #pragma once
 
 #include <holdfast/http/client_core.hpp>
+#include <holdfast/repeating_chore.hpp>
 
 namespace holdfast::http::detail {
 
@@ -63,7 +64,12 @@ class body_reader {
       : body_(std::move(*unread_body_of(head))),
         idle_(given.idle_timeout),
         limited_(timeout_options{.after = idle_, .keep_late_value = true}),
-        deadline_(std::move(deadline)) {}
+        deadline_(std::move(deadline)) {
+    // The deadline ends it while nobody is reading, too.
+    if (const time_span left = deadline_.left(); left != forever)
+      expiry_.emplace(deadline_.env(), std::max<time_span>(left, std::chrono::milliseconds(100)),
+                      [this] { abort(); });
+  }
 
   const unread_body& body() const noexcept { return body_; }
 
@@ -86,15 +92,26 @@ class body_reader {
   /// Counts a break against the origin, unless the caller has caused it.
   task<void> blame_origin(failure error) const {
     const context& ctx = co_await current_context();
-    if (!body_.is_indirect && !ctx.stop_requested() && deadline_.left() > time_span())
-      co_await body_.work.report(std::move(error));
+    if (body_.is_indirect || ctx.stop_requested() || deadline_.left() <= time_span()) co_return;
+    std::unique_lock lock(mutex_);
+    task<void> report = body_.work.report(std::move(error));
+    lock.unlock();
+    co_await std::move(report);
   }
 
  private:
+  void abort() noexcept {
+    body_.bytes.stop();
+    const std::lock_guard lock(mutex_);
+    body_.work = {};
+  }
+
   unread_body body_;
+  mutable std::mutex mutex_;  // Guards its `work`.
   const time_span idle_;
   const pipeline<timeout> limited_;
   const own_deadline deadline_;
+  std::optional<repeating_chore> expiry_;  // Last, so that it stops first.
 };
 
 /// A body, decompressed.

@@ -151,8 +151,8 @@ inline response renewed(response stored, response confirmation) {
 }
 
 inline void annotate(response& answer, response::annotations notes) {
-  const bool has_any =
-      !notes.redirected_to.empty() || !notes.variant.empty() || notes.made_at || notes.unread;
+  const bool has_any = !notes.redirected_to.empty() || !notes.variant.empty() || notes.made_at ||
+                       notes.unread || !notes.replica.empty();
   answer.notes = has_any ? std::make_shared<response::annotations>(std::move(notes)) : nullptr;
 }
 

@@ -47,6 +47,8 @@ class delivery {
   /// False if it was in none. Afterwards libcurl touches it no more.
   bool leave_pool(bool is_given_up) noexcept {
     if (pool_ == nullptr) return false;
+    // libcurl 7.88 would tell an HTTP/2 server of the abort only when it next uses the connection.
+    if (is_given_up && !pool_->shares()) easy.set(CURLOPT_FORBID_REUSE, 1L);
     curl_multi_remove_handle(pool_->multi(), easy.get());
     easy.set(CURLOPT_VERBOSE, 0L);
     std::erase(pool_->changed, easy.get());
@@ -63,6 +65,13 @@ class delivery {
   virtual bool was_answered() const noexcept = 0;
   bool was_asked_for_http_1() const noexcept { return state_.was_asked_for_http_1; }
   bool is_multiplexed() const noexcept { return state_.stream.has_value(); }
+
+  /// About how much of the request's body the server's system has acknowledged.
+  std::uint64_t delivered() const noexcept {
+    const auto written = static_cast<std::uint64_t>(easy.info<curl_off_t>(CURLINFO_SIZE_UPLOAD_T));
+    return written -
+           std::min<std::uint64_t>(written, over_ ? sockets::unacknowledged(over_->socket) : 0);
+  }
 
   /// False while it waits for a connection that another request is making.
   bool makes_connection() const noexcept { return state_.makes_connection; }

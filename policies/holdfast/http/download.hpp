@@ -48,7 +48,11 @@ class download : boost::noncopyable {
   }
 
   bool has_file() const noexcept {
-    return answer_.status < 300 && !same_name(trimmed(asked_.method), "HEAD");
+    return has_content(answer_) && !same_name(trimmed(asked_.method), "HEAD");
+  }
+
+  static bool has_content(const response& head) noexcept {
+    return head.status < 300 && head.status != 204 && head.status != 205;
   }
 
   task<void> fetch() {
@@ -97,7 +101,7 @@ class download : boost::noncopyable {
     source_ = body.body().source;
     const std::optional<content_range> range = range_in(*head);
     const bool is_part = head->status == 206 && may_resume_;
-    if (is_part && !fits(*head, range, resumes)) co_return misfit();
+    if (is_part ? !fits(*head, range, resumes) : resumes && !has_content(*head)) co_return misfit();
     const bool goes_on = is_part && resumes;
     if (!goes_on) co_await start_anew(std::move(*head), body.body(), is_part);
     if (!has_file()) co_return std::nullopt;
@@ -140,7 +144,7 @@ class download : boost::noncopyable {
       (co_await on_worker(clear)).value();
     }
     validator_ = validator_of(head);
-    so_far_ = {.total = head.status == 204 ? 0 : length_of(head)};
+    so_far_ = {.total = length_of(head)};
     annotate(head, {.redirected_to = std::string(head.redirected_to())});
     as_sent_ = head;
     if (is_part) {  // The caller gets the whole.

@@ -65,7 +65,8 @@ struct client_state {
                         : is_balanced && text.starts_with('/')
                             ? url::parse(joined("http://replica", text))
                             : url::parse(text);
-    if (found && !query.empty()) return found->with_query(encoded(query));
+    if (found && !query.empty()) found = found->with_query(encoded(query));
+    if (found && base && found->has_origin_of(*base)) found->complete_query_from(*base);
     return found;
   }
 

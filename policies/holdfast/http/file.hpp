@@ -52,6 +52,8 @@ class open_file {
     struct stat facts{};
     require(is_open() && fstat(number_, &facts) == 0);
     if (!S_ISREG(facts.st_mode)) refuse("it is not a regular file");
+    if (char first = 0; facts.st_size == 0 && pread(number_, &first, 1, 0) > 0)
+      refuse("it does not tell its size");
     return static_cast<std::uint64_t>(facts.st_size);
   }
 

@@ -74,10 +74,13 @@ inline std::optional<failure> take_changes(first_hop& first, request changed,
                       changed.method != sent.method || changed.body != sent.body ||
                       changed.streamed_body.get() != sent.pieces;
   // What was meant for the client's own origin stays behind, as at a redirect.
-  if (first.grant && call.client->base && !where->has_origin_of(sent.where) &&
-      changed.headers["Authorization"] == first.grant->field) {
-    changed.headers.erase("Authorization");
-    first.grant.reset();
+  if (call.client->base && !where->has_origin_of(sent.where)) {
+    std::erase_if(changed.headers, [&](const auto& field) {
+      const bool is_clients = is_among(field.first, call.default_names) ||
+                              (first.grant && same_name(field.first, "Authorization"));
+      return is_clients && std::ranges::count(sent.fields, field) != 0;
+    });
+    sent.uses_unix_socket = false;
   }
 
   const auto kept = std::make_shared<std::pair<std::shared_ptr<const void>, request>>(

@@ -101,6 +101,10 @@ T json_as(const bj::value& given, [[maybe_unused]] std::string& place) {
       require_kind(given, given.is_bool(), "true or false");
     } else if constexpr (std::is_arithmetic_v<T>) {
       require_kind(given, given.is_number(), "a number");
+      boost::system::error_code misfit;
+      given.to_number<T>(misfit);
+      if (misfit)
+        throw std::invalid_argument("the number has a fraction, or is too large for its type");
     } else if constexpr (std::same_as<T, std::string>) {
       require_kind(given, given.is_string(), "a string");
     }

@@ -54,6 +54,11 @@ class loop_driver : public std::enable_shared_from_this<loop_driver>, public pro
     });
   }
 
+  std::uint64_t delivered_of(const transfer& work) {
+    const std::lock_guard lock(mutex_);
+    return work.delivered();
+  }
+
   /// Closes the connections, and lets go of the loop.
   void close() noexcept {
     when_open([this] {

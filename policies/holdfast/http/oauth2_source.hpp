@@ -42,7 +42,11 @@ class oauth2_source {
     const request asked = token_request();
     const call_options options{.within = token_keeper::max_renewal_time};
     const result<response> answer = co_await server.as_task(asked, options);
-    if (!answer) co_return refusal_for(answer.error());
+    if (!answer) {
+      const failure& error = answer.error();
+      co_return refusal(error.message(), error.as<response>(), is_worth_retrying(error),
+                        server_delay_of(error));
+    }
 
     const boost::property_tree::ptree fields = fields_in(answer->body);
     const std::string rotated = text_in(fields, "refresh_token");
@@ -54,7 +58,9 @@ class oauth2_source {
     token got{.value = text_in(fields, "access_token")};
     const std::string type = text_in(fields, "token_type");
     if (got.value.empty())
-      co_return failed(errc::sign_in_failed, {}, "the answer is no JSON with an access_token");
+      co_return refusal(
+          "status " + std::to_string(answer->status) + " brought no access_token in JSON", &*answer,
+          true);
     if (same_name(type, "mac") || same_name(type, "DPoP"))
       co_return failed(errc::sign_in_refused, {}, "the token is not of the type Bearer");
     got.expires_in = seconds_in(before('.', text_in(fields, "expires_in"))).value_or(forever);
@@ -112,18 +118,24 @@ class oauth2_source {
     return text != "null" ? text : "";
   }
 
-  /// It repeats only the standard's own codes, since a server may quote a secret.
-  static failure refusal_for(const failure& error) {
+  /// A server may quote a secret, so this repeats only a plain code of its. `answer` may be null.
+  failure refusal(const std::string& what, const response* answer, bool may_pass,
+                  std::optional<time_span> delay = {}) const {
     struct delayed_error : server_delay, described_error {};
-    const response* const answer = error.as<response>();
     const std::string said = answer != nullptr ? text_in(fields_in(answer->body), "error") : "";
-    const bool is_known =
-        is_among(said, {"invalid_request", "invalid_client", "invalid_grant", "invalid_scope",
-                        "unauthorized_client", "unsupported_grant_type", "access_denied"});
-    const errc code = is_worth_retrying(error) ? errc::sign_in_failed : errc::sign_in_refused;
+    const auto quotes = [&](const std::string& secret) {
+      return !secret.empty() && said.find(secret) != said.npos;
+    };
+    const bool is_shown = !said.empty() && said.size() < 40 &&
+                          said.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == said.npos &&
+                          !quotes(given_.client_secret) && !quotes(given_.refresh_token);
+    const bool is_said_to_pass = is_among(said, {"temporarily_unavailable", "server_error"});
+    const bool is_said_to_last =
+        answer != nullptr && answer->status < 400 && (!said.empty() || answer->status >= 300);
+    const errc code = is_said_to_pass || (may_pass && !is_said_to_last) ? errc::sign_in_failed
+                                                                        : errc::sign_in_refused;
     return fail(
-        delayed_error{{server_delay_of(error)},
-                      {code, describe(code, {}, error.message() + (is_known ? ": " + said : ""))}});
+        delayed_error{{delay}, {code, describe(code, {}, what + (is_shown ? ": " + said : ""))}});
   }
 
   oauth2_options given_;

@@ -16,6 +16,7 @@ struct body_piece {
   std::string bytes{};
   std::optional<std::string> path{};
   std::function<stream<std::string>()> generate{};
+  std::optional<std::uint64_t> generated_size{};
 };
 
 struct body_pieces : std::vector<body_piece> {
@@ -32,8 +33,8 @@ class request_body : boost::noncopyable {
   explicit request_body(const hop& of) : of_(of), size_(of.body.size()) {
     if (of.pieces == nullptr) return;
     for (const body_piece& each : *of.pieces) {
-      if (each.generate) has_size_ = false;
-      size_ += each.bytes.size();
+      if (each.generate && !each.generated_size) has_size_ = false;
+      size_ += each.bytes.size() + each.generated_size.value_or(0);
       if (!each.path) continue;
       open_file opened(*each.path, O_RDONLY, *each.path);
       const std::uint64_t size = opened.size();
@@ -57,6 +58,7 @@ class request_body : boost::noncopyable {
         co_yield each.bytes.substr(at, piece_size);
       stream<std::string> more;
       if (each.generate) more = each.generate();
+      if (each.generated_size) more = exactly(*each.generated_size, std::move(more));
       if (each.path) more = contents_of(*file++);
       for (;;) {
         std::optional<std::string> piece = co_await more.next();
@@ -68,6 +70,21 @@ class request_body : boost::noncopyable {
 
  private:
   using sized_file = std::pair<open_file, std::uint64_t>;
+
+  /// The last piece waits for the end, so that a body which is too long never arrives as whole.
+  static stream<std::string> exactly(std::uint64_t size, stream<std::string> pieces) {
+    std::string last;
+    for (std::uint64_t left = size;;) {
+      std::optional<std::string> piece = co_await pieces.next();
+      if (piece ? piece->size() > left : left != 0)
+        unsendable("its generated body does not have " + std::to_string(size) + " bytes").raise();
+      if (!piece) break;
+      left -= piece->size();
+      if (left == 0) last += *piece;
+      if (left != 0) co_yield std::move(*piece);
+    }
+    co_yield std::move(last);
+  }
 
   static stream<std::string> contents_of(const sized_file& file) {
     for (std::uint64_t left = file.second; left != 0;) {

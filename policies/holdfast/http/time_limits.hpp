@@ -47,6 +47,7 @@ class own_deadline {
   own_deadline(const environment& env, time_span within)
       : env_(env), within_(within), end_(later(env.now(), within)) {}
 
+  const environment& env() const noexcept { return env_; }
   time_span left() const noexcept { return env_.time_until(end_); }
   failure missed() const { return {holdfast::errc::total_timeout, within_, nullptr}; }
 

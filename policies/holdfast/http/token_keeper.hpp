@@ -18,6 +18,7 @@ inline std::string_view without_line_end(std::string_view text) noexcept {
 
 inline std::optional<std::string> bearer_field(std::string_view value) {
   value = trimmed(without_line_end(value));
+  if (same_name(value.substr(0, 7), "Bearer ")) value = trimmed(value.substr(7));
   if (value.empty() || !is_field_value(value)) return std::nullopt;
   return joined("Bearer ", value);
 }
@@ -41,8 +42,10 @@ class token_keeper : public std::enable_shared_from_this<token_keeper> {
   explicit token_keeper(const std::string& field)
       : identity_("\n auth " + digest_of(field)), grant_{field}, expires_(time_point::max()) {}
 
-  token_keeper(const std::string& whose, source renew)
-      : identity_("\n auth " + digest_of(whose)), source_(std::move(renew)) {}
+  /// If it `rotates`, the call that starts a renewal waits for it, so that a program which ends
+  /// after that call has the new refresh token.
+  token_keeper(const std::string& whose, source renew, bool rotates = false)
+      : identity_("\n auth " + digest_of(whose)), source_(std::move(renew)), rotates_(rotates) {}
 
   /// What keeps its cached answers apart. It outlasts a renewal.
   const std::string& identity() const noexcept { return identity_; }
@@ -55,7 +58,8 @@ class token_keeper : public std::enable_shared_from_this<token_keeper> {
     if (is_valid && now < renew_at_) co_return grant_;
     const std::uint64_t had = grant_.number;
     // One that may expire on its way is used only if the renewal is slow, or has been failing.
-    const bool may_use = is_valid && (now < nearly_over_ || fault_.has_value());
+    const bool is_awaited = now >= nearly_over_ || (rotates_ && now >= renewing_until_);
+    const bool may_use = is_valid && (!is_awaited || fault_.has_value());
     const time_point until =
         is_valid ? now + std::min(expires_ - now, ctx.remaining()) / 2 : time_point::max();
     lock.unlock();
@@ -67,12 +71,14 @@ class token_keeper : public std::enable_shared_from_this<token_keeper> {
   }
 
   /// After a 401. Nothing if new tokens have lately been refused too, so that another is no help.
-  task<result<std::optional<grant>>> replace(const grant& refused, const client_options& via) {
+  task<result<std::optional<grant>>> replace(const grant& refused, std::string_view key,
+                                             const client_options& via) {
     const context& ctx = co_await current_context();
     std::unique_lock lock(changed_);
     if (grant_.number != refused.number) co_return grant_;
-    if (ctx.now() < last_renewal_ + pause_after(futile_renewals_, max_futile_pause))
-      co_return std::nullopt;
+    // One path that always refuses must not keep the others from a new token.
+    const time_span most = key == futile_key_ ? max_futile_pause : std::chrono::seconds(1);
+    if (ctx.now() < last_renewal_ + pause_after(futile_renewals_, most)) co_return std::nullopt;
     lock.unlock();
 
     co_await renew(refused.number, via, time_point::max());
@@ -82,9 +88,10 @@ class token_keeper : public std::enable_shared_from_this<token_keeper> {
   }
 
   /// For a request that was sent again with a new token.
-  void note_answer(const grant& used, bool was_refused) {
+  void note_answer(const grant& used, std::string_view key, bool was_refused) {
     const std::lock_guard lock(changed_);
     if (!was_refused) futile_renewals_ = 0;
+    if (was_refused) futile_key_ = key;
     if (was_refused && std::exchange(last_futile_, used.number) != used.number) ++futile_renewals_;
   }
 
@@ -169,6 +176,7 @@ class token_keeper : public std::enable_shared_from_this<token_keeper> {
 
   const std::string identity_;
   const source source_;
+  const bool rotates_ = false;
 
   task_condition changed_;  // Guards the rest.
   grant grant_;
@@ -183,6 +191,7 @@ class token_keeper : public std::enable_shared_from_this<token_keeper> {
   std::uint64_t failures_ = 0;
   std::uint64_t futile_renewals_ = 0;  ///< In a row.
   std::uint64_t last_futile_ = 0;
+  std::string futile_key_;
 };
 
 }  // namespace holdfast::http::detail

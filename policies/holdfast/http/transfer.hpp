@@ -82,6 +82,7 @@ class transfer final : public delivery,
     const curl_seek_callback rewind = [](void*, curl_off_t, int) { return CURL_SEEKFUNC_OK; };
     is_special_ = true;
     body_size_ = size.value_or(0);
+    flow.most_while_sending = hop_->options->max_body_size;
     easy.set(CURLOPT_POSTFIELDS, nullptr);
     easy.set(CURLOPT_POSTFIELDSIZE_LARGE, size ? static_cast<curl_off_t>(*size) : curl_off_t{-1});
     easy.set(CURLOPT_READFUNCTION, &body_flow::on_read);
@@ -165,7 +166,9 @@ class transfer final : public delivery,
     if (!code_ && has_connection() && hop_->is_at_first_origin) return ctx.stop_failure();
     if (code_ == line_too_long && reader_.is_in_head())
       return failed(errc::too_large, hop_->shown(), "one of its headers is beyond 100 KiB");
-    return failed(cause(), hop_->shown(), explanation());
+    const bool lacks_socket = hop_->uses_unix_socket && !has_connection();
+    return failed(cause(), hop_->shown(),
+                  joined(lacks_socket ? hop_->options->unix_socket + ": " : "", explanation()));
   }
 
  private:
@@ -177,6 +180,7 @@ class transfer final : public delivery,
 
   void on_heard() {
     note_answer(reader_.head());
+    flow.pieces_heard.fetch_add(1, std::memory_order_relaxed);
     if (!reader_.has_whole_head() || !reader_.head().body.empty()) return;
     if (!reader_.is_http_1() && reader_.lacks_length(hop_->method)) watch_end();
     const bool needs_only_head = hop_->needs_only_head(reader_.head());

@@ -14,8 +14,9 @@ inline std::string percent_encoded(std::string_view text) {
   constexpr std::size_t at_once = 1 << 20;  // libcurl limits the length.
   std::string all;
   for (; !text.empty(); text.remove_prefix(std::min(text.size(), at_once))) {
+    const std::string plain(text.substr(0, at_once));
     const curl_ptr<char, curl_free> part(
-        curl_easy_escape(nullptr, text.data(), static_cast<int>(std::min(text.size(), at_once))));
+        curl_easy_escape(nullptr, plain.c_str(), static_cast<int>(plain.size())));
     if (!part) throw std::bad_alloc();
     all += part.get();
   }
@@ -61,15 +62,34 @@ class url {
     return end != std::string_view::npos && text.find_first_of("/?#") == end + 1;
   }
 
-  /// `path` after this URL's path, with one slash between. The queries of both are kept.
+  /// `path` after this URL's path, with one slash between.
   result<url> extended_by(std::string_view path) const {
     std::string_view own = before('?', text_);
-    const std::string_view own_query = std::string_view(text_).substr(own.size());
     const bool adds_path = !path.empty() && !path.starts_with('?');
     while (adds_path && own.ends_with('/')) own.remove_suffix(1);
     while (path.starts_with('/')) path.remove_prefix(1);
-    result<url> whole = parse(joined(own, adds_path ? "/" : "", path));
-    return whole && !own_query.empty() ? whole->with_query(own_query.substr(1)) : whole;
+    return parse(joined(own, adds_path ? "/" : "", path));
+  }
+
+  /// Adds those parameters of the other's query whose names its own lacks.
+  void complete_query_from(const url& other) {
+    const std::string own = joined("&", query(), "&");
+    for (std::string_view rest = other.query(); !rest.empty();) {
+      const std::string_view each = take_item(rest, '&');
+      const auto has = [&](const char* end) {
+        return own.find(joined("&", before('=', each), end)) != own.npos;
+      };
+      if (!has("=") && !has("&")) *this = with_query(each);
+    }
+  }
+
+  /// The inverse of `on`: this URL as one would ask for it, if it is on the replica to which
+  /// `asked` was sent as `sent`.
+  std::optional<url> off(const url& sent, const url& asked) const {
+    const std::string_view prefix =
+        sent.target().substr(0, sent.target().size() - asked.target().size());
+    if (!has_origin_of(sent) || !target().starts_with(joined(prefix, "/"))) return std::nullopt;
+    return url(asked.scheme(), asked.user(), asked.host(), target().substr(prefix.size()));
   }
 
   /// With more of a query, which is encoded.
@@ -132,6 +152,10 @@ class url {
   std::string_view user() const noexcept { return part(user_at_, host_at_); }
   std::string_view host() const noexcept { return part(host_at_, target_at_); }
   std::string_view target() const noexcept { return part(target_at_, text_.size()); }
+
+  std::string_view query() const noexcept {
+    return target().substr(std::min(before('?', target()).size() + 1, target().size()));
+  }
 
  private:
   static constexpr std::size_t max_shown = 512;

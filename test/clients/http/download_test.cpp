@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(with_no_progress_it_gives_up_and_leaves_the_old_file) {
   tag = "\"1\"";
   seen.clear();
   BOOST_TEST((!api.download(http::post("/"), path) && seen.size() == 1U && holds("old")));
-  for (const int status : {304, 404}) {
+  for (const int status : {204, 304, 404}) {
     serve = [&](const http::request&) { return http::open_response{status}; };
     BOOST_TEST((status_of(api.download({.url = "/"}, path)) == status && holds("old")));
   }

@@ -56,6 +56,7 @@ BOOST_AUTO_TEST_CASE(a_path_follows_the_base_url_with_one_slash) {
            {"https://a/v1", "", "https://a/v1"},
            {"https://a/v1", "?page=2", "https://a/v1?page=2"},
            {"https://a/v1?version=3", "/items?page=2", "https://a/v1/items?page=2&version=3"},
+           {"https://a/v1?v=3&k=1", "https://a/b?k=2", "https://a/b?k=2&v=3"},
            {"https://a", "//b/items", "https://a/b/items"},
            {"https://a", "@b/items", "https://a/@b/items"},
            {"https://a/v1", "HTTP://b/items", "http://b/items"}}) {
@@ -72,7 +73,10 @@ BOOST_AUTO_TEST_CASE(a_query_is_encoded_and_keeps_answers_apart) {
   BOOST_TEST(body_of(web.send({.url = "/s?x=1#f", .query = {{"q", "a&b=c +%é#"}, {"q", ""}}})) ==
              "1");
   BOOST_TEST(seen.back().url == "https://a/s?x=1&q=a%26b%3Dc%20%2B%25%C3%A9%23&q=");
-  BOOST_TEST(body_of(web.send({.url = "/s", .query = {{"q", "1"}}})) == "2");
+  BOOST_TEST(body_of(web.send({.url = "/s", .query = {{"q", 1}}})) == "2");
+  BOOST_TEST(http::form(std::map<std::string, int>{{"a", 0}}).bytes == "a=0");
+  BOOST_TEST(http::form({{"a", 0}, {"b", true}, {"c", std::string_view("d")}}).bytes ==
+             "a=0&b=true&c=d");
   BOOST_TEST(body_of(web.get("/s?q=1")) == "2");
 }
 
@@ -96,6 +100,8 @@ BOOST_AUTO_TEST_CASE(default_headers_and_auth_go_only_to_the_base_origin) {
                                      : http::response{302, {{"Location", "https://b"}}};
   };
   BOOST_TEST((web.get("/away").ok() && seen.back().headers.empty()));
+  given.before_attempt = [](http::request& asked) { asked.url = "https://b/"; };
+  BOOST_TEST((http::client(given).get("/").ok() && seen.back().headers.empty()));
   given.headers = {{"X-Key", "a\nb"}};
   BOOST_CHECK_THROW(http::client{given}, std::invalid_argument);
 }

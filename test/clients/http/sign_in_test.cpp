@@ -96,6 +96,9 @@ BOOST_AUTO_TEST_CASE(a_401_that_no_token_mends_is_the_answer_and_stops_causing_r
     clock.advance(100ms);
   }
   BOOST_TEST(issued < 15);
+  clock.advance(1s);
+  valid.clear();
+  BOOST_TEST(api.get("/").ok());
 }
 
 BOOST_AUTO_TEST_CASE(a_token_endpoint_that_is_down_voids_no_token_and_opens_no_breaker) {
@@ -122,6 +125,12 @@ BOOST_AUTO_TEST_CASE(a_refusal_names_its_cause_and_no_secret) {
   BOOST_TEST(got.error().message() ==
              "the sign-in was refused: POST https://auth/token: status 401: invalid_client");
   BOOST_TEST((got.attempts() == 1 && status_of(got) == 0));
+  token_status = 200;
+  serve = [](const http::request&) { return http::response{.body = R"({"error": "bad_code"})"}; };
+  const outcome odd = http::client{signed_in(http::oauth2(credentials))}.get("/");
+  BOOST_TEST(
+      (says(odd, "status 200 brought no access_token in JSON: bad_code") && odd.attempts() == 1));
+  BOOST_CHECK_THROW(http::bearer(std::getenv("HOLDFAST_IS_NOT_SET")), std::invalid_argument);
   BOOST_CHECK_THROW(http::bearer("a\nb"), std::invalid_argument);
   BOOST_CHECK_THROW(http::basic_auth("a:b", "c"), std::invalid_argument);
   BOOST_CHECK_THROW(http::oauth2({}), std::invalid_argument);
@@ -140,7 +149,10 @@ BOOST_AUTO_TEST_CASE(a_rotated_refresh_token_survives_the_callers_deadline) {
   BOOST_TEST(api.get("/").ok());
   BOOST_TEST(last_token_request.body ==
              "grant_type=refresh_token&refresh_token=r1&scope=x%20y&client_id=a%3Ab");
-  BOOST_TEST((saved == std::vector<std::string>{"r1", "r2"}));
+  clock.advance(80s);
+  latency = 100ms;
+  BOOST_TEST((api.get("/").ok() && seen.back().headers["Authorization"] == "Bearer t3"));
+  BOOST_TEST((saved == std::vector<std::string>{"r1", "r2", "r3"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_renewal_keeps_the_cache_and_identities_share_no_answer) {
@@ -157,8 +169,8 @@ BOOST_AUTO_TEST_CASE(a_renewal_keeps_the_cache_and_identities_share_no_answer) {
   credentials.client_id = "bob";
   const auto token = [] { return "t2"; };
   std::set<std::string> bodies{"1"};
-  for (const http::auth& who :
-       {http::oauth2(credentials), http::bearer("t2\n"), http::bearer(token), http::bearer(token)})
+  for (const http::auth& who : {http::oauth2(credentials), http::bearer("Bearer t2\n"),
+                                http::bearer(token), http::bearer(token)})
     BOOST_TEST(bodies.insert(as(who).get("/me")->body).second);
   BOOST_TEST(status_of(as({}).get("/me")) == 401);
 }

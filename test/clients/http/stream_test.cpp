@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(retries_cover_the_head_and_no_timeout_but_idleness_the_body
   const drained got = drain_all(std::move(reply->body));
   BOOST_TEST((got.items == std::vector<std::string>{"a", "b"} && got.ended_with(errc::timeout)));
   BOOST_TEST(got.error.value().message() ==
-             "GET http://api/: no byte has moved for 1m, which is the idle_timeout");
+             "GET http://api/: no byte has moved for 60s, which is the idle_timeout");
   BOOST_TEST((clock.now() - began == 135s));
 }
 
@@ -86,6 +86,9 @@ BOOST_AUTO_TEST_CASE(the_permit_is_kept_until_the_body_ends_or_is_dropped_or_sto
   reply = one.open({.url = "/"}, stop.get_token());
   stop.request_stop();
   BOOST_TEST(is_free());
+  reply = one.open({.url = "/"}, call_options{.within = 1s});
+  clock.advance(1s);
+  BOOST_TEST((is_free() && drain_all(std::move(reply->body)).ended_with(errc::total_timeout)));
 }
 
 BOOST_AUTO_TEST_CASE(a_break_counts_against_the_origin_and_a_callers_own_end_does_not) {
@@ -192,7 +195,7 @@ BOOST_AUTO_TEST_CASE(events_end_with_what_cannot_be_mended) {
   const std::string most = "data: " + std::string(100, 'x');
   for (const std::string& bytes :
        {most + "x\n\n", most + "\ndata\n\n", ": " + std::string(200, 'x')}) {
-    send_events({{most + "\n\n" + bytes, ending::hangs}});
+    send_events({{(most + "\n\n").append(bytes), ending::hangs}});
     const drained got = drain_all(http::client(small, clock.env()).events({.url = "/"}));
     BOOST_TEST((got.items.size() == 1U && got.ended_with(http::errc::too_large)));
   }
@@ -231,6 +234,22 @@ BOOST_AUTO_TEST_CASE(pages_refuse_a_loop_and_take_no_credentials_to_another_orig
   BOOST_TEST(seen.at(0).headers.size() == 4U);
   BOOST_TEST((seen.at(1).headers == http::headers{{"Accept", "x"}} &&
               seen.at(2).headers == seen[1].headers));
+}
+
+BOOST_AUTO_TEST_CASE(pages_keep_the_base_urls_query_and_their_way_through_a_replica) {
+  send_pages({{"http://r/v2/a?key=k", "</v2/b>; rel=next"},
+              {"http://r/v2/b?key=k", "<http://r/v2/c?key=k>; rel=next"},
+              {"http://r/v2/c?key=k", "<http://api/d>; rel=next"},
+              {"http://r/v2/d?key=k", "<http://other/e>; rel=next"},
+              {"http://api/a", "<>; rel=next"}});
+  BOOST_TEST(drain_all(api.pages({.url = "/a"})).ended_with(http::errc::too_many_redirects));
+  http::client_options given = faked();
+  given.base_url = "http://api?key=k";
+  given.auth = http::bearer("t");
+  const http::basic_client<balance> fleet{given, balance_options{.replicas = {"http://r/v2"}}};
+  const drained got = drain_all(fleet.pages({.url = "/a"}));
+  BOOST_TEST((got.items.size() == 4U && got.ended_with(http::errc::invalid_url)));
+  BOOST_TEST(seen.back().headers["Authorization"] == "Bearer t");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

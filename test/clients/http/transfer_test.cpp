@@ -138,7 +138,8 @@ BOOST_FIXTURE_TEST_CASE(files_and_generated_bodies_are_sent_whole_again_after_a_
   };
   for (const std::string& origin : origins()) {
     for (const http::content& body :
-         {http::file(file_at("/source")), http::generated(in_pieces), http::text(bytes)}) {
+         {http::file(file_at("/source")), http::generated(in_pieces),
+          http::generated(in_pieces, "", bytes.size()), http::text(bytes)}) {
       for (const char* path : {"/put", "/moved"}) {
         http::request asked = http::put(origin + path, body);
         http::progress last;
@@ -163,12 +164,18 @@ BOOST_FIXTURE_TEST_CASE(a_source_that_fails_never_passes_for_a_whole_body, trans
     const outcome missing = web.send(http::put(origin + "/put", http::file(file_at("/none"))));
     BOOST_TEST((says(missing, file_at("/none") + ": No such file") && missing.attempts() == 1));
 
-    std::ofstream(file_at("/source")) << noise(std::size_t{8} << 20U);
-    http::request shrinking = http::put(origin + "/put", http::file(file_at("/source")));
-    shrinking.on_upload = [&](const http::progress&) {
+    std::ofstream(file_at("/source")) << "bytes";
+    const auto shrink = [&] {
       std::filesystem::resize_file(file_at("/source"), 1);
+      return trickle({});
     };
-    BOOST_TEST(says(web.send(shrinking), "it became shorter"));
+    const http::content parts =
+        http::multipart({{"a", http::generated(shrink)}, {"b", http::file(file_at("/source"))}});
+    BOOST_TEST(says(web.send(http::put(origin + "/put", parts)), "it became shorter"));
+    for (const std::uint64_t size : {2, 4}) {
+      const http::content wrong = http::generated([] { return trickle({"ab", "c"}); }, "", size);
+      BOOST_TEST(says(web.send(http::put(origin + "/put", wrong)), "does not have"));
+    }
     BOOST_TEST(!std::filesystem::exists(file_at("/put")));
   }
 }
@@ -190,6 +197,48 @@ BOOST_AUTO_TEST_CASE(an_upload_is_retried_whole_and_waits_for_a_server_that_does
                           http::generated([&] { return without_end(given); })));
   BOOST_TEST(
       (says(stalled, "idle_timeout") && stalled.attempts() == 1 && given < std::size_t{32} << 20U));
+}
+
+BOOST_AUTO_TEST_CASE(an_answer_that_keeps_coming_after_an_upload_is_not_idle) {
+  const scratch_folder folder;
+  std::ofstream(folder.path + "/a") << "bytes";
+  const scripted_server server(
+      {{"HTTP/1.1 200 OK\r\nContent-Length: 700\r\n\r\n", script_line::then::drips}});
+  const http::client web{http::client_options{.idle_timeout = 1s}};
+  BOOST_TEST(body_of(web.send(http::post(server.url(), http::file(folder.path + "/a")))) ==
+             std::string(700, 'x'));
+}
+
+BOOST_AUTO_TEST_CASE(a_server_may_answer_as_it_reads) {
+  const std::string bytes = noise(std::size_t{24} << 20U);
+  asio::io_context io;
+  asio::ip::tcp::acceptor acceptor(io, loopback());
+  const std::jthread echo([&] {
+    asio::ip::tcp::socket peer = acceptor.accept();
+    std::string piece;
+    piece.erase(0, asio::read_until(peer, asio::dynamic_buffer(piece), "\r\n\r\n"));
+    asio::write(peer, asio::buffer("HTTP/1.1 200 OK\r\nContent-Length: " +
+                                   std::to_string(bytes.size()) + "\r\n\r\n"));
+    for (std::size_t left = bytes.size(); (left -= asio::write(peer, asio::buffer(piece))) != 0;) {
+      piece.resize(1 << 16);
+      piece.resize(peer.read_some(asio::buffer(piece)));
+    }
+  });
+  const http::content body = http::generated([&] { return trickle({bytes}); }, "", bytes.size());
+  opened reply = patient().open(
+      http::post("http://127.0.0.1:" + std::to_string(acceptor.local_endpoint().port()), body));
+  BOOST_TEST((text_of(drain_all(std::move(reply->body))) == bytes));
+}
+
+BOOST_AUTO_TEST_CASE(an_http_2_server_hears_of_a_dropped_stream_at_once) {
+  const scripted_server source({chunks("a", script_line::then::goes_on)});
+  const nginx front("location / { proxy_pass " + source.url() +
+                    "; proxy_http_version 1.1; proxy_buffering off; proxy_read_timeout 1h; }");
+  const http::client web = patient({.ca_file = front.certificate});
+  opened reply = web.open({.url = front.tls_url("/")});
+  BOOST_TEST((reply->body.wait_next().value() == "a" && source.open_connections == 1));
+  reply->body = {};
+  wait_until([&] { return source.open_connections == 0; });
 }
 
 BOOST_AUTO_TEST_CASE(the_jar_sends_cookies_and_keeps_cached_answers_apart) {

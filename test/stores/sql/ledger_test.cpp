@@ -68,7 +68,8 @@ BOOST_FIXTURE_TEST_CASE_TEMPLATE(of_two_processes_on_one_key_one_is_refused, Pla
 }
 
 BOOST_FIXTURE_TEST_CASE(a_full_disk_is_a_refusal_and_loses_nothing, in_sqlite) {
-  child_process writer = ledger(place, std::string("deposit ").append(endless), "prlimit --fsize=200000");
+  child_process writer =
+      ledger(place, std::string("deposit ").append(endless), "prlimit --fsize=200000");
   const auto [balances, refusal] = rest_of(writer);
   BOOST_TEST(writer.wait() == 1);
   BOOST_TEST(refusal.find("disk") != std::string::npos);
