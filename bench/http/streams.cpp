@@ -21,6 +21,8 @@ struct bare_handle {
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_PROXY, "");
     set(CURLOPT_FAILONERROR, 1L);
+    for (const CURLoption each : {CURLOPT_BUFFERSIZE, CURLOPT_UPLOAD_BUFFERSIZE})
+      set(each, 256L * 1024);  // As large as the client's.
     if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
   }
 

@@ -8,8 +8,8 @@ namespace holdfast {
 namespace detail {
 
 template <class Options>
-HOLDFAST_HOT time_span limit_for(const context& ctx, const Options& given,
-                                 time_span time_needed::* part) noexcept {
+HOLDFAST_HOT inline time_span limit_for(const context& ctx, const Options& given,
+                                        time_span time_needed::* part) noexcept {
   const time_needed* const needed = ctx.get_own<time_needed>();
   const bool gives_way = needed != nullptr && given.as_default.holds_for(given.after);
   return gives_way ? std::max(given.after, needed->*part) : given.after;

@@ -200,6 +200,8 @@ class transfer final : public delivery,
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:
       case CURLE_SSL_CERTPROBLEM: return errc::bad_certificate;
+      case CURLE_BAD_FUNCTION_ARGUMENT:  // What newer versions say of a key that they cannot read.
+        return hop_->options->cert_file.empty() ? errc::connect_failed : errc::bad_certificate;
       case CURLE_URL_MALFORMAT:
       case CURLE_UNSUPPORTED_PROTOCOL: return errc::invalid_url;
       default: return errc::connect_failed;
