@@ -78,7 +78,8 @@ class Meson(Consumer):
         return json.loads(self.succeeds("meson", "introspect", "build", what))
 
     def check_as_subproject(self, *options):
-        self.succeeds("meson", "setup", "build", "--force-fallback-for=holdfast", "-Ddebug=false", *options)
+        self.succeeds("meson", "setup", "build", "--force-fallback-for=holdfast", "-Ddebug=false",
+                      "-Dunity=on", "-Dunity_size=20", *options)  # One file compiles in half the time.
         self.succeeds("meson", "compile", "-C", "build")
         self.check_program(self.app / "build/app")
         self.assertEqual(libraries_in(self.app / "build"), ["libholdfast.a"])
@@ -120,6 +121,7 @@ class Meson(Consumer):
     def test_src_hpp_has_every_unit_and_compiles_as_one_file(self):
         named = re.findall(r"<holdfast/src/(.*)>", (ROOT / "policies/holdfast/src.hpp").read_text())
         self.assertCountEqual(named, [path.name for path in ROOT.glob("policies/holdfast/src/*")])
+        self.env["PKG_CONFIG_MAXIMUM_TRAVERSE_DEPTH"] = "5"  # Here gRPC's own libraries are linked too.
         flags = [flag for flag in self.installed_flags(*(f"holdfast-{part}" for part in PARTS))
                  if not flag.startswith("-lholdfast")]
         (self.app / "library.cpp").write_text(

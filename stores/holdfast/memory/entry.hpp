@@ -104,9 +104,10 @@ class memory_entry : public plain_list_hook, pinned {
                                   : ::operator new(size);
   }
 
+  // Not with `?:`, of which Clang 19 would run both arms here.
   static void deallocate(const value_kind& kind, void* block) noexcept {
-    kind.is_over_aligned() ? ::operator delete(block, std::align_val_t{kind.alignment})
-                           : ::operator delete(block);
+    if (kind.is_over_aligned()) return ::operator delete(block, std::align_val_t{kind.alignment});
+    ::operator delete(block);
   }
 
   void destroy() noexcept {
